@@ -1,0 +1,1 @@
+"""The YAML that users write, validated once."""

@@ -1,0 +1,44 @@
+"""What the engine knows of tools, whatever their origin and runtime."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from endiff.launch.command import Program
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    """The tools for one host."""
+
+    name: str
+    host: str
+    version: str  # of MLIR, such as "19.1.7"
+    tools: Mapping[str, Program]  # by the name that a RUN line uses
+    origin: str  # for people: "Debian bookworm", "built from /src/llvm-project"
+    revision: str = ""  # of the source, where it was built from one
+    dirty: bool = False
+    slim: bool = False  # holds only some dialects, passes and translations
+    warnings: tuple[str, ...] = ()  # such as: the source is newer than the build
+
+    @property
+    def mlir(self) -> int:
+        return int(self.version.split(".")[0])
+
+
+class Bench(Protocol):
+    """The tools of one run. Each is set up when first asked for, from any thread, or raises `ToolchainError`."""
+
+    def toolchain(self, host: str) -> Toolchain: ...
+
+    def krnl_model(self, host: str) -> tuple[str, ...] | None:
+        """The flags that give this host's `mlir-opt` the Krnl model; None where it cannot have it."""
+
+    def llvm_tool(self, name: str) -> Program:
+        """The native `llc` or `opt`, with every target."""
+
+    def c_compiler(self, target: str) -> Program:
+        """A gcc for the target, with the flags that select it. It can compile and link statically."""
+
+    def emulator(self, target: str) -> Program:
+        """Runs the target's static executable that is its first argument."""
