@@ -1,7 +1,7 @@
 """What the engine knows of tools, whatever their origin and runtime."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from endiff.launch.command import Program
@@ -20,6 +20,7 @@ class Toolchain:
     dirty: bool = False
     slim: bool = False  # holds only some dialects, passes and translations
     warnings: tuple[str, ...] = ()  # such as: the source is newer than the build
+    substitutions: Mapping[str, str] = field(default_factory=dict)  # for RUN lines: a project's plugins
 
     @property
     def mlir(self) -> int:

@@ -1,0 +1,36 @@
+"""What every launcher gives a tool, and how it reads the way the tool ended."""
+
+import os
+import shutil
+import signal
+
+from endiff.errors import ToolchainError
+from endiff.launch.command import Command, Exit
+
+FILE_LIMIT = 8 << 30  # bytes in any one file that a tool writes
+BLOCK = 512  # the unit of `ulimit -f`
+FULL = 16 << 10  # with less room than this, a write may have been cut
+
+
+def environment(command: Command) -> dict[str, str]:
+    """Nothing of the user's environment reaches a tool, so that it cannot change a verdict."""
+    return {
+        "PATH": "/usr/local/bin:/usr/bin:/bin",
+        "LC_ALL": "C",
+        "TMPDIR": str(command.cwd.absolute()),
+        "LLVM_DISABLE_SYMBOLIZATION": "1",  # a crash would start llvm-symbolizer, which takes seconds
+        **command.env,
+    }
+
+
+def outcome(command: Command, status: int, timed_out: bool, file_limit: int) -> Exit:
+    """A full disk is an error of the machine: it must not count against the tool, nor pass as its output."""
+    sizes = [path.stat().st_size for path in (command.stdout, command.stderr) if os.access(path, os.F_OK)]
+    if status == -signal.SIGXFSZ or max(sizes, default=0) >= file_limit // BLOCK * BLOCK:
+        return Exit(status, timed_out, flooded=True)
+    if command.cwd.is_dir() and shutil.disk_usage(command.cwd).free < FULL:
+        raise ToolchainError(
+            f"the disk that holds {command.cwd} is full",
+            "Make room, or set TMPDIR to a folder on another disk.",
+        )
+    return Exit(status, timed_out and status == -signal.SIGKILL)

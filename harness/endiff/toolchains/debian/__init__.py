@@ -1,0 +1,1 @@
+"""Packages from Debian, unpacked into the cache without root."""

@@ -1,0 +1,45 @@
+"""Build the Krnl model, a pass plugin, for one host's stock `mlir-opt`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from endiff.errors import ToolchainError
+from endiff.places import bundled
+from endiff.toolchains.files import capture
+from endiff.toolchains.platforms import Platform
+from endiff.toolchains.progress import step
+from endiff.toolchains.runtime import Runtime
+from endiff.toolchains.store import Store, digest_of, file_digest
+
+FIRST_MLIR = 17  # with --load-pass-plugin
+FLAGS = ("-std=c++17", "-O0", "-DNDEBUG", "-w", "-fPIC", "-shared", "-s")
+LIBRARY = "krnl-model.so"
+BUILD_SECONDS = 1800
+
+
+def krnl_plugin(store: Store, runtime: Runtime, host: Platform, version: str) -> Path:
+    """One release of Debian's tools takes the same plugin in either runtime, so both share it."""
+    folder = bundled("containers") / "krnl-model"
+    sources = {path.name: path for path in sorted(folder.glob("*")) if path.suffix in (".cpp", ".h")}
+    if not sources:
+        raise ToolchainError(
+            f"the source of the Krnl model is missing from {folder}", "Install endiff again."
+        )
+    digest = digest_of(*FLAGS, *(f"{name} {file_digest(path)}" for name, path in sources.items()))
+
+    def make(output: Path) -> Mapping[str, str]:
+        with store.draft() as work:
+            for name, path in sources.items():
+                (work / name).write_bytes(path.read_bytes())
+            compiler = runtime.plugin_compiler(host, [work, output])
+            units = [str(work / name) for name in sources if name.endswith(".cpp")]
+            args = [*FLAGS, f"-ffile-prefix-map={work}=.", *units, "-o", str(output / LIBRARY)]
+            with step(f"Building the Krnl model for {host.name}"):
+                ended, text = capture(compiler, args, work, BUILD_SECONDS)
+                if ended.status:
+                    raise ToolchainError(
+                        f"cannot build the Krnl model for {host.name} and MLIR {version}:\n{text[:3000]}"
+                    )
+        return {}
+
+    return store.install(f"krnl-model-{version}-{host.name}-{digest[:16]}", make).root / LIBRARY

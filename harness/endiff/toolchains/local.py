@@ -1,0 +1,80 @@
+"""The local runtime: Debian's programs, unpacked in the cache and started through their own loader or qemu."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from endiff.errors import ToolchainError
+from endiff.launch.command import Program
+from endiff.toolchains.debian import recipes
+from endiff.toolchains.debian.mirror import SUITE
+from endiff.toolchains.debian.trees import Debian, upstream_version
+from endiff.toolchains.model import Toolchain
+from endiff.toolchains.platforms import Platform, native
+from endiff.toolchains.runtime import Place
+from endiff.toolchains.settings import MLIR_TOOLS
+from endiff.toolchains.store import digest_of
+
+
+class LocalRuntime:
+    def __init__(self, debian: Debian, mlir: int) -> None:
+        if os.uname().sysname != "Linux":
+            raise ToolchainError(
+                "the local runtime runs Linux programs, so it needs Linux", "Use --runtime docker."
+            )
+        self._debian = debian
+        self._mlir = mlir
+
+    def stock(self, host: Platform) -> Toolchain:
+        recipe = recipes.mlir_tree(host, self._mlir)
+        tree, *_ = self._debian.trees(recipe, *[recipes.qemu_tree()] * (host != native()))
+        tools = {name: self._llvm_program(host, name) for name in MLIR_TOOLS}
+        version = upstream_version(tree.facts[recipe.packages[0]])
+        return Toolchain(f"debian-{self._mlir}", host.name, version, tools, f"Debian {SUITE}")
+
+    def place(self, host: Platform, files: Sequence[Path] = ()) -> Place:
+        if host == native():
+            return Place(self._debian.launcher, None, "")
+        qemu = self.emulator(host)
+        return Place(qemu.launcher, qemu.argv[0], qemu.digest)
+
+    def sysroot(self, host: Platform) -> Path:
+        if host.debian:
+            return self._debian.tree(recipes.mlir_tree(host, self._mlir)).root
+        return self._debian.tree(recipes.libraries_tree(host)).root / "usr" / host.gnu
+
+    def plugin_compiler(self, host: Platform, folders: Sequence[Path] = ()) -> Program:
+        headers, _ = self._debian.trees(
+            recipes.headers_tree(host, self._mlir), recipes.compiler_tree(host, "g++")
+        )
+        compiler = compiler_program(self._debian, host, "g++")
+        include = ("-isystem", str(headers.root / f"usr/lib/llvm-{self._mlir}/include"))
+        return replace(
+            compiler, argv=(*compiler.argv, *include), digest=digest_of(compiler.digest, headers.digest)
+        )
+
+    def llvm_tool(self, name: str) -> Program:
+        return self._llvm_program(native(), name)
+
+    def c_compiler(self, target: Platform) -> Program:
+        return compiler_program(self._debian, target, "gcc")
+
+    def emulator(self, target: Platform) -> Program:
+        tree = self._debian.tree(recipes.qemu_tree())
+        argv = (str(tree.root / "usr/bin" / target.qemu), *target.qemu_flags)
+        return Program(argv, self._debian.launcher, digest_of(tree.digest, target.qemu, *target.qemu_flags))
+
+    def _llvm_program(self, host: Platform, name: str) -> Program:
+        tree, place = self._debian.tree(recipes.mlir_tree(host, self._mlir)), self.place(host)
+        argv = recipes.through_loader(tree.root, host, recipes.llvm_program(tree.root, self._mlir, name))
+        argv = (place.qemu, *argv) if place.qemu else argv
+        return Program(argv, place.launcher, digest_of(tree.digest, place.digest, name))
+
+
+def compiler_program(debian: Debian, target: Platform, driver: str) -> Program:
+    """An unpacked gcc or g++. Without --sysroot it would silently use this machine's headers and libraries."""
+    tree = debian.tree(recipes.compiler_tree(target, driver))
+    flags = ("-fno-use-linker-plugin", *target.cc_flags)
+    argv = (str(tree.root / recipes.compiler_driver(target, driver)), f"--sysroot={tree.root}", *flags)
+    return Program(argv, debian.launcher, digest_of(tree.digest, *flags), {"ENDIFF_TREE": str(tree.root)})

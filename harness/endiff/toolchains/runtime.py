@@ -1,0 +1,39 @@
+"""What differs between running on this machine and running in containers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from endiff.launch.command import Launcher, Program
+from endiff.toolchains.model import Toolchain
+from endiff.toolchains.platforms import Platform
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where one host's files from outside the runtime can run."""
+
+    launcher: Launcher
+    qemu: str | None  # None where the host is this machine
+    digest: str
+
+
+class Runtime(Protocol):
+    def stock(self, host: Platform) -> Toolchain:
+        """Debian's `mlir-opt` and `mlir-translate`."""
+
+    def place(self, host: Platform, files: Sequence[Path]) -> Place:
+        """A place for the host's programs, from which `files` can be read."""
+
+    def sysroot(self, host: Platform) -> Path:
+        """Libraries for a foreign program whose owner names none."""
+
+    def plugin_compiler(self, host: Platform, folders: Sequence[Path]) -> Program:
+        """A g++ for the host that finds the headers of the stock tools, and can write to `folders`."""
+
+    def llvm_tool(self, name: str) -> Program: ...
+
+    def c_compiler(self, target: Platform) -> Program: ...
+
+    def emulator(self, target: Platform) -> Program: ...

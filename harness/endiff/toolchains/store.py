@@ -1,0 +1,186 @@
+"""Folders in the cache that are there whole or not at all, and are made again when they are damaged."""
+
+import errno
+import hashlib
+import json
+import os
+import shutil
+import threading
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from endiff.errors import ToolchainError
+from endiff.launch.local import LocalLauncher
+from endiff.places import cache_dir, write_whole
+from endiff.toolchains.progress import say
+
+MANIFEST = "endiff-manifest.json"
+LAYOUT = 1  # raise it when a recipe changes, so that older entries are made again
+
+
+@dataclass(frozen=True)
+class Entry:
+    root: Path
+    digest: str  # of the content of every file
+    facts: Mapping[str, str]  # what its maker wants to remember, such as versions
+
+
+def digest_of(*parts: str) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
+def stamp_of(path: str | Path) -> list[int]:
+    """Changes whenever the file that `path` leads to does, even if its modification time is put back."""
+    status = os.stat(path)  # noqa: PTH116
+    return [status.st_size, status.st_ctime_ns, status.st_ino]
+
+
+class Store:
+    """The cache, as one run sees it. Several threads and processes may use the same cache at once."""
+
+    def __init__(self, launcher: LocalLauncher) -> None:
+        self.launcher = launcher
+        self.root = cache_dir()
+        self._lock = threading.Lock()
+        self._held = ExitStack()
+        self._work: Path | None = None
+
+    def close(self) -> None:
+        if self._work:
+            shutil.rmtree(self._work, ignore_errors=True)
+        self._held.close()
+
+    def folder(self, name: str) -> Path:
+        return self.root / "tools" / name
+
+    def find(self, name: str, *, thorough: bool = False) -> Entry | None:
+        """The entry if it is sound. Unless `thorough`, a file is read only if its size or time has changed."""
+        root = self.folder(name)
+        try:
+            manifest = json.loads((root / MANIFEST).read_bytes())
+            if manifest["layout"] != LAYOUT:
+                return None
+            touched = False
+            for file, record in manifest["files"].items():
+                stamp = _stamp(f"{root}/{file}")
+                if thorough or stamp != record[1:]:
+                    if _content(root / file) != record[0]:
+                        return None
+                    touched |= stamp != record[1:]
+                    record[1:] = stamp
+            entry = Entry(root, manifest["digest"], manifest["facts"])
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+            return None
+        if touched:  # as after a CI job restores its cache
+            with suppress(OSError):
+                write_whole(root / MANIFEST, json.dumps(manifest).encode())
+        return entry
+
+    def install(self, name: str, make: Callable[[Path], Mapping[str, str]]) -> Entry:
+        """The entry. If need be, `make` fills an empty folder and returns the facts."""
+        if entry := self.find(name):
+            return entry
+        root = self.folder(name)
+        with self.writing(), self.locked(name):
+            if entry := self.find(name):
+                return entry
+            if root.exists():
+                say(f"{root} is damaged or out of date; making it again")
+            with self.draft() as draft:
+                (draft / "new").mkdir()
+                entry = _seal(draft / "new", root, make(draft / "new"))
+                root.parent.mkdir(parents=True, exist_ok=True)
+                with suppress(FileNotFoundError):
+                    root.rename(draft / "old")
+                (draft / "new").rename(root)
+        return entry
+
+    @contextmanager
+    def locked(self, name: str) -> Iterator[None]:
+        """Keep out other threads and processes. The lock ends with its holder, however that ends."""
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self.root / "locks" / f"{name}.lock")
+        while not lock.is_locked:
+            self.launcher.require_open()
+            with suppress(Timeout):
+                lock.acquire(timeout=0.25)
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def draft(self) -> Iterator[Path]:
+        """An empty folder on the cache's disk, for the length of the block."""
+        folder = self.work_folder()
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def work_folder(self) -> Path:
+        """An empty folder on the cache's disk, until the run ends. The next run removes a killed run's."""
+        from filelock import FileLock, Timeout
+
+        with self._lock, self.writing():
+            self.launcher.require_open()
+            if self._work is None:
+                with self.locked("work"):
+                    for left in (self.root / "work").glob("*"):
+                        with suppress(Timeout, OSError), FileLock(left / "lock", timeout=0):
+                            shutil.rmtree(left, ignore_errors=True)
+                    work = self.root / "work" / uuid.uuid4().hex[:12]
+                    self._held.enter_context(FileLock(work / "lock", thread_local=False))
+                    self._work = work
+            folder = self._work / uuid.uuid4().hex[:12]
+            folder.mkdir()
+            return folder
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Turn a refusal of the file system into advice."""
+        try:
+            yield
+        except OSError as error:
+            self.launcher.require_open()
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise self.full() from None
+            raise ToolchainError(
+                f"cannot write to the cache {self.root}: {error.strerror or error} ({error.filename})",
+                "Make it writable, or set ENDIFF_CACHE to another folder.",
+            ) from None
+
+    def full(self) -> ToolchainError:
+        return ToolchainError(
+            f"the disk that holds the cache {self.root} is full",
+            "Setting up needs about 3 GB for a while. Make room, or set ENDIFF_CACHE to a folder on another disk.",
+        )
+
+
+def _stamp(path: str) -> list[int]:
+    status = os.lstat(path)
+    return [status.st_size, status.st_mtime_ns, status.st_mode]
+
+
+def _content(path: Path) -> str:
+    if path.is_symlink():
+        return f"-> {path.readlink()}"
+    return file_digest(path) + ("x" if path.stat().st_mode & 0o100 else "")
+
+
+def _seal(draft: Path, root: Path, facts: Mapping[str, str]) -> Entry:
+    paths = sorted(path for path in draft.rglob("*") if path.is_symlink() or path.is_file())
+    files = {str(path.relative_to(draft)): [_content(path), *_stamp(str(path))] for path in paths}
+    digest = digest_of(*(f"{name} {record[0]}" for name, record in files.items()))
+    manifest = {"layout": LAYOUT, "digest": digest, "facts": dict(facts), "files": files}
+    (draft / MANIFEST).write_text(json.dumps(manifest))
+    return Entry(root, digest, facts)
