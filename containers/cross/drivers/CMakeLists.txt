@@ -1,0 +1,34 @@
+# The mlir-opt and mlir-translate of a toolchain, added to LLVM's build through LLVM_EXTERNAL_PROJECTS.
+# The target `endiff-tools` builds them, and the install component `endiff` lays the toolchain out.
+option(ENDIFF_SLIM "Build only the dialects and passes that are named" ON)
+option(ENDIFF_KRNL_MODEL "Link the Krnl model into mlir-opt" ON)
+set(ENDIFF_DIALECTS default CACHE STRING "The dialects of a slim build; `default` is what the corpus needs")
+set(ENDIFF_PASSES default CACHE STRING "The passes of a slim build; `default` is what the corpus needs")
+
+get_target_property(mlir MLIRIR SOURCE_DIR)
+get_target_property(mlir_build MLIRIR BINARY_DIR)
+get_filename_component(mlir "${mlir}/../.." ABSOLUTE)
+get_filename_component(mlir_build "${mlir_build}/../.." ABSOLUTE)
+
+if(ENDIFF_SLIM)
+  include(slim.cmake)
+else()
+  set(opt mlir-opt)
+  set(translate mlir-translate)
+endif()
+
+if(ENDIFF_KRNL_MODEL)
+  add_library(endiff-krnl-model OBJECT EXCLUDE_FROM_ALL ../../krnl-model/KrnlModel.cpp LinkKrnlModel.cpp)
+  llvm_update_compile_flags(endiff-krnl-model)
+  target_include_directories(endiff-krnl-model PRIVATE "${mlir}/include" "${mlir_build}/include")
+  add_dependencies(endiff-krnl-model MLIRIR)
+  target_sources(${opt} PRIVATE $<TARGET_OBJECTS:endiff-krnl-model>)
+endif()
+
+# Pass plugins take MLIR's symbols from the program that loads them.
+set_property(TARGET ${opt} PROPERTY ENABLE_EXPORTS ON)
+# Relocating an unoptimised position-independent program would take seconds at every start under qemu.
+set_property(TARGET ${opt} ${translate} APPEND PROPERTY LINK_OPTIONS -no-pie -s)
+add_custom_target(endiff-tools DEPENDS ${opt} ${translate})
+
+include(package.cmake)

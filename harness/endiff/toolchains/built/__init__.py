@@ -1,0 +1,1 @@
+"""Toolchains and projects that are built from source."""
