@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 
 @dataclass(frozen=True)
@@ -54,3 +54,11 @@ class Program:
         stdin: Path | None = None,
     ) -> Exit:
         return self.launcher.run(Command((*self.argv, *args), cwd, stdout, stderr, timeout, stdin, self.env))
+
+
+@runtime_checkable
+class Interactive(Protocol):
+    """A launcher that can also run a tool by hand."""
+
+    def interact(self, argv: Sequence[str], env: Mapping[str, str]) -> int:
+        """Run in the current folder, on this process's own streams. The status is as a shell gives it."""

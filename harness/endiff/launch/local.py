@@ -87,6 +87,13 @@ class LocalLauncher:
                     timer.cancel()
         return outcome(command, process.returncode, timed_out.is_set(), self.file_limit)
 
+    def interact(self, argv: Sequence[str], env: Mapping[str, str]) -> int:
+        try:
+            status = subprocess.call(argv, env={**os.environ, **env})
+        except OSError as error:
+            raise ToolchainError(f"cannot start {argv[0]}: {error.strerror}") from None
+        return status if status >= 0 else 128 - status
+
     @contextmanager
     def started(
         self,

@@ -61,7 +61,7 @@ def is_script(path: Path) -> bool:
 
 
 def _survey(host: Platform, path: Path, folders: Sequence[Path]) -> tuple[str, list[Path]]:
-    """A digest of the program and its libraries, and those libraries. They are read again only after a change."""
+    """A digest of the program and its libraries, and those libraries. Only a change has them read again."""
     record = cache_dir() / "probes" / digest_of("files", host.name, str(path), *map(str, folders))
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
         known = json.loads(record.read_bytes())
@@ -80,7 +80,7 @@ def _survey(host: Platform, path: Path, folders: Sequence[Path]) -> tuple[str, l
     if missing and host != native():  # this machine's loader has more places to look
         raise ToolchainError(
             f"{path} needs {', '.join(missing)} for {host.name}",
-            f"In endiff.yaml, under `tools: {host.name}:`, give a `sysroot:` or `library-path:` that has them.",
+            f"Under `tools: {host.name}:` in endiff.yaml, give a `sysroot:` or `library-path:` with them.",
         )
     loaded = [file for file in found.values() if file]
     stamps = {

@@ -1,23 +1,44 @@
 """Build the Krnl model, a pass plugin, for one host's stock `mlir-opt`."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
 from endiff.errors import ToolchainError
 from endiff.places import bundled
-from endiff.toolchains.files import capture
+from endiff.toolchains.assemble import Supplies
+from endiff.toolchains.files import capture, remembered
+from endiff.toolchains.model import Toolchain
 from endiff.toolchains.platforms import Platform
 from endiff.toolchains.progress import step
 from endiff.toolchains.runtime import Runtime
 from endiff.toolchains.store import Store, digest_of, file_digest
 
 FIRST_MLIR = 17  # with --load-pass-plugin
-FLAGS = ("-std=c++17", "-O0", "-DNDEBUG", "-w", "-fPIC", "-shared", "-s")
+FLAGS = ("-std=c++17", "-O0", "-DNDEBUG", "-w", "-fno-rtti", "-fPIC", "-shared", "-s")
 LIBRARY = "krnl-model.so"
 BUILD_SECONDS = 1800
 
 
-def krnl_plugin(store: Store, runtime: Runtime, host: Platform, version: str) -> Path:
+def plugin_flags(supplies: Supplies, host: Platform, toolchain: Toolchain) -> tuple[str, ...] | None:
+    """The plugin is built on Debian's headers. Any other `mlir-opt` must be that release, and must load it."""
+    driver = toolchain.tools.get("mlir-opt")
+    if not driver or not host.debian or not FIRST_MLIR <= toolchain.mlir == supplies.settings.mlir:
+        return None
+    stock = supplies.runtime.stock(host)
+    if stock.version != toolchain.version:
+        return None
+    flags = (f"--load-pass-plugin={_plugin(supplies.debian.store, supplies.runtime, host, stock.version)}",)
+
+    def loads() -> str:
+        args = [*flags, "--pass-pipeline=builtin.module(krnl-model-lower)", os.devnull]
+        return "yes" if capture(driver, args, supplies.scratch)[0].status == 0 else ""
+
+    is_stock = driver.digest == stock.tools["mlir-opt"].digest
+    return flags if is_stock or remembered(("loads", driver.digest, *flags), loads) else None
+
+
+def _plugin(store: Store, runtime: Runtime, host: Platform, version: str) -> Path:
     """One release of Debian's tools takes the same plugin in either runtime, so both share it."""
     folder = bundled("containers") / "krnl-model"
     sources = {path.name: path for path in sorted(folder.glob("*")) if path.suffix in (".cpp", ".h")}

@@ -1,15 +1,17 @@
-"""The local runtime: Debian's programs, unpacked in the cache and started through their own loader or qemu."""
+"""The local runtime: Debian's programs in the cache, started through their own loader or qemu."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from endiff.errors import ToolchainError
 from endiff.launch.command import Program
+from endiff.toolchains.built.registry import Built
 from endiff.toolchains.debian import recipes
 from endiff.toolchains.debian.mirror import SUITE
 from endiff.toolchains.debian.trees import Debian, upstream_version
+from endiff.toolchains.files import file_program
 from endiff.toolchains.model import Toolchain
 from endiff.toolchains.platforms import Platform, native
 from endiff.toolchains.runtime import Place
@@ -33,6 +35,12 @@ class LocalRuntime:
         version = upstream_version(tree.facts[recipe.packages[0]])
         return Toolchain(f"debian-{self._mlir}", host.name, version, tools, f"Debian {SUITE}")
 
+    def team_image(self, host: Platform) -> None:
+        return None
+
+    def built_tools(self, host: Platform, built: Built) -> Mapping[str, Program]:
+        return {name: file_program(self, host, path, built.sysroot) for name, path in built.tools.items()}
+
     def place(self, host: Platform, files: Sequence[Path] = ()) -> Place:
         if host == native():
             return Place(self._debian.launcher, None, "")
@@ -40,9 +48,7 @@ class LocalRuntime:
         return Place(qemu.launcher, qemu.argv[0], qemu.digest)
 
     def sysroot(self, host: Platform) -> Path:
-        if host.debian:
-            return self._debian.tree(recipes.mlir_tree(host, self._mlir)).root
-        return self._debian.tree(recipes.libraries_tree(host)).root / "usr" / host.gnu
+        return default_sysroot(self._debian, host, self._mlir)
 
     def plugin_compiler(self, host: Platform, folders: Sequence[Path] = ()) -> Program:
         headers, _ = self._debian.trees(
@@ -72,8 +78,15 @@ class LocalRuntime:
         return Program(argv, place.launcher, digest_of(tree.digest, place.digest, name))
 
 
+def default_sysroot(debian: Debian, host: Platform, mlir: int) -> Path:
+    """Debian's C and C++ libraries for the host and, where it has MLIR, all that MLIR loads."""
+    if host.debian:
+        return debian.tree(recipes.mlir_tree(host, mlir)).root
+    return debian.tree(recipes.libraries_tree(host)).root / "usr" / host.gnu
+
+
 def compiler_program(debian: Debian, target: Platform, driver: str) -> Program:
-    """An unpacked gcc or g++. Without --sysroot it would silently use this machine's headers and libraries."""
+    """An unpacked gcc or g++. Without --sysroot it would silently use this machine's files."""
     tree = debian.tree(recipes.compiler_tree(target, driver))
     flags = ("-fno-use-linker-plugin", *target.cc_flags)
     argv = (str(tree.root / recipes.compiler_driver(target, driver)), f"--sysroot={tree.root}", *flags)

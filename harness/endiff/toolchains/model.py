@@ -28,7 +28,7 @@ class Toolchain:
 
 
 class Bench(Protocol):
-    """The tools of one run. Each is set up when first asked for, from any thread, or raises `ToolchainError`."""
+    """The tools of one run. Each is set up on first use, from any thread, or raises `ToolchainError`."""
 
     def toolchain(self, host: str) -> Toolchain: ...
 

@@ -1,11 +1,12 @@
 """What differs between running on this machine and running in containers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from endiff.launch.command import Launcher, Program
+from endiff.toolchains.built.registry import Built
 from endiff.toolchains.model import Toolchain
 from endiff.toolchains.platforms import Platform
 
@@ -22,6 +23,11 @@ class Place:
 class Runtime(Protocol):
     def stock(self, host: Platform) -> Toolchain:
         """Debian's `mlir-opt` and `mlir-translate`."""
+
+    def team_image(self, host: Platform) -> Toolchain | None:
+        """The tools in the image that endiff.yaml names for the host, if this runtime uses images."""
+
+    def built_tools(self, host: Platform, built: Built) -> Mapping[str, Program]: ...
 
     def place(self, host: Platform, files: Sequence[Path]) -> Place:
         """A place for the host's programs, from which `files` can be read."""

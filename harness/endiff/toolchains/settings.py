@@ -1,51 +1,22 @@
 """The keys of endiff.yaml that say which tools to use and where to run them."""
 
-import re
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
+from pydantic import Field, model_validator
 
 from endiff.config.yamlfile import Section
-from endiff.errors import UsageError
+from endiff.toolchains.built.settings import Project
 from endiff.toolchains.platforms import host_named
+from endiff.toolchains.setting_types import HostName, OneOrMore, SettingPath, ToolName
 
 MLIR_TOOLS = ("mlir-opt", "mlir-translate")
-
-
-def _resolve(path: Path, info: ValidationInfo) -> Path:
-    folder: Path = (info.context or {}).get("folder") or Path.cwd()
-    return folder / path.expanduser()
-
-
-def _tool_name(name: str) -> str:
-    if not re.fullmatch(r"\w[\w.+-]*", name):
-        raise ValueError(f"'{name}' cannot be the name of a tool in a RUN line")
-    return name
-
-
-def _host_name(name: str) -> str:
-    try:
-        host_named(name)
-    except UsageError as error:
-        raise ValueError(error.message) from None
-    return name
-
-
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str | Path) else value
-
-
-SettingPath = Annotated[Path, AfterValidator(_resolve)]  # relative to the file that names it
-ToolName = Annotated[str, AfterValidator(_tool_name)]
-HostName = Annotated[str, AfterValidator(_host_name)]
 
 
 class HostTools(Section):
     """The user's own tools for one host. Every key but `sysroot` and `library-path` names a tool."""
 
     sysroot: SettingPath | None = None
-    library_path: Annotated[tuple[SettingPath, ...], BeforeValidator(_listed)] = ()
+    library_path: Annotated[tuple[SettingPath, ...], OneOrMore] = ()
     programs: dict[ToolName, SettingPath] = Field(default_factory=dict)
 
     @model_validator(mode="before")
@@ -60,10 +31,10 @@ class HostTools(Section):
 
 
 class Image(Section):
-    """A team's own image for one host. Its tools are on its PATH, and start qemu themselves if they need it."""
+    """A team's own image for one host. Its tools are on its PATH, and start qemu if they need it."""
 
     image: str
-    tools: Annotated[tuple[ToolName, ...], BeforeValidator(_listed)] = MLIR_TOOLS
+    tools: Annotated[tuple[ToolName, ...], OneOrMore] = MLIR_TOOLS
 
     @model_validator(mode="before")
     @classmethod
@@ -74,11 +45,12 @@ class Image(Section):
 class ToolSettings(Section):
     mlir: int = Field(19, ge=1)
     runtime: Literal["local", "docker"] = "local"
-    toolchains: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    toolchains: Annotated[tuple[str, ...], OneOrMore] = ()
     mirror: str | None = None
     base_image: str | None = None
     tools: dict[HostName, HostTools] = Field(default_factory=dict)
     images: dict[HostName, Image] = Field(default_factory=dict)
+    projects: dict[ToolName, Project] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _each_host_once(self) -> "ToolSettings":
@@ -91,11 +63,12 @@ class ToolSettings(Section):
         """What a RUN line may start, on some host."""
         declared = [name for host in self.tools.values() for name in host.programs]
         in_images = [name for image in self.images.values() for name in image.tools]
-        return frozenset([*MLIR_TOOLS, *declared, *in_images])
+        built = [name for project in self.projects.values() for name in project.tools]
+        return frozenset([*MLIR_TOOLS, *declared, *in_images, *built])
 
     def substitution_names(self) -> frozenset[str]:
         """The keys that `Toolchain.substitutions` may have."""
-        return frozenset()
+        return frozenset(name for project in self.projects.values() for name in project.plugins)
 
     def tools_of(self, host: str) -> HostTools:
         return next(

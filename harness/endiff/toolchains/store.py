@@ -21,6 +21,14 @@ MANIFEST = "endiff-manifest.json"
 LAYOUT = 1  # raise it when a recipe changes, so that older entries are made again
 
 
+class NotSetUp(ToolchainError):
+    """Tools are absent, and this run will not make them."""
+
+    def __init__(self, message: str, advice: str = "", damaged: bool = False) -> None:
+        super().__init__(message, advice)
+        self.damaged = damaged
+
+
 @dataclass(frozen=True)
 class Entry:
     root: Path
@@ -46,7 +54,9 @@ def stamp_of(path: str | Path) -> list[int]:
 class Store:
     """The cache, as one run sees it. Several threads and processes may use the same cache at once."""
 
-    def __init__(self, launcher: LocalLauncher) -> None:
+    def __init__(self, launcher: LocalLauncher, examining: bool = False) -> None:
+        """A store that is `examining` reads every byte of an entry, and makes none."""
+        self.examining = examining
         self.launcher = launcher
         self.root = cache_dir()
         self._lock = threading.Lock()
@@ -61,8 +71,8 @@ class Store:
     def folder(self, name: str) -> Path:
         return self.root / "tools" / name
 
-    def find(self, name: str, *, thorough: bool = False) -> Entry | None:
-        """The entry if it is sound. Unless `thorough`, a file is read only if its size or time has changed."""
+    def find(self, name: str) -> Entry | None:
+        """The entry if it is sound. A file is read only if its size, time or mode has changed."""
         root = self.folder(name)
         try:
             manifest = json.loads((root / MANIFEST).read_bytes())
@@ -71,8 +81,10 @@ class Store:
             touched = False
             for file, record in manifest["files"].items():
                 stamp = _stamp(f"{root}/{file}")
-                if thorough or stamp != record[1:]:
+                if self.examining or stamp != record[1:]:
                     if _content(root / file) != record[0]:
+                        if stamp == record[1:]:  # let the next run see the damage without reading it all
+                            os.utime(root / file, ns=(0, 1), follow_symlinks=False)
                         return None
                     touched |= stamp != record[1:]
                     record[1:] = stamp
@@ -89,6 +101,9 @@ class Store:
         if entry := self.find(name):
             return entry
         root = self.folder(name)
+        if self.examining:
+            damaged = os.access(root, os.F_OK)
+            raise NotSetUp(f"{name} is {'damaged' if damaged else 'not in the cache'}", damaged=damaged)
         with self.writing(), self.locked(name):
             if entry := self.find(name):
                 return entry
@@ -162,7 +177,7 @@ class Store:
     def full(self) -> ToolchainError:
         return ToolchainError(
             f"the disk that holds the cache {self.root} is full",
-            "Setting up needs about 3 GB for a while. Make room, or set ENDIFF_CACHE to a folder on another disk.",
+            "Setting up needs about 2 GB. Make room, or set ENDIFF_CACHE to a folder on another disk.",
         )
 
 

@@ -58,7 +58,7 @@ def find_mirror(store: Store, setting: str | None) -> Mirror:
 
 
 def machine_mirror(store: Store) -> Mirror | None:
-    """Other archives reuse Debian's suite names, so a source counts by its origin or by its -updates suite."""
+    """Other archives reuse Debian's suite names, so a source counts by its label or its -updates suite."""
 
     def sources(*flags: str) -> list[list[str]]:
         argv = [

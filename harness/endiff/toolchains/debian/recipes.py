@@ -14,12 +14,13 @@ LLVM_TOOLS = ("llc", "opt")
 GCC = 12
 LOADER = "ld.so"  # a link at the top of a tree to its own dynamic loader
 
-_NOT_FOR_COMPILING = r"lib(32)?(asan|tsan|lsan|ubsan|hwasan|gomp|itm|gprofng|ssl|krb5|gssapi)[-\d].*|lib(asan|tsan|lsan|ubsan)\d"
+_NOT_FOR_COMPILING = r"lib(32)?(asan|tsan|lsan|ubsan|hwasan|gomp|itm|gprofng|ssl|krb5|gssapi)[-\d].*"
 _NOT_IN_A_COMPILER = re.compile(
     r"/usr/share/|/gconv/|/lto1$|-lto-dump|san(_preinit)?\.[ao]$|gold$|-dwp$|-gcov|gprof"
 )
 _THROUGH_LOADER = """#!/bin/sh
-exec "$ENDIFF_TREE/{loader}" --inhibit-cache --library-path "{folders}" --argv0 "$0" "$ENDIFF_TREE/{program}" "$@"
+exec "$ENDIFF_TREE/{loader}" --inhibit-cache --library-path "{folders}" \\
+  --argv0 "$0" "$ENDIFF_TREE/{program}" "$@"
 """
 
 

@@ -34,9 +34,9 @@ class Tree:
 class Debian:
     """Debian's packages, as one run sees them. Nothing starts until something is missing from the cache."""
 
-    def __init__(self, launcher: LocalLauncher, mirror: str | None = None) -> None:
+    def __init__(self, launcher: LocalLauncher, mirror: str | None = None, examining: bool = False) -> None:
         self.launcher = launcher
-        self.store = Store(launcher)
+        self.store = Store(launcher, examining)
         self.apt = Apt(self.store, mirror)
         self._once = Once()
 
@@ -86,10 +86,10 @@ class Debian:
 
 
 @contextmanager
-def open_debian(mirror: str | None = None) -> Iterator[Debian]:
+def open_debian(mirror: str | None = None, examining: bool = False) -> Iterator[Debian]:
     """Leaving the block kills what `launcher` still runs, and removes the run's work folders."""
     launcher = LocalLauncher()
-    debian = Debian(launcher, mirror)
+    debian = Debian(launcher, mirror, examining)
     try:
         yield debian
     finally:

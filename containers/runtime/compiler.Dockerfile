@@ -1,0 +1,25 @@
+# A compiler for one target. With `--target plugins` it also has one host's MLIR headers, in /headers.
+#
+#   docker build -f containers/runtime/compiler.Dockerfile --target compiler \
+#     --build-arg PACKAGES='gcc-12-s390x-linux-gnu libc6-dev-s390x-cross' -t gcc-s390x containers
+ARG BASE=debian:bookworm-slim
+
+FROM ${BASE} AS compiler
+ARG MIRROR
+ARG PACKAGES="g++-12-s390x-linux-gnu libc6-dev-s390x-cross"
+RUN if [ -n "$MIRROR" ]; then \
+      rm -f /etc/apt/sources.list.d/*; \
+      echo "deb $MIRROR $(. /etc/os-release && echo $VERSION_CODENAME) main" > /etc/apt/sources.list; \
+    fi \
+ && apt-get update --error-on=any \
+ && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $PACKAGES \
+ && apt-get clean && rm -rf /var/lib/apt/lists/*
+
+FROM compiler AS plugins
+ARG MIRROR
+ARG ARCHITECTURE=s390x
+ARG MLIR=19
+COPY runtime/unpack /recipe/
+RUN sh /recipe/unpack $ARCHITECTURE /packages --alone llvm-$MLIR-dev libmlir-$MLIR-dev \
+ && cp -rL /packages/usr/lib/llvm-$MLIR/include /headers \
+ && rm -r /packages

@@ -1,0 +1,218 @@
+"""Run processes in one container, which starts with the first of them and stays up for the run."""
+
+import os
+import re
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from docker.errors import APIError, DockerException
+from docker.types import Mount
+from docker.utils.socket import STDOUT, frames_iter
+
+from endiff.errors import ToolchainError
+from endiff.launch.command import Command, Exit
+from endiff.launch.docker_engine import Engine, asking
+from endiff.launch.limits import BLOCK, FILE_LIMIT, environment, outcome
+
+LABEL = "endiff.owner"
+GRACE_SECONDS = 60  # past a time-out, after which the container itself counts as stuck
+_SYSTEM = ("/bin", "/dev", "/etc", "/lib", "/proc", "/sys", "/usr/bin", "/usr/lib", "/usr/local/bin")
+
+# The container lives as long as its standard input, which is a socket that endiff holds. However endiff
+# ends, the socket closes, and the engine removes the container.
+_KEEP = "cat >/dev/null; exit"
+
+# The engine has no time-out for a command, and reports a signal as it does an exit status above 128. This
+# shell leads the command's process group, and says on its own standard error when a signal ended its child.
+_SUPERVISE = """
+seconds=$1 blocks=$2 input=$3 output=$4 errors=$5; shift 5
+command -v "$1" >/dev/null || { echo "it has no $1" >&2; exit; }
+(sleep "$seconds" && echo timed-out && kill -s KILL -- -$$) &
+(
+  ulimit -c 0; ulimit -f "$blocks"; exec <"$input" >"$output"
+  if [ "$errors" = "$output" ]; then exec 2>&1; else exec 2>"$errors"; fi
+  exec "$@"
+)
+echo "status $?"
+kill -s KILL -- -$$
+"""
+
+
+class ContainerLauncher:
+    """The container has no network, and sees this machine's folders at their own paths."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        image: str,
+        *,
+        writable: Sequence[Path],
+        readable: Sequence[Path],
+        file_limit: int = FILE_LIMIT,
+    ) -> None:
+        self._engine = engine
+        self._image = image
+        self._writable = writable
+        self._readable = readable
+        self._file_limit = file_limit
+        self._lock = threading.Lock()
+        self._container: str | None = None
+        self._lifeline: Any = None
+        self._closed = False
+
+    def close(self) -> None:
+        self._closed = True
+        self._remove(None)
+
+    def run(self, command: Command) -> Exit:
+        files = (command.stdin or Path(os.devnull), command.stdout, command.stderr)
+        limits = (f"{min(command.timeout, 1e9):.3f}", str(self._file_limit // BLOCK))
+        argv = [
+            "sh",
+            "-c",
+            _SUPERVISE,
+            "endiff",
+            *limits,
+            *(str(file.absolute()) for file in files),
+            *command.argv,
+        ]
+        env = {name: value for name, value in environment(command).items() if name != "PATH"}
+        container = self._started()
+        stuck = threading.Timer(min(command.timeout, 1e9) + GRACE_SECONDS, self._remove, [container])
+        stuck.daemon = True
+        stuck.start()
+        try:
+            with asking(f"run {command.argv[0]}"), suppress(APIError):
+                said = complaint = b""
+                job = self._engine.api.exec_create(
+                    container, argv, environment=env, workdir=str(command.cwd.absolute())
+                )
+                said, complaint = (part or b"" for part in self._engine.api.exec_start(job, demux=True))
+        finally:
+            stuck.cancel()
+        self._require_open()
+        found = re.search(rb"^status (\d+)", said, re.MULTILINE)
+        status = int(found[1]) if found else None
+        if said.startswith(b"timed-out"):
+            return outcome(command, -signal.SIGKILL, True, self._file_limit)
+        if status is not None and not complaint:
+            return outcome(command, status, False, self._file_limit)
+        if status is not None and status > 128 and (status != 128 + signal.SIGKILL or self._alive(container)):
+            return outcome(command, 128 - status, False, self._file_limit)
+        if self._alive(container) and (reason := (complaint or said).decode(errors="replace").strip()):
+            raise ToolchainError(f"cannot start {command.argv[0]} in the image {self._image}: {reason}")
+        self._remove(container)
+        raise ToolchainError(
+            f"the container of {self._image} stopped while it ran {command.argv[0]}",
+            "Something killed it, or Docker ran out of memory. Run again: endiff starts a new one.",
+        )
+
+    def interact(self, argv: Sequence[str], env: Mapping[str, str]) -> int:
+        api = self._engine.api
+        with asking(f"run {argv[0]}"):
+            job = api.exec_create(
+                self._started(), [*argv], stdin=True, environment=dict(env), workdir=str(Path.cwd())
+            )
+            stream = api.exec_start(job, socket=True)
+            threading.Thread(target=_feed, args=[getattr(stream, "_sock", stream)], daemon=True).start()
+            with suppress(ConnectionResetError):  # it ended without reading all of its input
+                for number, data in frames_iter(stream, tty=False):  # type: ignore[no-untyped-call]
+                    sink = sys.stdout if number == STDOUT else sys.stderr
+                    sink.buffer.write(data)
+                    sink.flush()
+            while (state := api.exec_inspect(job))["Running"]:
+                time.sleep(0.01)
+            return int(state["ExitCode"])
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise ToolchainError("the run was stopped")
+
+    def _started(self) -> str:
+        api = self._engine.api
+        with self._lock, asking(f"start a container of {self._image}"):
+            self._require_open()
+            if self._container is None:
+                mounts = _mounts(self._writable, self._readable)
+                self._container = container = api.create_container(
+                    self._image,
+                    entrypoint=["sh", "-c", _KEEP],
+                    stdin_open=True,
+                    user=self._engine.user,
+                    labels={LABEL: f"{socket.gethostname()} {os.getpid()}"},
+                    use_config_proxy=False,
+                    host_config=api.create_host_config(
+                        auto_remove=True,
+                        mounts=mounts,
+                        network_mode="none",
+                        read_only=True,
+                        security_opt=["no-new-privileges"],
+                    ),
+                )["Id"]
+                self._lifeline = api.attach_socket(container, {"stdin": 1, "stream": 1})
+                api.start(container)
+            return self._container
+
+    def _alive(self, container: str) -> bool:
+        """Whether it can still run a command: the engine's record of its state lags behind a kill."""
+        api = self._engine.api
+        with suppress(DockerException, OSError):
+            return bool(api.exec_start(api.exec_create(container, ["sh", "-c", "echo alive"])) == b"alive\n")
+        return False
+
+    def _remove(self, container: str | None) -> None:
+        """Remove the current container, unless `container` names an earlier one."""
+        api = self._engine.api
+        with self._lock:
+            if self._container is None or container not in (None, self._container):
+                return
+            container, self._container = self._container, None
+            with suppress(DockerException, OSError):
+                api.remove_container(container, force=True)
+            with suppress(DockerException, OSError):  # the engine may be removing it already
+                api.wait(container, timeout=30, condition="removed")
+            if self._lifeline:
+                self._lifeline.close()
+
+
+def remove_orphans(engine: Engine) -> None:
+    """A run that is killed between creating a container and starting it leaves one that never ends."""
+    with suppress(DockerException, OSError):
+        for container in engine.api.containers(all=True, filters={"label": LABEL, "status": "created"}):
+            if container["Created"] < time.time() - GRACE_SECONDS:
+                engine.api.remove_container(container["Id"], force=True)
+
+
+def _mounts(writable: Sequence[Path], readable: Sequence[Path]) -> list[Mount]:
+    read_only = {
+        form: flag
+        for paths, flag in ((readable, True), (writable, False))
+        for path in paths
+        for form in (Path(os.path.normpath(path.absolute())), path.resolve())
+        if form.exists()
+    }
+    for path in read_only:
+        if any(Path(system).is_relative_to(path) for system in _SYSTEM):
+            raise ToolchainError(
+                f"a container cannot be given {path}, which would hide its own system",
+                "Keep inputs, tools and libraries in folders of their own, or use --runtime local.",
+            )
+    return [
+        Mount(str(path), str(path), "bind", read_only=flag)
+        for path, flag in read_only.items()
+        if next((read_only[parent] for parent in path.parents if parent in read_only), None) != flag
+    ]
+
+
+def _feed(connection: socket.socket) -> None:
+    with suppress(OSError):
+        while data := os.read(0, 1 << 16):
+            connection.sendall(data)
+        connection.shutdown(socket.SHUT_WR)

@@ -1,0 +1,65 @@
+"""The image that all the others start from."""
+
+import shutil
+from pathlib import Path
+
+from endiff.errors import ToolchainError
+from endiff.launch.docker_engine import Engine
+from endiff.places import bundled
+from endiff.toolchains.debian.mirror import SUITE
+from endiff.toolchains.debian.recipes import architecture
+from endiff.toolchains.debian.trees import Debian
+from endiff.toolchains.platforms import native
+from endiff.toolchains.progress import say, step
+
+OFFICIAL = f"debian:{SUITE}-slim"
+MADE = f"endiff-base:{SUITE}"
+_PACKAGES = ("?essential", "apt", "mawk", "usr-is-merged", "ca-certificates")
+
+
+def base_image(engine: Engine, debian: Debian, official: str = OFFICIAL, made: str = MADE) -> str:
+    """The name of Debian's official image if it is here or can be pulled, else of one made from packages."""
+    with debian.store.writing(), debian.store.locked("base-image"):
+        for name in (official, made):
+            if engine.image_id(name):
+                return name
+        try:
+            with step(f"Pulling {official}"):
+                engine.pull(official)
+            return official
+        except ToolchainError as error:
+            debian.launcher.require_open()
+            if not shutil.which("apt-get"):
+                advice = "Load a Debian image into Docker, and name it as `base-image:` in endiff.yaml."
+                raise ToolchainError(error.message, advice) from None
+            say(f"{error.message}\nendiff: making the base image {made} from Debian's packages instead")
+        make_base(engine, debian, made)
+        return made
+
+
+def make_base(engine: Engine, debian: Debian, tag: str = MADE) -> None:
+    """Needs no root: the packages are only unpacked here, and dpkg installs them in a container."""
+    with (
+        step(f"Making the base image {tag}") as report,
+        debian.store.writing(),
+        debian.store.draft() as context,
+    ):
+        root, packages = context / "root", context / "packages"
+        packages.mkdir()
+        debian.extract(debian.apt.download(architecture(native()), _PACKAGES, packages, report), root, report)
+        _merge_usr(root)
+        (root / "etc/apt/sources.list").write_text(f"deb {debian.apt.mirror().main} {SUITE} main\n")
+        (root / "etc/dpkg/dpkg.cfg.d/no-sync").write_text("force-unsafe-io\n")
+        report("installing")
+        engine.build(
+            tag, context, bundled("containers") / "runtime/base.Dockerfile", None, {}, lambda line: None
+        )
+
+
+def _merge_usr(root: Path) -> None:
+    """Debian requires /bin and its like to be links into /usr."""
+    for name in ("bin", "sbin", "lib", "lib64"):
+        if (root / name).is_dir():
+            shutil.copytree(root / name, root / "usr" / name, symlinks=True, dirs_exist_ok=True)
+            shutil.rmtree(root / name)
+            (root / name).symlink_to(f"usr/{name}")

@@ -1,0 +1,134 @@
+"""Build the images of the Docker runtime from the recipes in containers/, when they are first needed."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from endiff.errors import ToolchainError
+from endiff.launch.docker_engine import Engine
+from endiff.places import bundled
+from endiff.toolchains.built.registry import Built
+from endiff.toolchains.containers.base import base_image
+from endiff.toolchains.debian.mirror import named_mirror
+from endiff.toolchains.debian.recipes import architecture, compiler_packages
+from endiff.toolchains.debian.trees import Debian
+from endiff.toolchains.once import Once
+from endiff.toolchains.platforms import Platform
+from endiff.toolchains.progress import step
+from endiff.toolchains.settings import ToolSettings
+from endiff.toolchains.store import NotSetUp, digest_of, file_digest
+
+_SCRIPTS = ("runtime/unpack", "runtime/install-tools")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    dockerfile: str  # under containers/
+    stage: str
+    arguments: Mapping[str, str] = field(default_factory=dict)
+    after: "Recipe | None" = None  # shares its first layers, so building that first saves building them twice
+    context: Path | None = None  # where it is not containers/
+    content: str = ""  # a digest of that context
+
+
+EMULATORS = Recipe("endiff-emulators:all", "runtime.Dockerfile", "emulators")
+
+
+def runtime_recipe(host: Platform, mlir: int) -> Recipe:
+    arguments = {"HOST": host.name, "MLIR": str(mlir)}
+    return Recipe(
+        f"endiff-runtime:{host.name}-mlir{mlir}", "runtime.Dockerfile", "runtime", arguments, EMULATORS
+    )
+
+
+def built_recipe(built: Built, emulators: str) -> Recipe:
+    arguments = {"HOST": built.host, "EMULATORS": emulators}
+    name = f"endiff-runtime:{built.host}-built"
+    return Recipe(
+        name, "runtime/built.Dockerfile", "runtime", arguments, EMULATORS, built.folder, built.digest
+    )
+
+
+def compiler_recipe(target: Platform) -> Recipe:
+    arguments = {"PACKAGES": " ".join(compiler_packages(target, "gcc"))}
+    return Recipe(f"endiff-compiler:{target.name}", "runtime/compiler.Dockerfile", "compiler", arguments)
+
+
+def plugins_recipe(host: Platform, mlir: int) -> Recipe:
+    packages = " ".join(compiler_packages(host, "g++"))
+    arguments = {"PACKAGES": packages, "ARCHITECTURE": architecture(host), "MLIR": str(mlir)}
+    return Recipe(
+        f"endiff-plugins:{host.name}-mlir{mlir}", "runtime/compiler.Dockerfile", "plugins", arguments
+    )
+
+
+class Images:
+    def __init__(self, engine: Engine, debian: Debian, settings: ToolSettings) -> None:
+        self._engine = engine
+        self._debian = debian
+        self._settings = settings
+        self._once = Once()
+
+    def tag(self, recipe: Recipe) -> str:
+        """It ends in a digest of the recipe, so that a newer endiff never runs an older image."""
+        files = [file_digest(bundled("containers") / name) for name in (recipe.dockerfile, *_SCRIPTS)]
+        digest = digest_of(
+            *files, *recipe.arguments.values(), recipe.content, self._settings.base_image or ""
+        )
+        return f"{recipe.name}-{digest[:10]}"
+
+    def built(self, recipe: Recipe) -> str:
+        """The image's tag."""
+        tag = self.tag(recipe)
+        self._once(tag, lambda: self._build(recipe, tag))
+        return tag
+
+    def identity(self, name: str) -> str:
+        """The id of an image, which is pulled if it is not here."""
+
+        def find() -> str:
+            if not self._engine.image_id(name):
+                self._require_setup(name)
+                try:
+                    with step(f"Pulling {name}"):
+                        self._engine.pull(name)
+                except ToolchainError as error:
+                    raise ToolchainError(
+                        error.message, "Build or load it, or correct its name in endiff.yaml."
+                    ) from None
+            return self._engine.image_id(name) or name
+
+        return self._once(("id", name), find)
+
+    def _require_setup(self, name: str) -> None:
+        if self._debian.store.examining:
+            raise NotSetUp(f"Docker has no image {name}")
+
+    def _base(self) -> str:
+        if named := self._settings.base_image:
+            self.identity(named)
+            return named
+        return self._once("base", lambda: base_image(self._engine, self._debian))
+
+    def _build(self, recipe: Recipe, tag: str) -> None:
+        if self._engine.image_id(tag):
+            return
+        self._require_setup(tag)
+        mirror = named_mirror(self._settings.mirror)
+        arguments = {**recipe.arguments, "BASE": self._base(), **({"MIRROR": mirror.main} if mirror else {})}
+        if recipe.after:
+            self.built(recipe.after)
+        store, folder = self._debian.store, bundled("containers")
+        with store.writing(), store.locked(tag.replace(":", "-")):
+            if self._engine.image_id(tag):
+                return
+            with step(f"Building the image {tag}") as report:
+
+                def follow(line: str) -> None:
+                    if found := re.match(r"Step (\d+)/(\d+) : (\w+)", line):
+                        report(found[3], int(found[1]) - 1, int(found[2]))
+
+                context = recipe.context or folder
+                self._engine.build(tag, context, folder / recipe.dockerfile, recipe.stage, arguments, follow)

@@ -1,0 +1,134 @@
+"""The tools of the Docker runtime: each is a command in an image."""
+
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from endiff.errors import ToolchainError
+from endiff.launch.command import Program
+from endiff.launch.container import ContainerLauncher, remove_orphans
+from endiff.launch.docker_engine import Engine
+from endiff.toolchains.built.registry import Built
+from endiff.toolchains.containers import images
+from endiff.toolchains.debian.mirror import SUITE
+from endiff.toolchains.debian.recipes import compiler_driver
+from endiff.toolchains.debian.trees import Debian
+from endiff.toolchains.files import file_program, llvm_version
+from endiff.toolchains.local import default_sysroot
+from endiff.toolchains.model import Toolchain
+from endiff.toolchains.once import Once, in_parallel
+from endiff.toolchains.platforms import Platform, native
+from endiff.toolchains.runtime import Place
+from endiff.toolchains.settings import MLIR_TOOLS, ToolSettings
+from endiff.toolchains.store import digest_of
+
+
+class DockerRuntime:
+    def __init__(
+        self, settings: ToolSettings, debian: Debian, writable: Sequence[Path], inputs: Sequence[Path]
+    ) -> None:
+        self._settings = settings
+        self._debian = debian
+        self._writable = writable
+        self._scratch = writable[0]
+        self._engine = Engine(debian.launcher.require_open)
+        self._images = images.Images(self._engine, debian, settings)
+        self._once = Once()
+        self._launchers: list[ContainerLauncher] = []
+        with suppress(
+            OSError
+        ):  # it must exist before a container starts, to show the plugins that are built later
+            debian.store.root.mkdir(parents=True, exist_ok=True)
+        self._readable = [*inputs, debian.store.root]
+        remove_orphans(self._engine)
+
+    def close(self) -> None:
+        self._debian.launcher.close()
+        in_parallel([launcher.close for launcher in self._launchers], workers=8)
+
+    def stock(self, host: Platform) -> Toolchain:
+        tag = self._images.built(images.runtime_recipe(host, self._settings.mlir))
+        return self._toolchain(
+            f"debian-{self._settings.mlir}", host, tag, MLIR_TOOLS, f"Debian {SUITE}, in {tag}"
+        )
+
+    def team_image(self, host: Platform) -> Toolchain | None:
+        if not (image := self._settings.image_of(host.name)):
+            return None
+        return self._toolchain(image.image, host, image.image, image.tools, f"the image {image.image}")
+
+    def built_tools(self, host: Platform, built: Built) -> Mapping[str, Program]:
+        if built.borrowed:
+            return {name: file_program(self, host, path) for name, path in built.tools.items()}
+        emulators = self._images.tag(images.EMULATORS)
+        tag = self._images.built(images.built_recipe(built, emulators))
+        return {name: self._program(tag, name) for name in built.tools}
+
+    def place(self, host: Platform, files: Sequence[Path]) -> Place:
+        tag = self._images.built(images.EMULATORS)
+        launcher = self._launcher(tag, readable=tuple(files))
+        return Place(launcher, None if host == native() else host.qemu, self._images.identity(tag))
+
+    def sysroot(self, host: Platform) -> Path:
+        if not shutil.which("apt-get"):
+            raise ToolchainError(
+                f"your tools for {host.name} name no sysroot, and this machine has no apt to fetch Debian's",
+                f"In endiff.yaml, give a `sysroot:` under `tools: {host.name}:`.",
+            )
+        return default_sysroot(self._debian, host, self._settings.mlir)
+
+    def plugin_compiler(self, host: Platform, folders: Sequence[Path]) -> Program:
+        tag = self._images.built(images.plugins_recipe(host, self._settings.mlir))
+        argv = (f"/{compiler_driver(host, 'g++')}", "-isystem", "/headers")
+        return Program(argv, self._launcher(tag, writable=tuple(folders)), self._images.identity(tag))
+
+    def llvm_tool(self, name: str) -> Program:
+        return self._program(self._images.built(images.runtime_recipe(native(), self._settings.mlir)), name)
+
+    def c_compiler(self, target: Platform) -> Program:
+        tag = self._images.built(images.compiler_recipe(target))
+        return self._program(tag, f"/{compiler_driver(target, 'gcc')}", *target.cc_flags)
+
+    def emulator(self, target: Platform) -> Program:
+        return self._program(self._images.built(images.EMULATORS), target.qemu, *target.qemu_flags)
+
+    def _toolchain(
+        self, name: str, host: Platform, image: str, names: Sequence[str], origin: str
+    ) -> Toolchain:
+        tools = {tool: self._program(image, tool) for tool in names}
+        versions = (llvm_version(tools[tool], f"{tool} in {image}", self._scratch) for tool in names)
+        return Toolchain(
+            name, host.name, next(filter(None, versions), str(self._settings.mlir)), tools, origin
+        )
+
+    def _program(self, image: str, *argv: str) -> Program:
+        digest = digest_of(self._images.identity(image), *argv)
+        return Program(argv, self._launcher(image), digest)
+
+    def _launcher(
+        self, image: str, readable: tuple[Path, ...] = (), writable: tuple[Path, ...] = ()
+    ) -> ContainerLauncher:
+        def make() -> ContainerLauncher:
+            launcher = ContainerLauncher(
+                self._engine,
+                image,
+                writable=[*self._writable, *writable],
+                readable=[*self._readable, *readable],
+            )
+            self._launchers.append(launcher)
+            self._engine.require_open()
+            return launcher
+
+        return self._once((image, readable, writable), make)
+
+
+@contextmanager
+def open_docker(
+    settings: ToolSettings, debian: Debian, writable: Sequence[Path], inputs: Sequence[Path]
+) -> Iterator[DockerRuntime]:
+    runtime = DockerRuntime(settings, debian, writable, inputs)
+    try:
+        yield runtime
+    finally:
+        runtime.close()

@@ -1,0 +1,129 @@
+"""Find out which tools are here and whether they work, without fetching any."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from endiff.errors import ToolchainError
+from endiff.launch.command import Program
+from endiff.places import cache_dir
+from endiff.toolchains.bench import open_bench
+from endiff.toolchains.files import capture
+from endiff.toolchains.model import Bench
+from endiff.toolchains.once import in_parallel
+from endiff.toolchains.platforms import HOSTS, TARGETS
+from endiff.toolchains.settings import ToolSettings
+from endiff.toolchains.store import NotSetUp
+
+# MLIR writes a SPIR-V module as words in the order of the machine that runs it, as SPIR-V allows.
+_MODULE = "spirv.module Logical GLSL450 requires #spirv.vce<v1.0, [Shader], []> {}\n"
+_MAGIC = {b"\x03\x02\x23\x07": "little", b"\x07\x23\x02\x03": "big"}
+
+
+@dataclass(frozen=True)
+class Check:
+    subject: str
+    state: Literal["ok", "missing", "broken"]
+    detail: str
+    wanted: bool = False
+
+    @property
+    def fails(self) -> bool:
+        return self.state == "broken" or (self.wanted and self.state == "missing")
+
+
+def examine(
+    settings: ToolSettings, hosts: Sequence[str], targets: Sequence[str], scratch: Path
+) -> list[Check]:
+    """Every host and target is examined. `hosts` and `targets` are those whose absence is a failure."""
+    flags = "".join(
+        f" --{name} {value}"
+        for name in ("mlir", "runtime")
+        if (value := getattr(settings, name)) != ToolSettings.model_fields[name].default
+    )
+
+    def check(kind: str, name: str, wanted: bool, probe: Callable[[], str]) -> Check:
+        try:
+            return Check(f"{kind} {name}", "ok", probe())
+        except NotSetUp as absent:
+            advice = absent.advice or f"Run `endiff setup --{kind} {name}{flags}`."
+            state: Literal["broken", "missing"] = "broken" if absent.damaged else "missing"
+            return Check(f"{kind} {name}", state, f"{absent.message}. {advice}", wanted)
+        except ToolchainError as error:
+            return Check(f"{kind} {name}", "broken", str(error))
+
+    with open_bench(settings, scratch=scratch, inputs=(), examining=True) as bench:
+        tasks = [
+            partial(check, "host", name, name in hosts, partial(_host, bench, name, scratch))
+            for name in HOSTS
+        ]
+        tasks += [
+            partial(check, "target", name, name in targets, partial(_target, bench, name, scratch))
+            for name in TARGETS
+        ]
+        return [*_machine(settings), *in_parallel(tasks)]
+
+
+def byte_order(translate: Program, scratch: Path) -> str | None:
+    """The order of the machine that `mlir-translate` really runs on; None if it cannot write SPIR-V."""
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        source, module = Path(folder, "order.mlir"), Path(folder, "order.spv")
+        source.write_text(_MODULE)
+        capture(
+            translate, ["--no-implicit-module", "--serialize-spirv", str(source), "-o", str(module)], scratch
+        )
+        return _MAGIC.get(module.read_bytes()[:4]) if module.exists() else None
+
+
+def _machine(settings: ToolSettings) -> list[Check]:
+    cache = cache_dir()
+    disk = next(folder for folder in (cache, *cache.parents) if os.access(folder, os.F_OK))
+    room = f"{shutil.disk_usage(disk).free / 1e9:.1f} GB free" if os.access(disk, os.W_OK) else "read-only"
+    checks = [Check("cache", "ok", f"{cache} ({room})")]
+    if settings.runtime == "docker":
+        return [*checks, Check("runtime", "ok", "docker: the engine answers")]
+    if shutil.which("apt-get"):
+        return [*checks, Check("runtime", "ok", "local: apt fetches what is missing")]
+    return [
+        *checks,
+        Check("runtime", "missing", "local: there is no apt to fetch tools. Use --runtime docker."),
+    ]
+
+
+def _host(bench: Bench, name: str, scratch: Path) -> str:
+    toolchain = bench.toolchain(name)
+    for tool, program in toolchain.tools.items():
+        _require_start(f"{tool} for {name}", program, scratch)
+    translate = toolchain.tools.get("mlir-translate")
+    order = byte_order(translate, scratch) if translate else None
+    if order and order != HOSTS[name].order:
+        raise ToolchainError(
+            f"its mlir-translate runs {order}-endian, but {name} is {HOSTS[name].order}-endian",
+            "Correct `tools:` or `images:` in endiff.yaml.",
+        )
+    proof = (
+        f"ran {order}-endian" if order else "byte order not proved (it takes an mlir-translate with SPIR-V)"
+    )
+    return "\n".join([f"MLIR {toolchain.version}, {proof} ({toolchain.origin})", *toolchain.warnings])
+
+
+def _target(bench: Bench, name: str, scratch: Path) -> str:
+    for tool, program in (
+        ("gcc", bench.c_compiler(name)),
+        ("qemu", bench.emulator(name)),
+        ("llc", bench.llvm_tool("llc")),
+    ):
+        _require_start(f"{tool} for {name}", program, scratch)
+    return "llc, gcc and qemu start"
+
+
+def _require_start(name: str, program: Program, scratch: Path) -> None:
+    ended, text = capture(program, ["--version"], scratch)
+    if ended.status < 0 or ended.status in (126, 127, 255):
+        how = f"signal {-ended.status}" if ended.status < 0 else f"status {ended.status}"
+        raise ToolchainError(f"{name} does not start ({how}): {text.strip()[:300]}")
