@@ -21,7 +21,7 @@ BUILD_SECONDS = 1800
 
 
 def plugin_flags(supplies: Supplies, host: Platform, toolchain: Toolchain) -> tuple[str, ...] | None:
-    """The plugin is built on Debian's headers. Any other `mlir-opt` must be that release, and must load it."""
+    """The plugin is built on Debian's headers. Any other `mlir-opt` must be that release, and load it."""
     driver = toolchain.tools.get("mlir-opt")
     if not driver or not host.debian or not FIRST_MLIR <= toolchain.mlir == supplies.settings.mlir:
         return None

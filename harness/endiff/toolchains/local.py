@@ -86,8 +86,9 @@ def default_sysroot(debian: Debian, host: Platform, mlir: int) -> Path:
 
 
 def compiler_program(debian: Debian, target: Platform, driver: str) -> Program:
-    """An unpacked gcc or g++. Without --sysroot it would silently use this machine's files."""
+    """An unpacked gcc or g++. Without --sysroot and -B it would silently use this machine's files and as."""
     tree = debian.tree(recipes.compiler_tree(target, driver))
     flags = ("-fno-use-linker-plugin", *target.cc_flags)
-    argv = (str(tree.root / recipes.compiler_driver(target, driver)), f"--sysroot={tree.root}", *flags)
+    own_files = (f"--sysroot={tree.root}", f"-B{tree.root}/usr/bin/")
+    argv = (str(tree.root / recipes.compiler_driver(target, driver)), *own_files, *flags)
     return Program(argv, debian.launcher, digest_of(tree.digest, *flags), {"ENDIFF_TREE": str(tree.root)})

@@ -80,6 +80,11 @@ def machine_mirror(store: Store) -> Mirror | None:
     return Mirror(main[0].rstrip("/"), (*security, _beside(main[0]).security)[0])
 
 
+def default_in(mmdebstrap: Path) -> str | None:
+    found = re.search(r"\$mirror\s*=\s*[\"'](\w+://[^\"'\s]+)", mmdebstrap.read_text(errors="replace"))
+    return found[1] if found else None
+
+
 def _beside(address: str) -> Mirror:
     return Mirror(address.rstrip("/"), f"{address.rstrip('/')}-security")
 
@@ -105,10 +110,8 @@ def _ask_mmdebstrap(store: Store) -> Mapping[str, str]:
         for package in folder.glob("*.deb") if job.status == 0 else ():
             run_job(store.launcher, ["dpkg-deb", "-x", package, folder / "tree"])
         for script in folder.glob("tree/usr/bin/mmdebstrap"):
-            if found := re.search(
-                r"\$mirror\s*=\s*[\"'](\w+://[^\"'\s]+)", script.read_text(errors="replace")
-            ):
-                return {"mirror": found[1]}
+            if address := default_in(script):
+                return {"mirror": address}
     raise ToolchainError(
         "cannot find a Debian mirror: apt's sources name none, and they have no mmdebstrap package "
         f"to take the usual one from\n{job.tail(3)}",

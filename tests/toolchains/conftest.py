@@ -1,0 +1,66 @@
+import subprocess
+import tempfile
+
+import pytest
+from archive import Server, Signer, tool_packages
+from endiff.launch.docker_engine import Engine
+from endiff.toolchains.bench import open_bench
+from endiff.toolchains.containers.base import MADE, OFFICIAL, make_base
+from endiff.toolchains.debian.trees import open_debian
+from endiff.toolchains.settings import ToolSettings
+
+
+@pytest.fixture(scope="session")
+def engine():
+    return Engine(lambda: None)
+
+
+@pytest.fixture(scope="session")
+def base_image(engine):
+    """With a base at hand, no test asks a registry for one."""
+    with open_debian() as debian, debian.store.locked("base-image"):
+        if engine.image_id(OFFICIAL):
+            return OFFICIAL
+        if not engine.image_id(MADE):
+            make_base(engine, debian)
+    return MADE
+
+
+@pytest.fixture(params=["local", "docker"])
+def runtime(request):
+    if request.param == "docker":
+        request.getfixturevalue("base_image")
+    return request.param
+
+
+@pytest.fixture
+def tools(runtime, tmp_path):
+    """A bench on the real cache, with `tmp_path` as its scratch folder."""
+    with open_bench(ToolSettings(runtime=runtime), scratch=tmp_path, inputs=()) as bench:
+        yield bench
+
+
+@pytest.fixture(scope="session")
+def signer():
+    with tempfile.TemporaryDirectory() as home:  # the path of gpg's socket must be short
+        yield Signer(home)
+        subprocess.run(["gpgconf", "--homedir", home, "--kill", "all"], check=True)
+
+
+@pytest.fixture(scope="session")
+def published(signer):
+    return signer.publish("debian", "bookworm", tool_packages())
+
+
+@pytest.fixture
+def mirror(published, signer, tmp_path, monkeypatch):
+    """A mirror on loopback, and an empty cache whose path has a space in it."""
+    server = Server(published)
+    server.cache = tmp_path / "the cache"
+    monkeypatch.setenv("ENDIFF_MIRROR", f"{server.address}/debian")
+    monkeypatch.setenv("ENDIFF_KEYRING", str(signer.keyring))
+    monkeypatch.setenv("ENDIFF_CACHE", str(server.cache))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.chdir(tmp_path)
+    yield server
+    server.stop()

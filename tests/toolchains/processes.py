@@ -1,0 +1,47 @@
+"""Start the real command, and watch what it leaves behind."""
+
+import os
+import shlex
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+ENDIFF = [sys.executable, "-c", "from endiff.cli.main import main; main()"]
+
+
+def run_endiff(*args, prefix=(), **options):
+    argv = [*prefix, *ENDIFF, *map(str, args)]
+    options.setdefault("input", "")
+    result = subprocess.run(argv, capture_output=True, text=True, timeout=1200, **options)
+    assert "Traceback" not in result.stderr, result.stderr
+    return result
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+
+
+def processes_with(marker):
+    """The live processes, also in containers, that have `marker` in their arguments or environment."""
+    found = []
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if any(str(marker).encode() in (folder / name).read_bytes() for name in ("cmdline", "environ")):
+                found.append(int(folder.name))
+    return [pid for pid in found if pid != os.getpid()]
+
+
+def with_mount(*mount_args):
+    """A prefix that runs a command in a namespace of its own, with one more mount."""
+    script = f'mount {shlex.join(map(str, mount_args))} && exec "$@"'
+    prefix = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
+    if subprocess.run([*prefix, "true"], capture_output=True).returncode:
+        pytest.skip("this machine lets no user mount in a namespace")
+    return prefix

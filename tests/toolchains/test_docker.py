@@ -1,0 +1,213 @@
+"""The Docker runtime, on a real engine."""
+
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from endiff.errors import ToolchainError
+from endiff.launch.command import Command, Exit
+from endiff.launch.container import LABEL, ContainerLauncher
+from endiff.places import bundled
+from endiff.toolchains.bench import open_bench
+from endiff.toolchains.containers.base import base_image as find_base
+from endiff.toolchains.debian.trees import open_debian
+from endiff.toolchains.doctor import byte_order
+from endiff.toolchains.files import capture
+from endiff.toolchains.settings import ToolSettings
+from processes import eventually, processes_with, run_endiff
+
+
+def containers_of(engine, pid):
+    return engine.api.containers(all=True, filters={"label": f"{LABEL}={socket.gethostname()} {pid}"})
+
+
+def shell(launcher, folder, script, timeout=600):
+    return launcher.run(Command(("sh", "-c", script), folder, folder / "out", folder / "out", timeout))
+
+
+@pytest.fixture
+def launcher(engine, base_image, tmp_path):
+    for name in ("scratch", "inputs", "private"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "file").write_text(name)
+    folders = {"writable": [tmp_path / "scratch"], "readable": [tmp_path / "inputs"]}
+    with closing(ContainerLauncher(engine, base_image, **folders)) as launcher:
+        yield launcher
+
+
+@pytest.fixture
+def closed_port():
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{reserved.getsockname()[1]}"
+
+
+def test_a_container_sees_only_its_folders_and_has_no_network(launcher, tmp_path):
+    scratch = tmp_path / "scratch"
+    assert shell(launcher, scratch, "cat ../inputs/file; echo; ls .. /sys/class/net") == Exit(0)
+    assert (scratch / "out").read_text().split() == [
+        "inputs",
+        "..:",
+        "inputs",
+        "scratch",
+        "/sys/class/net:",
+        "lo",
+    ]
+    assert shell(launcher, scratch, "echo new > ../inputs/file").status != 0
+    assert (tmp_path / "inputs/file").read_text() == "inputs"
+
+
+def test_one_container_serves_the_run_through_a_time_out_and_is_then_removed(launcher, engine, tmp_path):
+    before = containers_of(engine, os.getpid())
+    assert shell(launcher, tmp_path / "scratch", "sleep 600", timeout=0.2).timed_out
+    running = containers_of(engine, os.getpid())
+    assert shell(launcher, tmp_path / "scratch", "true") == Exit(0)
+    assert len(running) == len(before) + 1
+    assert {each["Id"] for each in containers_of(engine, os.getpid())} == {each["Id"] for each in running}
+    launcher.close()
+    assert len(containers_of(engine, os.getpid())) == len(before)
+
+
+def test_a_killed_container_is_an_error_and_the_next_command_gets_a_new_one(launcher, engine, tmp_path):
+    scratch = tmp_path / "scratch"
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(shell, launcher, scratch, "hostname > name; mv name started; sleep 600")
+        eventually((scratch / "started").exists)
+        engine.api.kill((scratch / "started").read_text().strip())
+    assert isinstance(running.exception(), ToolchainError)
+    assert "stopped while it ran sh" in str(running.exception())
+    assert shell(launcher, scratch, "exit 4") == Exit(4)
+
+
+def test_a_folder_that_would_hide_the_image_is_refused(engine, base_image, tmp_path):
+    launcher = ContainerLauncher(engine, base_image, writable=[tmp_path], readable=[Path("/usr")])
+    with closing(launcher), pytest.raises(ToolchainError, match="cannot be given /usr"):
+        shell(launcher, tmp_path, "true")
+
+
+HANG = """
+import sys
+from pathlib import Path
+from endiff.toolchains.bench import open_bench
+from endiff.toolchains.files import capture
+from endiff.toolchains.once import in_parallel
+from endiff.toolchains.settings import ToolSettings
+here = Path.cwd()
+settings = ToolSettings(runtime="docker", images={"native": {"image": sys.argv[1], "tools": ["env"]}})
+with open_bench(settings, scratch=here, inputs=()) as bench:
+    env = bench.toolchain("native").tools["env"]
+    in_parallel([lambda: capture(env, ["sh", "-c", f"touch {here}/started; sleep 600; :"], here)] * 2)
+"""
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=lambda number: number.name)
+def test_no_container_outlives_endiff(engine, base_image, tmp_path, number):
+    with subprocess.Popen(
+        [sys.executable, "-c", HANG, base_image], cwd=tmp_path, stderr=subprocess.DEVNULL
+    ) as run:
+        eventually((tmp_path / "started").exists)
+        assert len(containers_of(engine, run.pid)) == 1
+        run.send_signal(number)
+    assert number == signal.SIGKILL or containers_of(engine, run.pid) == []
+    eventually(lambda: not containers_of(engine, run.pid) and not processes_with(tmp_path))
+
+
+def test_a_missing_engine_is_an_error_and_nothing_falls_back(tmp_path, monkeypatch):
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/absent")
+    result = run_endiff("exec", "--runtime", "docker", "mlir-opt", "--version", cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (3, "")
+    assert "cannot reach Docker" in result.stderr and "Start Docker" in result.stderr
+
+
+def test_a_teams_own_image(engine, base_image, tmp_path):
+    with open_bench(ToolSettings(runtime="docker"), scratch=tmp_path, inputs=()) as bench:
+        stock = bench.toolchain("s390x").origin.rpartition(" ")[2]
+    settings = ToolSettings(runtime="docker", images={"s390x": stock, "sparc64": base_image})
+    with open_bench(settings, scratch=tmp_path, inputs=()) as bench:
+        toolchain = bench.toolchain("s390x")
+        assert (toolchain.origin, toolchain.mlir) == (f"the image {stock}", 19)
+        assert byte_order(toolchain.tools["mlir-translate"], tmp_path) == "big"
+        with pytest.raises(ToolchainError, match="it has no mlir-opt"):
+            bench.toolchain("sparc64")
+
+
+def test_a_named_image_that_cannot_be_had(tmp_path, closed_port):
+    settings = ToolSettings(runtime="docker", images={"s390x": f"{closed_port}/tools"})
+    with (
+        open_bench(settings, scratch=tmp_path, inputs=()) as bench,
+        pytest.raises(ToolchainError, match="could not pull"),
+    ):
+        bench.toolchain("s390x")
+
+
+def test_an_image_that_fails_to_build_shows_why_and_leaves_no_container(engine, base_image, tmp_path):
+    marker = uuid.uuid4().hex
+    (tmp_path / "Dockerfile").write_text(
+        f"FROM {base_image}\nRUN : {marker}; echo the $((6 * 7))nd cause; false\n"
+    )
+    with pytest.raises(ToolchainError, match="the 42nd cause"):
+        engine.build(f"endiff-test:{marker}", tmp_path, tmp_path / "Dockerfile", None, {}, lambda line: None)
+    assert not any(marker in each["Command"] for each in engine.api.containers(all=True))
+
+
+def test_a_run_that_is_killed_while_it_builds_leaves_no_container(engine, base_image, tmp_path):
+    marker = uuid.uuid4().hex
+    (tmp_path / "Dockerfile").write_text(f"FROM {base_image}\nRUN sleep 600; : {marker}\n")
+    code = (
+        "from pathlib import Path; from endiff.launch.docker_engine import Engine\n"
+        "Engine(lambda: None).build('endiff-test', Path.cwd(), Path('Dockerfile'), None, {}, len)"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path) as run:
+        eventually(lambda: processes_with(marker))
+        run.kill()
+    eventually(lambda: not any(marker in each["Command"] for each in engine.api.containers(all=True)))
+
+
+@pytest.mark.slow
+def test_a_base_that_cannot_be_pulled_is_made_and_then_nothing_needs_apt(
+    engine, tmp_path, closed_port, capsys, monkeypatch
+):
+    made = f"endiff-test-base:{uuid.uuid4().hex}"
+    with open_debian() as debian:
+        assert find_base(engine, debian, f"{closed_port}/debian", made) == made
+    assert "making the base image" in capsys.readouterr().err
+    monkeypatch.setenv("PATH", "/nowhere")
+    monkeypatch.setenv("ENDIFF_CACHE", str(tmp_path / "cache"))
+    try:
+        with open_bench(
+            ToolSettings(runtime="docker", base_image=made), scratch=tmp_path, inputs=()
+        ) as bench:
+            for host in ("native", "s390x"):
+                args = [
+                    *bench.krnl_model(host),
+                    "--pass-pipeline=builtin.module(krnl-model-lower)",
+                    os.devnull,
+                ]
+                assert capture(bench.toolchain(host).tools["mlir-opt"], args, tmp_path)[0] == Exit(0)
+    finally:
+        for tag in [*re.findall(r"Building the image (\S+): done", capsys.readouterr().err)[::-1], made]:
+            engine.api.remove_image(tag)
+
+
+@pytest.mark.slow
+def test_the_recipe_works_with_plain_docker(base_image):
+    folder, tag = bundled("containers"), f"endiff-test:{uuid.uuid4().hex}"
+    arguments = ["--build-arg", f"BASE={base_image}", "--build-arg", "HOST=s390x"]
+    subprocess.run(
+        ["docker", "build", "-f", folder / "runtime.Dockerfile", *arguments, "-t", tag, folder], check=True
+    )
+    try:
+        printed = subprocess.check_output(
+            ["docker", "run", "--rm", "-i", tag, "mlir-opt"], input=b"module @m {}"
+        )
+    finally:
+        subprocess.run(["docker", "rmi", "--no-prune", tag], check=True)
+    assert b"module @m" in printed
