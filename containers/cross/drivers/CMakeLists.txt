@@ -5,6 +5,10 @@ option(ENDIFF_KRNL_MODEL "Link the Krnl model into mlir-opt" ON)
 set(ENDIFF_DIALECTS default CACHE STRING "The dialects of a slim build; `default` is what the corpus needs")
 set(ENDIFF_PASSES default CACHE STRING "The passes of a slim build; `default` is what the corpus needs")
 
+if(LLVM_VERSION_MAJOR LESS 17) # the model needs the interface for pass plugins
+  set(ENDIFF_KRNL_MODEL OFF)
+endif()
+
 get_target_property(mlir MLIRIR SOURCE_DIR)
 get_target_property(mlir_build MLIRIR BINARY_DIR)
 get_filename_component(mlir "${mlir}/../.." ABSOLUTE)

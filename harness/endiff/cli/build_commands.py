@@ -1,3 +1,142 @@
-import click
+"""`endiff build`: mlir-opt and mlir-translate from source."""
 
-COMMANDS: list[click.Command] = []
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import click
+from click.core import ParameterSource
+
+from endiff.cli.built_commands import toolchain
+from endiff.errors import UsageError
+
+if TYPE_CHECKING:
+    from endiff.toolchains.built.request import Request
+
+
+@click.command()
+@click.option("--host", "hosts", multiple=True, metavar="HOST", help="Build for this host, such as sparc64.")
+@click.option(
+    "--source",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Your llvm-project tree. Without it, Debian's source package is built.",
+)
+@click.option("--name", help="The toolchain's name. By itself, it repeats the last build of that name.")
+@click.option(
+    "--native",
+    metavar="build|packaged|DIR",
+    help="The peer for --source: build it too (the default), use Debian's, or use your own build folder.",
+)
+@click.option("--mlir", type=click.IntRange(min=1), metavar="N", help="The release of Debian's source.")
+@click.option("--slim/--stock", default=True, help="Only some dialects and passes (the default), or all.")
+@click.option(
+    "--dialects", multiple=True, metavar="LIST", help="Those of a slim build, such as default,math."
+)
+@click.option(
+    "--passes", multiple=True, metavar="LIST", help="Those of a slim build, such as default,inline."
+)
+@click.option("-D", "options", multiple=True, metavar="NAME=VALUE", help="An option for CMake.")
+@click.option("--runtime", type=click.Choice(["local", "docker"]), help="Where the compiler runs.")
+@click.option("-j", "--jobs", type=click.IntRange(min=1), help="Compilers at a time (default: one a core).")
+def build(jobs: int | None, **asked: Any) -> None:
+    """Build mlir-opt and mlir-translate for a host. Run it again to resume, or to rebuild what changed."""
+    from endiff.config.project import load_config
+    from endiff.toolchains.built.request import remember
+    from endiff.toolchains.debian.trees import open_debian
+
+    config = load_config()
+    request = _repeated(asked) or _request(config.mlir, config.runtime, **asked)
+    with open_debian(config.mirror) as debian:
+        with debian.store.writing():
+            remember(request)
+        if request.runtime == "docker":
+            from endiff.toolchains.built.docker import build_in_docker
+
+            results = build_in_docker(debian, request, config.base_image)
+        else:
+            from endiff.toolchains.built.llvm import build_locally
+
+            results = build_locally(debian, request, jobs or 0)
+        for built in results:
+            click.echo(f"{built.name} for {built.host} is ready: MLIR {built.version}, {built.origin}")
+    hosts = "".join(f" --host {host}" for host in dict.fromkeys(("native", *request.hosts)))
+    click.echo(f"Use it with: endiff check --toolchain {request.name}{hosts}")
+
+
+def _repeated(asked: dict[str, Any]) -> "Request | None":
+    from endiff.toolchains.built.registry import check_name
+    from endiff.toolchains.built.request import recall
+
+    context = click.get_current_context()
+    typed = {key for key in asked if context.get_parameter_source(key) != ParameterSource.DEFAULT}
+    return recall(check_name(asked["name"])) if typed == {"name"} else None
+
+
+def _request(
+    usual_mlir: int,
+    usual_runtime: Literal["local", "docker"],
+    *,
+    hosts: tuple[str, ...],
+    source: Path | None,
+    name: str | None,
+    native: str | None,
+    mlir: int | None,
+    slim: bool,
+    dialects: tuple[str, ...],
+    passes: tuple[str, ...],
+    options: tuple[str, ...],
+    runtime: Literal["local", "docker"] | None,
+) -> "Request":
+    from endiff.toolchains import platforms
+    from endiff.toolchains.built.registry import check_name
+    from endiff.toolchains.built.request import BUILD, PACKAGED, Request, recall
+    from endiff.toolchains.built.source import checkout_root
+
+    own_build = native not in (None, BUILD, PACKAGED)
+    real_hosts = tuple(dict.fromkeys(platforms.host_named(host).name for host in hosts))
+    for wrong, problem in (
+        (not hosts, "name a host to build for, such as --host sparc64"),
+        (native and not source, "--native needs --source"),
+        (own_build and not Path(native or "").is_dir(), f"--native: '{native}' is not build, packaged or a folder"),
+        (own_build and platforms.native().name in real_hosts, "--native DIR takes the place of --host native"),
+        (mlir and source, "--mlir chooses among Debian's sources, so it cannot go with --source"),
+        (not slim and (dialects or passes), "--stock has every dialect and pass; drop --dialects and --passes"),
+        (source and runtime == "docker", "--source builds only with --runtime local"),
+    ):  # fmt: skip
+        if wrong:
+            raise UsageError(problem)
+    for option in options:
+        if not re.match(r"[\w.+-]+(:\w+)?=", option):
+            raise UsageError(f"-D {option}: expected NAME=VALUE")
+
+    root = checkout_root(source) if source else None
+    if name is None and root:
+        name = re.sub(r"[^\w.+-]+", "-", root.name, flags=re.ASCII).strip("-._+")[:64] or "source"
+        if (earlier := recall(name)) and earlier.source != str(root):
+            raise UsageError(
+                f"the toolchain '{name}' is built from {earlier.source or 'another source'}",
+                "Choose a name with --name.",
+            )
+    return Request(
+        name=check_name(f"llvm-{mlir or usual_mlir}" if name is None else name),
+        hosts=real_hosts,
+        mlir=mlir or usual_mlir,
+        source=str(root or ""),
+        native=str(Path(native or "").resolve()) if own_build else native or BUILD,
+        slim=slim,
+        dialects=_names(dialects),
+        passes=_names(passes),
+        options=tuple(f"-D{option}" for option in options),
+        runtime="local" if source else runtime or usual_runtime,
+    )
+
+
+def _names(lists: tuple[str, ...]) -> str:
+    names = [name.lstrip("-") for text in lists for name in re.findall(r"[^,\s]+", text)]
+    for name in names:
+        if not re.fullmatch(r"[\w.-]+", name):
+            raise UsageError(f"'{name}' is not the name of a dialect or a pass")
+    return ",".join(dict.fromkeys(names)) or "default"
+
+
+COMMANDS: list[click.Command] = [build, toolchain]

@@ -41,6 +41,7 @@ class Built:
     source: str = ""  # the user's tree on this machine
     fingerprint: str = ""  # of that tree when the build began
     borrowed: str = ""  # the user's own build folder, whose tools are used where they are
+    imported: bool = False  # from a file or an image, so its headers and libraries are not here
 
     @property
     def home(self) -> Path:
@@ -100,8 +101,8 @@ def read_record(path: Path) -> Built:
     return record
 
 
-def write_record(path: Path, record: Built) -> None:
-    write_whole(path, json.dumps(asdict(record), indent=2).encode())
+def record_text(record: Built) -> bytes:
+    return json.dumps(asdict(record), indent=2).encode()
 
 
 def all_built() -> list[Built]:
@@ -161,11 +162,17 @@ def publish(store: Store, draft: Path, record: Built) -> Built:
         if not record.folder.is_dir() or content_digest(record.folder) != record.digest:
             shutil.rmtree(record.folder, ignore_errors=True)
             draft.rename(record.folder)
-        write_record(record.home / RECORD, record)
+        write_whole(record.home / RECORD, record_text(record))
         for older in record.home.glob("*/"):
             if older != record.folder:
                 shutil.rmtree(older, ignore_errors=True)
     return record
+
+
+def forget(store: Store, name: str, host: str) -> None:
+    """Drop a host's toolchain, if there is one, and keep its build folder."""
+    with store.locked(f"publish-{name}"):
+        shutil.rmtree(_root() / name / host, ignore_errors=True)
 
 
 def known_names() -> set[str]:

@@ -1,0 +1,6 @@
+fixtures: [test]
+projects:
+  lookup-table:
+    source: .
+    tools: [lut-opt]
+    plugins: {lut-plugin: LutPlugin}

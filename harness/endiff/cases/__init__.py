@@ -1,0 +1,1 @@
+"""From files to cases: RUN lines, ENDIFF lines and the standard probes."""

@@ -1,0 +1,60 @@
+"""What the `ENDIFF:` lines of a fixture may say."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from endiff.config.fields import FilePath, HostNames, TargetNames, one_or_many
+from endiff.config.yamlfile import Section
+
+
+def _flat(value: Any) -> Any:
+    return [leaf for item in value for leaf in _flat(item)] if isinstance(value, list) else [value]
+
+
+class Stated(Section):
+    """Literals for each byte order, or one MLIR attribute with its type."""
+
+    little: Annotated[tuple[str, ...], BeforeValidator(_flat)]
+    big: Annotated[tuple[str, ...], BeforeValidator(_flat)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _same_in_both_orders(cls, data: Any) -> Any:
+        return data if isinstance(data, dict) else {"little": data, "big": data}
+
+    def for_order(self, order: str) -> tuple[str, ...]:
+        return self.little if order == "little" else self.big
+
+
+class Run(Section):
+    result: Stated
+    entry: str = Field(default="main", pattern=r"^[A-Za-z_]\w*$")
+    returns: Literal["i8", "i16", "i32", "i64"] = "i32"
+    driver: FilePath | None = None
+    defines: Annotated[
+        tuple[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*(=[^\n]*)?$")], ...], BeforeValidator(one_or_many)
+    ] = ()
+    libc: bool = False
+    timeout: float = Field(default=20, gt=0, le=86400)
+
+
+class Descriptor(Section):
+    """The unranked memref descriptor that `function` allocates."""
+
+    function: str
+    rank: int = Field(ge=0)
+    address_space: int = Field(default=0, ge=0)
+    index_bits: int = Field(default=64, gt=0)
+
+
+class Directives(Section):
+    preserves: bool = False
+    expect: dict[str, Stated] = Field(default_factory=dict)
+    follow: dict[str, str] = Field(default_factory=dict)
+    hosts: HostNames = ()
+    targets: TargetNames = ()
+    min_mlir: int = 0
+    blob_order: Literal["little", "host"] | None = None
+    run: Run | None = None
+    descriptor: Descriptor | None = None

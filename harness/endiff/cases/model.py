@@ -1,0 +1,99 @@
+"""A case is one input and one pipeline of steps."""
+
+import shlex
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+
+from endiff.cases.directives import Directives
+from endiff.values.document import Format
+
+PIPE = "|"  # the name under which a step's standard output waits for the next step
+SOURCE = "%s"  # the name of the case's own file among the scratch files
+
+
+class Kind(StrEnum):
+    """What a step does to constants. The value names the stage in reports."""
+
+    PRINT = "parsing or printing"
+    LOWER = "lowering"
+    TRANSLATE = "translation"
+    COMPILE = "code generation"
+    LINK = "linking"
+    RUN = "execution"
+    PREPARE = "preparation"  # endiff's own rewriting between two tools
+
+
+@dataclass(frozen=True)
+class Step:
+    tool: str
+    args: tuple[str, ...]
+    kind: Kind
+    stdin: str | None = None  # a scratch file, PIPE, SOURCE, or an absolute path
+    stdout: str = PIPE  # where its standard output is kept
+    output: str = PIPE  # where its result is: the same, or the file that `-o` names
+    format: Format = "mlir"  # of its result, as far as the command tells
+    merge_stderr: bool = False
+    must_fail: bool = False  # `not`
+    must_crash: bool = False  # `not --crash`
+
+    @cached_property
+    def flags(self) -> frozenset[str]:
+        return frozenset(flag_name(arg) for arg in self.args if arg.startswith("-"))
+
+    @property
+    def splits(self) -> bool:
+        return "split-input-file" in self.flags
+
+    @property
+    def may_reject(self) -> bool:
+        """Whether the case expects errors from this step, so that output can rightly be missing."""
+        return self.must_fail or self.must_crash or "verify-diagnostics" in self.flags
+
+    def ends_as_expected(self, status: int) -> bool:
+        return status < 0 if self.must_crash else status > 0 if self.must_fail else status == 0
+
+    def __str__(self) -> str:
+        return shlex.join(("not",) * self.must_fail + (self.tool, *self.args))
+
+
+def flag_name(arg: str) -> str:
+    return arg.lstrip("-").partition("=")[0]
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """lit's boolean expressions, each list as its directive gives it."""
+
+    requires: tuple[str, ...] = ()
+    unsupported: tuple[str, ...] = ()
+    xfail: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    name: str  # the path as given
+    path: Path
+    pipeline: str  # tells the cases of one file apart; it depends on the commands, never on their line
+    steps: tuple[Step, ...] = ()
+    line: int = 1
+    directives: Directives = field(default_factory=Directives)
+    conditions: Conditions = field(default_factory=Conditions)
+    skip: str = ""  # why endiff cannot run it
+    invalid: str = ""  # why the file is bad input
+
+    @cached_property
+    def handover(self) -> int:
+        """How many steps run on the writer, where one writes a binary for the next to read; else 0."""
+        writers = (at for at, step in enumerate(self.steps[:-1], 1) if step.format in ("bytecode", "spirv"))
+        return next(writers, 0)
+
+    @property
+    def reads_source(self) -> bool:
+        return bool(self.steps) and (self.steps[0].stdin == SOURCE or scratch_name(self.path) in self.steps[0].args)
+
+
+def scratch_name(path: Path) -> str:
+    """The name of a fixture's clean copy, which is what `%s` stands for. No tool can take it for an option."""
+    return path.name if path.name[0].isalnum() else f"_{path.name}"

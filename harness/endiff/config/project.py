@@ -1,0 +1,45 @@
+"""`endiff.yaml`: what a project checks, and with which tools."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from endiff.config.fields import FilePath, HostNames, TargetNames, one_or_many
+from endiff.config.yamlfile import load_file
+from endiff.toolchains.settings import ToolSettings
+
+FILE_NAME = "endiff.yaml"
+
+
+def _text(mapping: Any) -> Any:
+    return {key: value or "" for key, value in mapping.items()} if isinstance(mapping, dict) else mapping
+
+
+class Config(ToolSettings):
+    fixtures: Annotated[tuple[FilePath, ...], BeforeValidator(one_or_many)] = ()
+    exclude: Annotated[tuple[str, ...], BeforeValidator(one_or_many)] = ()
+    hosts: HostNames = ()
+    targets: TargetNames = ()
+    known_bugs: FilePath | None = None
+    blob_order: Literal["little", "host"] = "little"
+    substitutions: Annotated[dict[str, str], BeforeValidator(_text)] = Field(default_factory=dict)
+    features: Annotated[tuple[str, ...], BeforeValidator(one_or_many)] = ()
+    timeout: float = Field(default=300, gt=0, le=86400)
+    cache_size_mb: int = Field(default=1024, ge=1)
+
+
+def find_config(folder: Path) -> Path | None:
+    return next((path for parent in (folder, *folder.parents) if (path := parent / FILE_NAME).is_file()), None)
+
+
+def load_config(path: Path | None = None) -> Config:
+    """The given file, else the nearest `endiff.yaml` at or above the working folder, else the defaults."""
+    path = path or find_config(Path.cwd())
+    if path is None:
+        return Config()
+    config = load_file(path, Config)
+    beside = path.absolute().with_name("known-bugs.yaml")
+    if config.known_bugs is None and beside.is_file():
+        return config.model_copy(update={"known_bugs": beside})
+    return config

@@ -1,0 +1,220 @@
+"""Types and constant operands in LLVM IR text."""
+
+import re
+from dataclasses import dataclass, field
+
+from endiff import limits
+from endiff.decode.text import STRING, unescape
+from endiff.errors import DecodeError
+from endiff.values.elements import Element, element, find_element
+from endiff.values.literals import encode_list, pattern
+from endiff.values.value import Value, concatenate
+
+NAME = rb"(?:[-\w$.]++|" + STRING + rb")"
+SCALAR_TYPE = rb"i\d++|half|bfloat|float|double|x86_fp80|fp128|ppc_fp128"
+
+# A pair of doubles has no MLIR type, so its bits are compared as an integer.
+_FLOATS = {
+    b"half": "f16", b"bfloat": "bf16", b"float": "f32", b"double": "f64",
+    b"x86_fp80": "f80", b"fp128": "f128", b"ppc_fp128": "i128",
+}  # fmt: skip
+_TYPE = re.compile(
+    rb"\s*+(?:(?P<sequence>[\[<])\s*+(?:vscale x )?(?P<length>\d{1,20}) x |(?P<struct><?\{)|(?P<named>%" + NAME + rb")"
+    rb"|(?P<word>\w++)(?:\s*+addrspace\(\d+\)|\([^()\n]*+\)(?<=\)))?\**)"
+)
+_VALUE = re.compile(
+    rb"\s*+(?:(?P<zero>zeroinitializer\b)|(?P<splat>splat\s*+\()|(?P<string>c" + STRING + rb")|(?P<open><\{|[\[<{])"
+    rb"|(?P<number>(?:true|false)\b|[-+](?:inf|[qs]?nan(?:\(0x\w+\))?)|(?:[-+]?\d|[fus]0x)[-+\w.]*+))"
+)
+_SEPARATOR = re.compile(rb"\s*+(?:(,)|\}>|[\]>})])")
+_STRUCT_END = {b"{": re.compile(rb"\s*+\}"), b"<{": re.compile(rb"\s*+\}>")}
+_PUNCTUATION = re.compile(STRING + rb"|[\[\](){}<>,\n]")
+_NOT_PLAIN = re.compile(rb"undef|poison|[(@]")
+_NAN = re.compile(rb"([-+])([qs]?)nan(?:\((0x[0-9a-fA-F]+)\))?")
+
+
+@dataclass(frozen=True)
+class Type:
+    """A number, a sequence of `length` of its one member, a struct of members, or none of those (a pointer)."""
+
+    scalar: Element | None = None
+    members: tuple["Type", ...] = ()
+    length: int | None = None
+    vector: bool = False
+
+
+@dataclass
+class Operand:
+    """The numbers in a constant, and the text of its other parts. Numbers of one type are one flat value."""
+
+    values: list[Value] = field(default_factory=list)
+    others: list[bytes] = field(default_factory=list)
+
+
+class Parser:
+    def __init__(self, text: bytes, position: int, end: int, structs: dict[bytes, Type]) -> None:
+        self.text, self.position, self.end, self.structs = text, position, end, structs
+
+    def _take(self, expression: re.Pattern[bytes]) -> re.Match[bytes] | None:
+        if match := expression.match(self.text, self.position, self.end):
+            self.position = match.end()
+        return match
+
+    def _expect(self, expression: re.Pattern[bytes], what: str) -> re.Match[bytes]:
+        if match := self._take(expression):
+            return match
+        found = self.text[self.position : min(self.position + 30, self.end)].decode(errors="replace")
+        raise DecodeError(f"expected {what}, found {found!r}")
+
+    def type(self, depth: int = 0) -> Type:
+        _check_depth(depth)
+        match = self._expect(_TYPE, "a type")
+        if match["sequence"]:
+            member = self.type(depth + 1)
+            self._close(rb"]" if match["sequence"] == b"[" else b">")
+            return Type(members=(member,), length=int(match["length"]), vector=match["sequence"] == b"<")
+        if match["struct"]:
+            members = []
+            while not self._take(_STRUCT_END[match["struct"]]):
+                if members:
+                    self._close(b",")
+                members.append(self.type(depth + 1))
+            return Type(members=tuple(members))
+        if match["named"]:
+            return self.structs.get(match["named"], Type())
+        word = match["word"]
+        return Type(None if match[0].endswith(b"*") else find_element(_FLOATS.get(word) or word.decode()))
+
+    def _close(self, mark: bytes) -> None:
+        self._expect(re.compile(rb"\s*+" + re.escape(mark)), repr(mark.decode()))
+
+    def operand(self, type_: Type, depth: int = 0) -> Operand | None:
+        """The constant that stands here, or None for anything else: a register, `undef`, an expression."""
+        _check_depth(depth)
+        start = self.position
+        match = self._take(_VALUE)
+        if match is None:
+            return None
+        if match["zero"]:
+            return _zeros(type_, [100_000], depth)
+        if match["number"] and type_.scalar:
+            return Operand([_scalar(match["number"], type_.scalar)])
+        if match["string"]:
+            data = unescape(match["string"][2:-1])
+            if len(data) != type_.length:
+                raise DecodeError(f"a string of {len(data)} bytes does not fit its type")
+            return Operand([Value(element("i8"), len(data), data)])
+        if match["splat"] and type_.length is not None:
+            lane = self._member(depth)
+            self._close(b")")
+            return Operand([Value(value.element, type_.length, value.data) for value in lane.values], lane.others)
+        if match["open"] and type_.members and (type_.length is None) == match["open"].endswith(b"{"):
+            return self._plain_list(type_) or self._aggregate(type_, match["open"], depth)
+        self.position = start
+        return None
+
+    def _plain_list(self, type_: Type) -> Operand | None:
+        """A long list of integers, read in bulk."""
+        kind = type_.members[0].scalar
+        if kind is None or kind.format or type_.length is None or type_.length < 16:
+            return None
+        close = self.text.find(b">" if type_.vector else b"]", self.position, self.end)
+        if close < 0 or _NOT_PLAIN.search(self.text, self.position, close):
+            return None
+        data = encode_list(self.text, self.position, close, kind, noise=kind.name.encode())
+        _check_length(len(data) // kind.size, type_)
+        self.position = close + 1
+        return Operand([Value(kind, type_.length, data)])
+
+    def _aggregate(self, type_: Type, opener: bytes, depth: int) -> Operand:
+        if type_.length == 0:
+            self._close(b"]")
+            return Operand()
+        members = [self._member(depth)]
+        while not (opener in _STRUCT_END and self._take(_STRUCT_END[opener])):
+            if not self._expect(_SEPARATOR, "a comma or a closing bracket")[1]:
+                break
+            members.append(self._member(depth))
+        _check_length(len(members), type_)
+        return _joined(members)
+
+    def _member(self, depth: int) -> Operand:
+        type_ = self.type(depth + 1)
+        return self.operand(type_, depth + 1) or Operand(others=[self._other()])
+
+    def _other(self) -> bytes:
+        start, depth = self.position, 0
+        for match in _PUNCTUATION.finditer(self.text, start, self.end):
+            if depth == 0 and match[0] in b",])}>\n":
+                self.position = match.start()
+                return self.text[start : self.position].strip()
+            depth += (match[0] in b"[({<") - (match[0] in b"])}>")
+        raise DecodeError("an aggregate is never closed")
+
+
+def _check_depth(depth: int) -> None:
+    if depth > limits.NESTING // 2:
+        raise DecodeError(f"nesting is deeper than the limit of {limits.NESTING // 2}")
+
+
+def _check_length(found: int, type_: Type) -> None:
+    wanted = len(type_.members) if type_.length is None else type_.length
+    if found != wanted:
+        raise DecodeError(f"found {found} elements where the type has {wanted}")
+
+
+def _joined(members: list[Operand]) -> Operand:
+    values = [value for member in members for value in member.values]
+    if any(member.others for member in members):
+        return Operand(values, [other for member in members for other in member.others or [b"_"]])
+    if values and all(value.element is values[0].element for value in values):
+        return Operand([concatenate(values)])
+    return Operand(values)
+
+
+def _zeros(type_: Type, budget: list[int], depth: int) -> Operand:
+    budget[0] -= 1
+    _check_depth(depth)
+    if budget[0] < 0:
+        raise DecodeError("the type has too many members")
+    if type_.scalar:
+        return Operand([Value(type_.scalar, 1, bytes(type_.scalar.size))])
+    members = [_zeros(member, budget, depth + 1) for member in type_.members]
+    if type_.length is None:
+        return _joined(members) if members else Operand(others=[b"null"])
+    if len(members[0].values) == 1 and not members[0].others and type_.length:
+        one = members[0].values[0]
+        if one.count * type_.length > limits.ELEMENTS:
+            raise DecodeError("the type is past the limit of 2^63 elements")
+        return Operand([Value(one.element, one.count * type_.length, one.data)])
+    return Operand(others=[b"zeroinitializer"])
+
+
+def _scalar(token: bytes, kind: Element) -> Value:
+    try:
+        bits = _bits(token, kind)
+        return Value(kind, 1, bits.to_bytes(kind.size, "little"))
+    except (ValueError, OverflowError):
+        raise DecodeError(f"{token[:40].decode()!r} is not a literal of type {kind.name}") from None
+
+
+def _bits(token: bytes, kind: Element) -> int:
+    if token[:3] in (b"0xL", b"0xM"):  # the low 64 bits come first
+        return int(token[19:] + token[3:19], 16)
+    if token[:3] in (b"0xH", b"0xR", b"0xK", b"f0x", b"u0x", b"s0x"):
+        return int(token[3:], 16)
+    if kind.format is None:
+        return pattern(token, kind)
+    if nan := _NAN.fullmatch(token):
+        return kind.format.nan(nan[1] == b"-", int(nan[3] or b"0", 16), quiet=nan[2] != b"s")
+    if b"p" in token.lower():
+        return kind.format.from_double(float.fromhex(token.decode()))
+    if not token.startswith(b"0x"):
+        return pattern(token, kind, exact=True)
+    # Plain hex is a double, whatever the type. A NaN keeps the top of its payload.
+    double = int(token, 16)
+    negative, exponent, mantissa = bool(double >> 63), double >> 52 & 0x7FF, double & ((1 << 52) - 1)
+    if exponent == 0x7FF:
+        return kind.format.nan(negative, mantissa << kind.format.mantissa_bits >> 52, quiet=False)
+    power = max(exponent, 1) - 1075
+    return kind.format.encode(negative, (bool(exponent) << 52 | mantissa) << max(power, 0), 1 << max(-power, 0))

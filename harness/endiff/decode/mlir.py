@@ -1,0 +1,315 @@
+"""Find the constants in MLIR text, in custom or generic form, and what each belongs to.
+
+No dialect is known here. The scanner follows brackets, operation names, symbols and attribute names, which is
+enough to say where a constant stands.
+"""
+
+import re
+from dataclasses import dataclass, field, replace
+
+from endiff import limits
+from endiff.decode import mlir_attributes as attributes
+from endiff.decode import mlir_tokens as tokens
+from endiff.decode.mlir_attributes import Reading
+from endiff.decode.text import Cursor, name_of, unescape
+from endiff.errors import DecodeError
+from endiff.values.document import Chunk, Constant, Document, Symbol, labelled
+from endiff.values.elements import BYTE, find_element
+from endiff.values.literals import scalar
+from endiff.values.value import Value
+
+SPLIT_MARKER = b"// -----"
+
+_VALUE_ROLES = ("value", "initial_value", "default_value")  # what custom syntax leaves unnamed
+_TYPE_ALIAS = re.compile(r"![\w$-]+(?![\w.<])")
+
+
+@dataclass(slots=True, eq=False)
+class _Op:
+    name: str
+    parent: "_Op | None"
+    has_results: bool = False
+    line: int = 0
+    symbol: str = ""
+    constants: list[Constant] = field(default_factory=list)
+    scope: str = ""
+
+
+@dataclass(slots=True)
+class _Frame:
+    """An open brace. `op` is the operation being read in a region, or the one that a dictionary belongs to."""
+
+    op: _Op
+    owner: _Op | None = None
+    path: str | None = None  # of a dictionary: the keys that lead to it
+    key: str = ""
+    brackets: bytes = b""
+
+
+def decode(text: bytes, reading: Reading) -> Document:
+    chunks, start, line = [], 0, 1
+    while True:
+        end = text.find(SPLIT_MARKER, start) if reading.split else -1
+        chunks.append(_Scanner(text, start, len(text) if end < 0 else end, line, reading).scan())
+        if end < 0:
+            return Document("mlir", tuple(chunks))
+        line += text.count(b"\n", start, end)
+        start = end + len(SPLIT_MARKER)
+        while text[start : start + 1] == b"-":
+            start += 1
+
+
+class _Scanner:
+    def __init__(self, text: bytes, start: int, end: int, line: int, reading: Reading) -> None:
+        self.text, self.position, self.end, self.reading = text, start, end, reading
+        self.cursor = Cursor(text, start, line, start)
+        self.ops = [_Op("", None)]
+        self.frames = [_Frame(self.ops[0])]
+        self.aliases: dict[bytes, _Op] = {}
+        self.types: dict[str, str] = {}
+        self.blobs: dict[str, bytes] = {}
+        self.problems: list[str] = []
+        self.unjudged: list[str] = []
+        self.postfix = ""
+        self.total = 0
+        if reading.printed:  # test passes print notes of their own before the module
+            first = tokens.MODULE_START.search(text, start, end)
+            self.position = first.start() if first else start
+
+    def scan(self) -> Chunk:
+        try:
+            while (match := tokens.TOKEN.match(self.text, self.position, self.end)) and match.lastgroup != "stop":
+                self.position = match.end()
+                _ACTIONS[match.lastgroup](self, match, self.frames[-1])
+            if len(self.frames) > 1 or self.frames[0].brackets:
+                raise DecodeError("the text ends inside a bracket")
+        except DecodeError as error:
+            self._problem(self.position, error)
+        constants = self._placed()
+        used = self._read_blobs(constants)
+        return Chunk(
+            labelled(constants),
+            self.cursor.rest(self.end),
+            tuple(self.problems),
+            tuple(self.unjudged),
+            tuple(Symbol(op.symbol, op.name, op.line) for op in self.ops if op.symbol),
+            self.postfix,
+            tuple(name for name in self.blobs if name not in used),
+        )
+
+    def _placed(self) -> list[Constant]:
+        constants = []
+        for op in self.ops:
+            op.scope = op.symbol or (op.parent.scope if op.parent else "")
+            for constant in sorted(op.constants, key=lambda constant: constant.role):
+                constant.scope, constant.owned, constant.op = op.scope, bool(op.symbol), op.name
+                if constant.role in _VALUE_ROLES and op.name != "builtin.module":
+                    constant.role = ""
+                constants.append(constant)
+        return constants
+
+    def _read_blobs(self, constants: list[Constant]) -> set[str]:
+        used = set()
+        for constant in constants:
+            if constant.blob in self.blobs and constant.blob:
+                type_ = attributes.shaped(constant.type)
+                constant.value = attributes.blob_value(self.blobs[constant.blob], type_, self.reading.blob_order)
+                used.add(constant.blob)
+        return used
+
+    def _problem(self, position: int, error: DecodeError) -> None:
+        self.problems.append(f"line {self.cursor.line_at(position)}: {error}")
+
+    def _add(self, frame: _Frame, constant: Constant, start: int) -> None:
+        constant.line = self.cursor.line_at(start)
+        self.cursor.cut(start, self.position, constant.type.encode())
+        self._attach(frame, constant)
+
+    def _attach(self, frame: _Frame, constant: Constant) -> None:
+        self.total += 1
+        if self.total > limits.CONSTANTS:
+            raise DecodeError(f"more constants than the limit of {limits.CONSTANTS:,}")
+        constant.role = ".".join(filter(None, (frame.path, frame.key, constant.role)))
+        frame.op.constants.append(constant)
+
+    def _start_op(self, frame: _Frame, name: str, start: int, has_results: bool = False) -> None:
+        name = f"builtin.{name}" if name == "module" else name
+        frame.op = _Op(name, frame.owner, has_results, self.cursor.line_at(start))
+        self.ops.append(frame.op)
+
+    def _push(self, frame: _Frame) -> None:
+        if len(self.frames) > limits.NESTING:
+            raise tokens.too_deep()
+        self.frames.append(frame)
+
+    def on_open(self, match: re.Match[bytes], frame: _Frame) -> None:
+        frame.brackets += match["open"]
+        if len(frame.brackets) > limits.NESTING:
+            raise tokens.too_deep()
+
+    def on_close(self, match: re.Match[bytes], frame: _Frame) -> None:
+        frame.brackets = frame.brackets[:-1]
+
+    def on_region(self, match: re.Match[bytes], frame: _Frame) -> None:
+        self._push(_Frame(frame.op, owner=frame.op))
+
+    def on_dictionary(self, match: re.Match[bytes], frame: _Frame) -> None:
+        self._push(_Frame(frame.op, path=".".join(filter(None, (frame.path, frame.key)))))
+
+    def on_end(self, match: re.Match[bytes], frame: _Frame) -> None:
+        if len(self.frames) > 1:
+            self.frames.pop()
+
+    def on_results(self, match: re.Match[bytes], frame: _Frame) -> None:
+        if match["result_op"] and frame.path is None and not frame.brackets:
+            self._start_op(frame, name_of(match["result_op"]), match.start("results"), has_results=True)
+
+    def on_word(self, match: re.Match[bytes], frame: _Frame) -> None:
+        word, start = match["name"], match.start("name")
+        quoted = word.startswith(b'"')
+        if match["key"]:
+            if frame.path is not None:
+                frame.key = name_of(word)
+        elif word in (b"true", b"false"):
+            if frame.path is not None or frame.op.name.lower().endswith("constant"):
+                self._scalar(frame, word, "i1", start)
+        elif frame.path is None and not frame.brackets:
+            if match["call"] if quoted else (b"." in word or tokens.OP_KEYWORD.fullmatch(word)):
+                self._start_op(frame, name_of(word), start)
+        elif quoted:
+            self._string(frame, word, start)
+
+    def _string(self, frame: _Frame, word: bytes, start: int) -> None:
+        op, key = frame.op, "" if frame.path else frame.key
+        if key == "sym_name" or (key == "name" and op.name == "krnl.global"):
+            op.symbol = name_of(word)
+        elif key == "onnx-mlir.symbol-postfix":
+            self.postfix = name_of(word)
+        elif op.name == "llvm.mlir.global" and (key == "value" or frame.path is None):
+            data = unescape(word[1:-1])
+            self._add(frame, Constant(Value(BYTE, len(data), data), f"!llvm.array<{len(data)} x i8>"), start)
+
+    def on_symbol(self, match: re.Match[bytes], frame: _Frame) -> None:
+        op = frame.op
+        in_module = op.parent is None or op.parent.name.endswith("module")
+        if in_module and op.name and frame.path is None and not (op.symbol or op.has_results or frame.brackets):
+            op.symbol = name_of(match["symbol"][1:])
+
+    def on_number(self, match: re.Match[bytes], frame: _Frame) -> None:
+        literal, start = match["literal"], match.start("literal")
+        # Elsewhere a number belongs to custom syntax, and may be no attribute at all.
+        is_attribute = (
+            (frame.path is not None and b"(" not in frame.brackets)
+            or not frame.op.name
+            or (frame.op.name in ("llvm.mlir.constant", "llvm.mlir.global") and frame.brackets[:1] == b"(")
+            or frame.op.name in ("arith.constant", "spirv.Constant", "spirv.SpecConstant")
+        )
+        if match["scalar_type"]:
+            type_name = self._resolved(match["scalar_type"])
+        elif is_attribute and not frame.op.name.startswith("llvm.mlir.global"):
+            type_name = "f64" if b"." in literal else "i64"
+        else:
+            return
+        try:
+            self._scalar(frame, literal, type_name, start)
+        except DecodeError as error:
+            if is_attribute:
+                self._problem(start, error)
+
+    def _scalar(self, frame: _Frame, literal: bytes, type_name: str, start: int) -> None:
+        if kind := find_element(type_name):
+            self._add(frame, Constant(scalar(literal, kind, self.reading.printed), type_name), start)
+
+    def on_elements(self, match: re.Match[bytes], frame: _Frame) -> None:
+        form, start, body = match["form"], match.start("form"), match.end()
+        close = tokens.end_of_literal(self.text, body, self.end)
+        self.position = close + 1
+        try:
+            if constant := self._elements(form, start, body, close):
+                self._add(frame, constant, start)
+        except DecodeError as error:
+            self._problem(start, error)
+
+    def _elements(self, form: bytes, start: int, body: int, close: int) -> Constant | None:
+        if form == b"array":
+            return attributes.array(self.text, body, close, self.reading)
+        type_text = self._type_of(start)
+        type_ = attributes.shaped(type_text)
+        if form == b"dense_resource":
+            return Constant(None, type_text, blob=name_of(self.text[body:close].strip()))
+        if type_.element is None:
+            self.unjudged.append(f"line {self.cursor.line_at(start)}: {type_text} holds strings, compared as text")
+            return None
+        if form == b"sparse":
+            return attributes.sparse(self.text[body:close], type_.shape, type_.element, type_text, self.reading)
+        return Constant(attributes.dense(self.text, body, close, type_.element, type_.count, self.reading), type_text)
+
+    def _type_of(self, start: int) -> str:
+        """The type after an elements attribute or, as `memref.global` has it, before."""
+        if after := tokens.TYPE_AFTER.match(self.text, self.position, self.end):
+            return self._take_type(after)
+        if before := tokens.TYPE_BEFORE.search(self.text, max(start - 1000, self.cursor.kept_to), start):
+            return self._resolved(before[1])
+        raise DecodeError("cannot find the type of this constant")
+
+    def _take_type(self, head: re.Match[bytes]) -> str:
+        self.position = tokens.closing(self.text, head.end(), self.end) + 1 if head[2] else head.end()
+        return self._resolved(self.text[head.start(1) : self.position])
+
+    def _resolved(self, type_text: bytes) -> str:
+        text = b"".join(type_text.split()).decode(errors="replace")
+        if "!" not in text:
+            return text
+        return _TYPE_ALIAS.sub(lambda alias: self.types.get(alias[0], alias[0]), text[:1000])[:1000]
+
+    def on_nested(self, match: re.Match[bytes], frame: _Frame) -> None:
+        self.position = tokens.closing(self.text, self.position, self.end) + 1
+
+    def on_definition(self, match: re.Match[bytes], frame: _Frame) -> None:
+        alias = match["alias"]
+        if len(self.frames) > 1 or frame.brackets:  # no definition: `memref.global @g : !type = ...`
+            return
+        if alias.startswith(b"#"):
+            frame.op = self.aliases[alias] = _Op("", None)
+        elif not self.text[max(match.start("alias") - 8, 0) : match.start("alias")].rstrip().endswith(b":") and (
+            head := tokens.TYPE_START.match(self.text, self.position, self.end)
+        ):
+            self.types[alias.decode()] = self._take_type(head)
+
+    def on_use(self, match: re.Match[bytes], frame: _Frame) -> None:
+        if alias := self.aliases.get(match["use"]):
+            for constant in tuple(alias.constants):
+                self._attach(frame, replace(constant))
+
+    def on_resources(self, match: re.Match[bytes], frame: _Frame) -> None:
+        path: list[bytes] = []
+        end = self.text.find(b"#-}", self.position, self.end)
+        if end < 0:
+            raise DecodeError("the resource section is never closed")
+        while entry := tokens.RESOURCE.search(self.text, self.position, end):
+            self.position = entry.end()
+            if entry[2]:
+                path.append(entry[1])
+            elif entry[3]:
+                del path[-1:]
+            elif entry[1]:
+                close = self.text.find(b'"', self.position, end)
+                if close < 0:
+                    raise DecodeError("a string is never closed")
+                if path == [b"dialect_resources", b"builtin"]:
+                    data = self.position + 8  # after four bytes of alignment
+                    self.blobs[name_of(entry[1])] = attributes.unhex(self.text, min(data, close), close)
+                    self.cursor.cut(min(data, close), close)
+                self.position = close + 1
+        self.position = end + len(b"#-}")
+
+    def on_other(self, match: re.Match[bytes], frame: _Frame) -> None:
+        pass
+
+
+_ACTIONS = {
+    "angle": _Scanner.on_nested,
+    "location": _Scanner.on_nested,
+    None: _Scanner.on_other,
+    **{name.removeprefix("on_"): action for name, action in vars(_Scanner).items() if name.startswith("on_")},
+}

@@ -1,0 +1,1 @@
+"""Plan cells, run their steps, and hand the evidence to the judges."""

@@ -1,0 +1,84 @@
+"""Results of steps, kept between runs by the key of their job.
+
+An entry is one file: a line of JSON, then the outputs end to end. It appears by a rename and is checked against
+its digests when read, so runs can share the cache without locks, and a damaged entry is only a miss.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from endiff.engine.artifacts import Scratch
+from endiff.engine.jobs import Result
+
+
+class StepCache:
+    def __init__(self, folder: Path, max_bytes: int) -> None:
+        self.folder, self.max_bytes = folder, max_bytes
+        self.grew = False
+
+    def get(self, key: str, scratch: Scratch) -> Result | None:
+        path = self.folder / key
+        try:
+            with path.open("rb") as file:
+                seal, header = file.readline(1 << 20).split(b" ", 1)
+                if seal != _seal(key, header):
+                    return None
+                status, parts = json.loads(header)
+                outputs = [scratch.copy_from(file, size) for _, _, size in parts]
+        except (OSError, ValueError):
+            return None
+        if [output.digest for output in outputs] != [digest for _, digest, _ in parts]:
+            return None
+        with suppress(OSError):
+            os.utime(path)  # the least recently used go first
+        files = {name: output for (name, _, _), output in zip(parts[2:], outputs[2:], strict=True)}
+        return Result(status, outputs[0], outputs[1], files, cached=True)
+
+    def put(self, key: str, result: Result) -> None:
+        """A cache that is full or read-only costs time, and nothing else."""
+        outputs = [("", result.stdout), ("", result.stderr), *result.files.items()]
+        if sum(output.size for _, output in outputs) > self.max_bytes // 2:
+            return
+        parts = [(name, output.digest, output.size) for name, output in outputs]
+        header = json.dumps([result.status, parts]).encode() + b"\n"
+        draft = self.folder / f".{uuid.uuid4().hex}"
+        with suppress(OSError):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            try:
+                with draft.open("wb") as file:
+                    file.write(_seal(key, header) + b" " + header)
+                    for _, output in outputs:
+                        if isinstance(output.content, bytes):
+                            file.write(output.content)
+                        else:
+                            with output.content.open("rb") as stream:
+                                shutil.copyfileobj(stream, file)
+                draft.replace(self.folder / key)
+                self.grew = True
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def trim(self) -> None:
+        if not self.grew:
+            return
+        self.grew, entries = False, []
+        with suppress(OSError):
+            for entry in os.scandir(self.folder):
+                with suppress(OSError):  # another run may be trimming too
+                    status = entry.stat()
+                    entries.append((status.st_mtime_ns, max(status.st_size, 4096), Path(entry.path)))
+        excess = sum(size for _, size, _ in entries) - self.max_bytes
+        for _, size, path in sorted(entries) if excess > 0 else ():
+            if excess > 0:
+                excess -= size
+                with suppress(OSError):
+                    path.unlink()
+
+
+def _seal(key: str, header: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + header).hexdigest()[:16].encode()

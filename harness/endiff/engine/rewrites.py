@@ -1,0 +1,65 @@
+"""The steps that endiff does itself, between two tools."""
+
+import re
+from collections.abc import Callable
+
+from endiff.cases.probes import READ_BLOBS
+from endiff.decode import mlir
+from endiff.decode.mlir_attributes import Reading
+from endiff.decode.text import STRING
+from endiff.values.document import Constant
+
+KEEP_SYMBOLS = "keep-symbols"
+
+_PRIVATE = re.compile(rb"^(@(?:[-\w$.]+|" + STRING + rb") = )private ", re.MULTILINE)
+_TRANSLATABLE_FLOATS = ("f16", "bf16", "f32", "f64")
+
+
+def keep_symbols(module: bytes) -> bytes:
+    """A private global has no symbol in the object file; an internal one has, and the same bytes."""
+    return _PRIVATE.sub(rb"\1internal ", module)
+
+
+def blobs_as_globals(source: bytes) -> bytes:
+    """A module whose translation to LLVM IR makes the host read each blob of `source`.
+
+    Each global stands on the line where `source` uses the blob, so that findings point there. A blob that the
+    translation would refuse becomes an attribute, which nothing reads: the judge then reports it as unread.
+    """
+    chunk = mlir.decode(source, Reading()).chunks[0]
+    pieces, blobs, names, line = [], [], set(), 1
+    for number, constant in enumerate(sorted((c for c in chunk.constants if c.blob), key=lambda c: c.line or 0)):
+        name = constant.scope if constant.owned and not constant.role else constant.blob or ""
+        name = f"{name}.{number}" if name in names else name
+        names.add(name)
+        pieces.append("\n" * ((constant.line or line) - line) + _global(constant, name, f"blob{number}"))
+        line = constant.line or line
+        if constant.value and _readable_type(constant):
+            blobs.append(b'blob%d: "0x40000000%s"' % (number, constant.value.data.hex().encode()))
+    blobs += (b'%s: "0x40000000"' % _quoted(name).encode() for name in chunk.loose_blobs)
+    return b"".join(("".join(pieces).encode(), b"\n{-# dialect_resources: {builtin: {", b", ".join(blobs), b"}} #-}\n"))
+
+
+def _readable_type(constant: Constant) -> str | None:
+    if constant.value is None or constant.value.count == 0:
+        return None
+    part = constant.value.element.part
+    if part.name in _TRANSLATABLE_FLOATS:
+        return part.name
+    return f"i{part.bits}" if part.bits in (8, 16, 32, 64) else None
+
+
+def _global(constant: Constant, name: str, blob: str) -> str:
+    part = _readable_type(constant)
+    if part is None or constant.value is None:
+        return f"llvm.func @{_quoted(name)}() attributes {{endiff.blob = dense_resource<{blob}> : tensor<1xi8>}} "
+    count = constant.value.count * constant.value.element.parts
+    value = f"dense_resource<{blob}> : tensor<{count}x{part}>"
+    return f"llvm.mlir.global constant @{_quoted(name)}({value}) : !llvm.array<{count} x {part}> "
+
+
+def _quoted(name: str) -> str:
+    return '"' + "".join(chr(byte) if chr(byte).isalnum() and byte < 128 else f"\\{byte:02X}" for byte in name.encode()) + '"'
+
+
+REWRITES: dict[str, Callable[[bytes], bytes]] = {READ_BLOBS: blobs_as_globals, KEEP_SYMBOLS: keep_symbols}

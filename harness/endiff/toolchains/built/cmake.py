@@ -1,0 +1,136 @@
+"""Configure and build CMake projects for one host, with Debian's clang and without root."""
+
+import json
+import os
+import shlex
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from endiff.launch.jobs import Finished, run_job
+from endiff.launch.local import LocalLauncher
+from endiff.places import bundled, write_whole
+from endiff.toolchains.built.log import Follower
+from endiff.toolchains.built.trees import CLANG, clang_tree
+from endiff.toolchains.debian.recipes import compiler_tree, llvm_program
+from endiff.toolchains.debian.trees import Debian
+from endiff.toolchains.platforms import Platform, native
+from endiff.toolchains.progress import say, step
+from endiff.toolchains.store import Store
+
+# Ninja gives each compiler a process group of its own, so killing Ninja's would leave them running.
+# Instead Ninja stands outside the group that is killed, and gets a signal on which it stops them itself.
+_STOPPABLE = ("sh", "-c", 'setsid setpriv --pdeathsig TERM "$@"; exit', "endiff")
+# Where Linux shares time between sessions first, as on most desktops, `nice` alone does nothing.
+_GENTLY = ("sh", "-c", '{ echo 19 >/proc/self/autogroup; } 2>/dev/null; exec nice -n 19 "$@"', "endiff")
+# The user's settings for this machine's compiler are wrong for another host.
+_NOT_INHERITED = (
+    "CFLAGS",
+    "CXXFLAGS",
+    "CPPFLAGS",
+    "LDFLAGS",
+    "CPATH",
+    "C_INCLUDE_PATH",
+    "CPLUS_INCLUDE_PATH",
+    "LIBRARY_PATH",
+    "CMAKE_PREFIX_PATH",
+    "DESTDIR",
+)
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """The compiler and build tools for one host, and the log of what they do."""
+
+    launcher: LocalLauncher
+    cmake: Path
+    ninja: Path
+    compiler_options: tuple[str, ...]  # for CMake
+    env: Mapping[str, str]
+    log: Path
+
+    def configure(self, title: str, source: Path, folder: Path, options: Sequence[str]) -> None:
+        """Does nothing if the options are the last ones: Ninja sees to changes in the CMake files."""
+        argv = [str(self.cmake), "-G", "Ninja", "-S", str(source), "-B", str(folder)]
+        argv += [f"-DCMAKE_MAKE_PROGRAM={self.ninja}", *options]
+        stamp, wanted = folder / "endiff-configured.json", json.dumps(argv).encode()
+        if stamp.is_file() and stamp.read_bytes() == wanted and (folder / "build.ninja").is_file():
+            return
+        stamp.unlink(missing_ok=True)
+        (folder / "CMakeCache.txt").unlink(missing_ok=True)  # it would remember an option that was dropped
+        self.run(f"Configuring {title}", argv)
+        write_whole(stamp, wanted)
+
+    def make(
+        self, title: str, folder: Path, targets: Sequence[str], jobs: int = 0, gently: bool = False
+    ) -> None:
+        if self.ask_ninja(folder, "-n", *targets).lines[-1:] == ("ninja: no work to do.",):
+            return
+        nice = _GENTLY if gently else ()
+        jobs = jobs or len(os.sched_getaffinity(0))
+        self.run(f"Building {title}", [*_STOPPABLE, *nice, self.ninja, "-C", folder, f"-j{jobs}", *targets])
+
+    def ask_ninja(self, folder: Path, *words: str) -> Finished:
+        return run_job(self.launcher, [self.ninja, "-C", folder, *words], env=self.env)
+
+    def run(self, title: str, argv: Sequence[str | Path]) -> None:
+        with self.log.open("a") as log:
+            log.write(f"$ {shlex.join(map(str, argv))}\n")
+        with step(title) as report:
+            follower = Follower(report)
+            if run_job(self.launcher, argv, env=self.env, log=self.log, on_line=follower).status:
+                raise follower.failure(title, self.log)
+
+
+def workshop(debian: Debian, host: Platform, log: Path) -> Workshop:
+    clang, gcc = (entry.root for entry in debian.trees(clang_tree(), compiler_tree(host, "g++")))
+    options = (
+        f"-DENDIFF_TRIPLE={'' if host == native() else host.gnu}",
+        f"-DCMAKE_C_COMPILER={llvm_program(clang, CLANG, 'clang')}",
+        f"-DCMAKE_CXX_COMPILER={llvm_program(clang, CLANG, 'clang++')}",
+        f"-DCMAKE_SYSROOT={gcc}",
+        *(f"-DCMAKE_{tool.upper()}={gcc}/usr/bin/{host.gnu}-{tool}" for tool in ("ar", "ranlib", "strip")),
+    )
+    env = {
+        **dict.fromkeys(_NOT_INHERITED, ""),
+        "COMPILER_PATH": str(gcc / "usr/bin"),
+        "ENDIFF_TREE": str(gcc),
+        "ENDIFF_COMPILER_CACHE": shutil.which("ccache") or shutil.which("sccache") or "",
+        "CCACHE_SLOPPINESS": "pch_defines,time_macros",
+        "NINJA_STATUS": "[%f/%t] ",
+    }
+    return Workshop(debian.launcher, clang / "usr/bin/cmake", clang / "usr/bin/ninja", options, env, log)
+
+
+@contextmanager
+def occupied(store: Store, folder: Path, what: str) -> Iterator[None]:
+    """Have a build folder to oneself."""
+    from filelock import FileLock, Timeout
+
+    with store.writing():
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / "lock")
+        waited = 0
+        while not lock.is_locked:
+            store.launcher.require_open()
+            try:
+                lock.acquire(timeout=0.25)
+            except Timeout:
+                if (waited := waited + 1) == 8:
+                    say(f"waiting for another run that is building {what}")
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def copy_recipe(folder: Path) -> Path:
+    """Commands name the recipe's files, so these stay in one place, and untouched, when endiff is upgraded."""
+    containers, copy = bundled("containers"), folder / "recipe"
+    for path in [*(containers / "cross").rglob("*"), *(containers / "krnl-model").rglob("*")]:
+        twin = copy / path.relative_to(containers)
+        if path.is_file() and not (twin.is_file() and twin.read_bytes() == path.read_bytes()):
+            write_whole(twin, path.read_bytes())
+    return copy / "cross"

@@ -1,0 +1,84 @@
+"""Build the tools with containers/builder.Dockerfile, and take the toolchain out of the image."""
+
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from endiff.errors import ToolchainError, UsageError
+from endiff.launch.docker_engine import Engine, asking
+from endiff.places import bundled
+from endiff.toolchains.built.archive import import_toolchain
+from endiff.toolchains.built.cmake import occupied
+from endiff.toolchains.built.log import LOG, Follower
+from endiff.toolchains.built.registry import Built, work_folder
+from endiff.toolchains.built.request import Request
+from endiff.toolchains.containers.base import base_image
+from endiff.toolchains.debian.trees import Debian
+from endiff.toolchains.platforms import HOSTS
+from endiff.toolchains.progress import say, step
+
+
+def build_in_docker(debian: Debian, request: Request, base: str | None) -> Iterator[Built]:
+    """Each host's toolchain, as it is finished. Docker's layers are what an interrupted build resumes from."""
+    if any(HOSTS[host].order != "big" for host in request.hosts):
+        raise UsageError("the builder image makes tools only for big-endian hosts", "Use --runtime local.")
+    if spaced := [option for option in request.options if re.search(r"\s", option)]:
+        raise UsageError(
+            f"the builder image takes no option with a space: {spaced[0]}", "Use --runtime local."
+        )
+    engine = Engine(debian.launcher.require_open)
+    arguments = {
+        "BASE": base or base_image(engine, debian),
+        "MLIR": str(request.mlir),
+        "SLIM": "ON" if request.slim else "OFF",
+        "DIALECTS": request.dialects,
+        "PASSES": request.passes,
+        "CMAKE_OPTIONS": " ".join(request.options),
+    }
+    for host in request.hosts:
+        folder, title = work_folder(request.name) / host, f"MLIR {request.mlir} for {host}"
+        tag = f"endiff-builder:{host}-{request.name.replace('+', '_')}"
+        with occupied(debian.store, folder, title), debian.store.writing(), debian.store.draft() as draft:
+            _build_image(engine, tag, {**arguments, "HOST": host}, f"Building {title}", folder / LOG)
+            _copy_toolchain(engine, tag, draft / "toolchain.tar")
+            yield from import_toolchain(debian.store, draft / "toolchain.tar", request.name, overwrite=True)
+
+
+def _build_image(engine: Engine, tag: str, arguments: dict[str, str], title: str, log: Path) -> None:
+    say(f"the log is {log}")
+    context = bundled("containers")
+    with log.open("w", buffering=1) as record, step(title) as report:
+        layer = ""
+        follower = Follower(lambda note, done=0, total=None: report(f"{layer}: {note}", done, total))
+
+        def follow(line: str) -> None:
+            nonlocal layer
+            record.write(f"{line}\n")
+            if found := re.match(r"Step (\d+)/(\d+) : ", line):
+                report(layer := f"layer {found[1]} of {found[2]}")
+            else:
+                follower(line)
+
+        try:
+            engine.build(tag, context, context / "builder.Dockerfile", None, arguments, follow)
+        except ToolchainError as error:
+            engine.require_open()
+            record.write(f"{error}\n")
+            if not follower.saw_error:
+                raise ToolchainError(error.message, f"The whole log is {log}") from None
+            raise follower.failure(title, log) from None
+
+
+def _copy_toolchain(engine: Engine, tag: str, file: Path) -> None:
+    with asking(f"copy the toolchain out of {tag}"):
+        container = engine.api.create_container(tag, network_disabled=True)
+    try:
+        with asking(f"copy the toolchain out of {tag}"):
+            chunks, _ = engine.api.get_archive(container, "/toolchain")
+        with file.open("wb") as tar:
+            tar.writelines(chunks)
+    finally:
+        with asking("remove a container"):
+            engine.api.remove_container(container, force=True)

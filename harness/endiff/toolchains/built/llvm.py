@@ -1,0 +1,165 @@
+"""Build mlir-opt and mlir-translate on this machine, from Debian's LLVM source or the user's."""
+
+import re
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from endiff.errors import UsageError
+from endiff.toolchains.built import source as trees
+from endiff.toolchains.built.cmake import Workshop, copy_recipe, occupied, workshop
+from endiff.toolchains.built.log import LOG
+from endiff.toolchains.built.registry import RECORD, TOOLS, Built, forget, publish, read_record, work_folder
+from endiff.toolchains.built.request import BUILD, PACKAGED, Request
+from endiff.toolchains.built.trees import GENERATORS, llvm_source, tablegen_tree
+from endiff.toolchains.debian.apt import NoSuchPackage
+from endiff.toolchains.debian.recipes import llvm_program
+from endiff.toolchains.debian.trees import Debian
+from endiff.toolchains.platforms import Platform, host_named, native
+from endiff.toolchains.progress import say
+
+
+@dataclass(frozen=True)
+class _Source:
+    root: Path
+    version: str
+    own: bool  # the user's tree, not Debian's
+
+    @property
+    def mlir(self) -> int:
+        return int(self.version.split(".")[0])
+
+    @property
+    def origin(self) -> str:
+        return f"built from {self.root}" if self.own else f"built from Debian's llvm-toolchain-{self.mlir}"
+
+
+def llvm_folder(name: str, host: str) -> Path:
+    return work_folder(name) / host / "llvm"
+
+
+def build_locally(debian: Debian, request: Request, jobs: int) -> Iterator[Built]:
+    """Each host's toolchain, as it is finished."""
+    root = Path(request.source) if request.source else llvm_source(debian, request.mlir)
+    source = _Source(root, trees.llvm_version(root), bool(request.source))
+    hosts = [host_named(name) for name in request.hosts]
+    if source.own and request.native not in (BUILD, PACKAGED):
+        yield _borrow(debian, request, source)
+    elif source.own and request.native == BUILD:
+        hosts.append(native())
+    elif source.own and native() not in hosts:
+        forget(debian.store, request.name, native().name)
+    generators = _generators(debian, request, source, jobs)
+    for host in dict.fromkeys(hosts):
+        yield _build(debian, request, source, host, generators, jobs)
+
+
+def _build(
+    debian: Debian, request: Request, source: _Source, host: Platform, generators: Path, jobs: int
+) -> Built:
+    folder = llvm_folder(request.name, host.name)
+    title = f"MLIR {source.version} for {host.name}"
+    with occupied(debian.store, folder.parent, title), debian.store.writing():
+        shop = _fresh_workshop(debian, host, folder.parent)
+        state = _state(debian, source)  # before the build, so that an edit during it counts as newer
+        recipe = copy_recipe(folder.parent)
+        options = [
+            f"-DENDIFF_NATIVE_TOOLS={generators}",
+            *_recipe_options(shop, recipe),
+            "-DLLVM_EXTERNAL_PROJECTS=endiff",
+            f"-DLLVM_EXTERNAL_ENDIFF_SOURCE_DIR={recipe / 'drivers'}",
+            f"-DENDIFF_SLIM={'ON' if request.slim else 'OFF'}",
+            f"-DENDIFF_DIALECTS={request.dialects}",
+            f"-DENDIFF_PASSES={request.passes}",
+            *request.options,
+        ]
+        shop.configure(title, source.root / "llvm", folder, options)
+        shop.make(title, folder, ["endiff-tools"], jobs, gently=True)
+        with debian.store.draft() as draft:
+            install = ["--install", folder / "tools/endiff", "--component", "endiff", "--prefix", draft]
+            shop.run(f"Storing {title}", [shop.cmake, *map(str, install)])
+            record = replace(
+                read_record(draft / RECORD),
+                name=request.name,
+                options=request.options,
+                built_at=time.time(),
+                origin=source.origin,
+            )
+            return publish(debian.store, draft, state.of(record))
+
+
+@dataclass(frozen=True)
+class _State:
+    source: str = ""
+    fingerprint: str = ""
+    revision: str = ""
+    dirty: bool = False
+
+    def of(self, record: Built) -> Built:
+        return replace(
+            record, source=self.source, fingerprint=self.fingerprint, revision=self.revision, dirty=self.dirty
+        )
+
+
+def _state(debian: Debian, source: _Source) -> _State:
+    if not source.own:
+        return _State()
+    revision = trees.revision(debian.launcher, source.root, "mlir/CMakeLists.txt")
+    fingerprint = trees.survey(source.root, trees.LLVM_FOLDERS).fingerprint
+    return _State(str(source.root), fingerprint, revision.commit, revision.dirty)
+
+
+def _fresh_workshop(debian: Debian, host: Platform, folder: Path) -> Workshop:
+    (folder / LOG).write_text("")
+    say(f"the log is {folder / LOG}")
+    return workshop(debian, host, folder / LOG)
+
+
+def _recipe_options(shop: Workshop, recipe: Path) -> list[str]:
+    python = f"-DPython3_EXECUTABLE={Path(sys.executable).resolve()}"
+    return [*shop.compiler_options, python, "-C", str(recipe / "llvm/options.cmake")]
+
+
+def _generators(debian: Debian, request: Request, source: _Source, jobs: int) -> Path:
+    """A folder of tablegen programs that run here. Debian's serve only if theirs is the very same source."""
+    if _packaged_tablegen_fits(debian, source):
+        return llvm_program(debian.tree(tablegen_tree(source.mlir)).root, source.mlir, "")
+    folder, title = work_folder(request.name) / "tablegen", f"tablegen {source.version}"
+    with occupied(debian.store, folder, title), debian.store.writing():
+        shop = _fresh_workshop(debian, native(), folder)
+        # These run on this machine as they are, so they must not need Debian's C library.
+        options = [*_recipe_options(shop, copy_recipe(folder)), "-DLLVM_BUILD_STATIC=ON"]
+        options += ["-DCMAKE_CXX_FLAGS_RELEASE=-O1 -DNDEBUG"]
+        shop.configure(title, source.root / "llvm", folder / "llvm", options)
+        shop.make(title, folder / "llvm", GENERATORS, jobs, gently=True)
+    return folder / "llvm/bin"
+
+
+def _packaged_tablegen_fits(debian: Debian, source: _Source) -> bool:
+    if not source.own:
+        return True
+    try:
+        return trees.tablegen_digest(source.root) == trees.tablegen_digest(llvm_source(debian, source.mlir))
+    except NoSuchPackage:
+        return False
+
+
+def _borrow(debian: Debian, request: Request, source: _Source) -> Built:
+    """Record the user's own native build as the native toolchain. Its tools stay where they are."""
+    folder = Path(request.native)
+    if missing := [name for name in TOOLS if not (folder / "bin" / name).is_file()]:
+        raise UsageError(f"{folder} has no bin/{missing[0]}", f"Build {' and '.join(TOOLS)} there first.")
+    cache = folder / "CMakeCache.txt"
+    home = re.search(r"^CMAKE_HOME_DIRECTORY:\w+=(.*)", cache.read_text(), re.M) if cache.is_file() else None
+    if home and not Path(home[1]).resolve().is_relative_to(source.root):
+        raise UsageError(
+            f"{folder} is a build of {home[1]}, not of {source.root}",
+            "Both sides of a comparison must come from one tree.",
+        )
+    origin = f"your build in {folder}"
+    record = Built(1, native().name, source.version, slim=False, krnl_model=False, origin=origin)
+    record = replace(record, name=request.name, built_at=time.time(), borrowed=str(folder))
+    with debian.store.draft() as empty:
+        return publish(debian.store, empty, _state(debian, source).of(record))

@@ -1,0 +1,173 @@
+"""Build a CMake project that uses find_package(MLIR) for one host, with no change to its files."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from endiff.errors import ToolchainError, UsageError, unknown_name
+from endiff.places import write_whole
+from endiff.toolchains.built.cmake import Workshop, copy_recipe, occupied, workshop
+from endiff.toolchains.built.llvm import llvm_folder
+from endiff.toolchains.built.log import LOG
+from endiff.toolchains.built.registry import Built, work_folder
+from endiff.toolchains.built.settings import Project
+from endiff.toolchains.built.source import revision
+from endiff.toolchains.built.trees import development_tree, tablegen_tree
+from endiff.toolchains.debian.recipes import llvm_program
+from endiff.toolchains.debian.trees import Debian
+from endiff.toolchains.elf import libraries, library_folders
+from endiff.toolchains.platforms import Platform
+from endiff.toolchains.store import digest_of, file_digest
+
+_API = ".cmake/api/v1"
+
+
+@dataclass(frozen=True)
+class Products:
+    tools: Mapping[str, Path]
+    plugins: Mapping[str, Path]
+    sysroot: Path | None  # has every library that the tools load
+    origin: str  # for people: the project's name, with its revision where it has one
+
+
+@dataclass(frozen=True)
+class _Mlir:
+    """The MLIR that a project is built against."""
+
+    prefix: Path
+    sysroot: Path | None
+    options: tuple[str, ...]
+    identity: str  # a project has a build folder for each
+
+
+def build_project(
+    debian: Debian, name: str, project: Project, host: Platform, mlir: int, toolchain: Built | None
+) -> Products:
+    """Rebuild what changed, against `toolchain` or else Debian's packages."""
+    source = project.source.resolve()
+    if not (source / "CMakeLists.txt").is_file():
+        raise UsageError(
+            f"the project '{name}' has no CMakeLists.txt in {source}", "Correct its `source:` in endiff.yaml."
+        )
+    against = _built_mlir(name, toolchain) if toolchain else _packaged_mlir(debian, host, mlir)
+    key = digest_of(str(source), against.identity, *project.cmake_options)[:12]
+    home = work_folder(f"project-{name}") / host.name / key
+    folder, title = home / "build", f"{name} for {host.name}"
+    targets = [*project.tools.values(), *project.plugins.values()]
+    with occupied(debian.store, home, title), debian.store.writing():
+        (home / LOG).write_text("")
+        shop = workshop(debian, host, home / LOG)
+        if toolchain and toolchain.borrowed:  # the user's compiler made that MLIR, so it makes this too
+            shop = replace(shop, compiler_options=(), env={"NINJA_STATUS": shop.env["NINJA_STATUS"]})
+        write_whole(folder / _API / "query/codemodel-v2", b"")
+        shop.configure(
+            title, source, folder, [*_options(shop, copy_recipe(home), against), *project.cmake_options]
+        )
+        shop.make(title, folder, ["build.ninja"])
+        files = _artifacts(name, folder, project)
+        if toolchain and not toolchain.borrowed:
+            _make_missing_libraries(debian, shop, folder, targets, toolchain)
+        shop.make(title, folder, targets)
+        plugins = {label: _stamped(files[target]) for label, target in project.plugins.items()}
+    state = revision(debian.launcher, source, "CMakeLists.txt")
+    origin = f"project {name}" + (f" at {state.commit}" if state.commit else "") + " (dirty)" * state.dirty
+    tools = {label: files[target] for label, target in project.tools.items()}
+    return Products(tools, plugins, against.sysroot, origin)
+
+
+def _options(shop: Workshop, recipe: Path, against: _Mlir) -> list[str]:
+    return [
+        *shop.compiler_options,
+        f"-DCMAKE_TOOLCHAIN_FILE={recipe / 'llvm/host.cmake'}",
+        f"-DCMAKE_CXX_COMPILER_LAUNCHER=sh;{recipe / 'llvm/compile.sh'}",
+        "-DCMAKE_BUILD_TYPE=Release",
+        "-DCMAKE_C_FLAGS_RELEASE=-O0 -DNDEBUG",
+        "-DCMAKE_CXX_FLAGS_RELEASE=-O0 -DNDEBUG",
+        f"-DMLIR_DIR={against.prefix / 'lib/cmake/mlir'}",
+        f"-DLLVM_DIR={against.prefix / 'lib/cmake/llvm'}",
+        *against.options,
+    ]
+
+
+def _packaged_mlir(debian: Debian, host: Platform, mlir: int) -> _Mlir:
+    if not host.debian:
+        raise ToolchainError(
+            f"Debian has no MLIR for {host.name} to build a project against",
+            f"Run `endiff build --host {host.name}`.",
+        )
+    files, generators = debian.trees(development_tree(host, mlir), tablegen_tree(mlir))
+    search = ":".join(map(str, library_folders(files.root, host)))
+    options = (
+        f"-DENDIFF_NATIVE_TOOLS={llvm_program(generators.root, mlir, '')}",
+        f"-DCMAKE_FIND_ROOT_PATH={files.root}",
+        *(f"-DCMAKE_FIND_ROOT_PATH_MODE_{kind}=ONLY" for kind in ("INCLUDE", "LIBRARY")),
+        "-DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER",
+        f'-DCMAKE_EXE_LINKER_FLAGS_INIT="-Wl,-rpath-link,{search}"',
+    )
+    return _Mlir(files.root / f"usr/lib/llvm-{mlir}", files.root, options, files.digest)
+
+
+def _built_mlir(name: str, toolchain: Built) -> _Mlir:
+    prefix = Path(toolchain.borrowed or llvm_folder(toolchain.name, toolchain.host))
+    if toolchain.imported or not (prefix / "lib/cmake/mlir/MLIRConfig.cmake").is_file():
+        raise ToolchainError(
+            f"the project '{name}' needs MLIR's headers and libraries, and the toolchain "
+            f"'{toolchain.name}' for {toolchain.host} has only its tools here",
+            f"Build one on this machine with `endiff build --host {toolchain.host} --runtime local`.",
+        )
+    options = ["-DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER"]
+    if toolchain.borrowed and (prefix / "CMakeCache.txt").is_file():
+        compilers = re.findall(
+            r"^(CMAKE_C(?:XX)?_COMPILER):\w+=(.+)", (prefix / "CMakeCache.txt").read_text(), re.M
+        )
+        options += [f"-D{variable}={compiler}" for variable, compiler in compilers]
+    return _Mlir(prefix, toolchain.sysroot, tuple(options), str(prefix))
+
+
+def _make_missing_libraries(
+    debian: Debian, shop: Workshop, folder: Path, targets: Sequence[str], toolchain: Built
+) -> None:
+    """A slim build has only the libraries of its own tools, and a project may link others."""
+    llvm = llvm_folder(toolchain.name, toolchain.host)
+    inputs = [Path(line.strip("'")) for line in shop.ask_ninja(folder, "-t", "inputs", *targets).lines]
+    missing = [
+        str(path.relative_to(llvm)) for path in inputs if path.is_relative_to(llvm) and not path.exists()
+    ]
+    if missing:
+        title = f"more of '{toolchain.name}' for {toolchain.host}"
+        with occupied(debian.store, llvm.parent, title):
+            shop.make(title, llvm, missing, gently=True)
+
+
+def _artifacts(name: str, folder: Path, project: Project) -> dict[str, Path]:
+    """The file that each wanted target makes, from CMake's own description of the project."""
+    reply = folder / _API / "reply"
+    index = json.loads(max(reply.glob("index-*.json")).read_bytes())
+    model = json.loads((reply / index["reply"]["codemodel-v2"]["jsonFile"]).read_bytes())
+    listed = {target["name"]: target["jsonFile"] for target in model["configurations"][0]["targets"]}
+    files = {}
+    for targets, kinds, what in (
+        (project.tools, ("EXECUTABLE",), "a program"),
+        (project.plugins, ("MODULE_LIBRARY", "SHARED_LIBRARY"), "a shared library"),
+    ):
+        for target in targets.values():
+            if target not in listed:
+                raise UsageError(f"the project '{name}': {unknown_name('CMake target', target, listed)}")
+            described = json.loads((reply / listed[target]).read_bytes())
+            if described["type"] not in kinds:
+                raise UsageError(f"the project '{name}': the CMake target '{target}' is not {what}")
+            files[target] = folder / described["artifacts"][0]["path"]
+    return files
+
+
+def _stamped(plugin: Path) -> Path:
+    """A copy named after its content, so that a remembered result never outlives the plugin that gave it."""
+    loaded = [plugin, *filter(None, libraries(plugin, ()).values())]
+    copy = plugin.with_name(f"endiff-{digest_of(*map(file_digest, loaded))[:16]}-{plugin.name}")
+    if not copy.is_file():
+        for older in plugin.parent.glob(f"endiff-{'?' * 16}-{plugin.name}"):
+            older.unlink()
+        write_whole(copy, plugin.read_bytes())
+    return copy

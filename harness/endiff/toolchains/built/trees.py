@@ -1,0 +1,132 @@
+"""What a build takes from Debian: clang and CMake, tablegen, LLVM's source, and MLIR's development files."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from endiff.errors import ToolchainError
+from endiff.launch.jobs import run_job
+from endiff.toolchains.debian.recipes import architecture, llvm_program
+from endiff.toolchains.debian.trees import Debian, Tree, keep_only, prune
+from endiff.toolchains.elf import libraries, library_folders, read_binary
+from endiff.toolchains.platforms import Platform, native
+from endiff.toolchains.progress import step
+
+# Debian's MLIR is built with clang, and g++ gives MLIR's traits other identities, so g++ will not do.
+CLANG = 19
+GENERATORS = ("llvm-tblgen", "mlir-tblgen", "mlir-linalg-ods-yaml-gen")
+_RARER_GENERATORS = ("mlir-pdll", "mlir-src-sharder")
+
+_NEVER_LOADED = r"(lib)?(perl|python|objc|file-|binutils|[at]san|lsan|ubsan|hwasan|gprofng|nsl).*|dpkg|tar"
+_C_HEADERS = r"libc6-dev|libc-dev-bin|linux-libc-dev|lib(gcc-12|stdc\+\+-12|icu|tirpc|crypt)-dev"
+_THROUGH_LOADER = """#!/bin/sh
+root=${{0%/*}}/{up}
+{prelude}
+exec "$root/{loader}" --inhibit-cache --library-path "{folders}" --argv0 "$0" "$root/{program}" "$@"
+"""
+# Under a loader, clang would take the loader's path for its own, and miss its headers.
+_CLANG_PRELUDE = 'case ${1-} in -cc1*) ;; *) set -- -no-canonical-prefixes "$@" ;; esac'
+_NATIVE_GENERATORS = """
+set(LLVM_TABLEGEN_EXE "${ENDIFF_NATIVE_TOOLS}/llvm-tblgen")
+set(MLIR_TABLEGEN_EXE "${ENDIFF_NATIVE_TOOLS}/mlir-tblgen")
+set(MLIR_PDLL_TABLEGEN_EXE "${ENDIFF_NATIVE_TOOLS}/mlir-pdll")
+set(MLIR_SRC_SHARDER_TABLEGEN_EXE "${ENDIFF_NATIVE_TOOLS}/mlir-src-sharder")
+"""
+
+
+def clang_tree() -> Tree:
+    def finish(root: Path) -> None:
+        clang = llvm_program(root, CLANG, "clang")
+        programs = [clang, root / "usr/bin/cmake", root / "usr/bin/ninja"]
+        data = [*root.glob("usr/share/cmake*/**/*"), *root.glob(f"usr/lib/llvm-{CLANG}/lib/clang/**/*")]
+        _keep_runnable(root, programs, [clang.with_name("clang++"), *data])
+
+    here = native()
+    packages = (f"clang-{CLANG}", "cmake", "ninja-build")
+    return Tree(
+        f"clang-{CLANG}-on-{here.name}",
+        "clang, CMake and Ninja",
+        architecture(here),
+        packages,
+        without=f"{_NEVER_LOADED}|{_C_HEADERS}|libclang1-.*",
+        finish=finish,
+    )
+
+
+def tablegen_tree(mlir: int) -> Tree:
+    def finish(root: Path) -> None:
+        programs = [llvm_program(root, mlir, name) for name in GENERATORS + _RARER_GENERATORS]
+        _keep_runnable(root, [program for program in programs if program.is_file()], [])
+
+    here = native()
+    return Tree(
+        f"tablegen-{mlir}-on-{here.name}",
+        f"tablegen {mlir}",
+        architecture(here),
+        (f"llvm-{mlir}", f"mlir-{mlir}-tools"),
+        without=_NEVER_LOADED,
+        finish=finish,
+    )
+
+
+def development_tree(host: Platform, mlir: int) -> Tree:
+    """All that find_package(MLIR) wants, made to work away from / and with tablegen from ENDIFF_NATIVE_TOOLS."""
+
+    def finish(root: Path) -> None:
+        prune(root, lambda path: path.is_relative_to(root / "usr/share"))
+        packages = root / f"usr/lib/llvm-{mlir}/lib/cmake"
+        for exports in (packages / "llvm/LLVMExports.cmake", packages / "mlir/MLIRTargets.cmake"):
+            text = exports.read_text().replace(f"/usr/lib/{host.gnu}/", f"${{_IMPORT_PREFIX}}/../{host.gnu}/")
+            # CMake would insist on each of the host's programs, which a cross build cannot run anyway.
+            exports.write_text(re.sub(r'if\(NOT EXISTS "\$\{\w*file\}" *\)', "if(FALSE)", text))
+        with (packages / "mlir/MLIRConfig.cmake").open("a") as config:
+            config.write(_NATIVE_GENERATORS)
+
+    return Tree(
+        f"mlir-dev-{mlir}-{host.name}",
+        f"MLIR {mlir} development files for {host.name}",
+        architecture(host),
+        (f"libmlir-{mlir}-dev", f"llvm-{mlir}-dev", "zlib1g-dev", "libzstd-dev"),
+        without=f"{_NEVER_LOADED}|{_C_HEADERS}|llvm-{mlir}(-.*tools|-runtime)?|libclang.*",
+        finish=finish,
+    )
+
+
+def llvm_source(debian: Debian, mlir: int) -> Path:
+    """The upstream release in Debian's source package, without Debian's patches."""
+
+    def make(folder: Path) -> Mapping[str, str]:
+        package = debian.source(f"llvm-toolchain-{mlir}")
+        tarball = next(package.root.glob("*.orig.tar.*z"))
+        parts = ["*/cmake", "*/llvm", "*/mlir", "*/third-party"]
+        flags = ["--strip-components=1", "--no-same-owner", "--exclude=*/llvm/test", "--wildcards"]
+        with step(f"Unpacking the source of LLVM {mlir}"):
+            argv = ["tar", "-xf", str(tarball), *flags, "--no-wildcards-match-slash", *parts]
+            if (job := run_job(debian.launcher, argv, cwd=folder)).status:
+                raise ToolchainError(f"cannot unpack {tarball}\n{job.tail(4)}")
+        return package.facts
+
+    return debian.store.install(f"llvm-source-{mlir}", make).root
+
+
+def _keep_runnable(root: Path, programs: Sequence[Path], data: Sequence[Path]) -> None:
+    """Keep only the programs, and put in each one's place a script that adds the tree's own C library."""
+    folders = library_folders(root, native())
+    loaded = [path for program in programs for path in libraries(program, folders).values() if path]
+    keep_only(root, [*programs, *loaded, *data])
+    search = ":".join(f"$root/{path.relative_to(root)}" for path in folders)
+    for program in programs:
+        binary = read_binary(program)
+        assert binary and binary.loader
+        loader = next(path for path in loaded if path.name == Path(binary.loader).name)
+        real = program.rename(f"{program}.real")
+        script = _THROUGH_LOADER.format(
+            up=os.path.relpath(root, program.parent),
+            prelude=_CLANG_PRELUDE if program.name == "clang" else "",
+            loader=os.path.relpath(loader, root),
+            folders=search,
+            program=real.relative_to(root),
+        )
+        program.write_text(script)
+        program.chmod(0o755)

@@ -1,0 +1,1 @@
+"""Element types, and constants as bit patterns."""
