@@ -18,6 +18,11 @@ def bundled(name: str) -> Path:
     return installed if installed.is_dir() else package.parents[1] / name
 
 
+def from_here(path: Path) -> str:
+    """An absolute path as a person would type it: relative, if it is below the working folder."""
+    return str(path).removeprefix(os.getcwd().rstrip("/") + "/")  # noqa: PTH109
+
+
 def write_whole(path: Path, data: bytes) -> None:
     """Replace `path` in one step, so that no reader and no crash ever sees half a file."""
     if path.exists() and not path.is_file():  # /dev/stdout or a pipe cannot be replaced

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from endiff.config.fields import FilePath, HostNames, TargetNames, one_or_many
+from endiff.config.fields import FilePath, HostNames, OneOrMore, TargetNames
 from endiff.config.yamlfile import Section
 
 
@@ -32,9 +32,7 @@ class Run(Section):
     entry: str = Field(default="main", pattern=r"^[A-Za-z_]\w*$")
     returns: Literal["i8", "i16", "i32", "i64"] = "i32"
     driver: FilePath | None = None
-    defines: Annotated[
-        tuple[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*(=[^\n]*)?$")], ...], BeforeValidator(one_or_many)
-    ] = ()
+    defines: Annotated[tuple[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*(=[^\n]*)?$")], ...], OneOrMore] = ()
     libc: bool = False
     timeout: float = Field(default=20, gt=0, le=86400)
 

@@ -20,10 +20,9 @@ from endiff.config.project import Config
 from endiff.config.yamlfile import load_text
 from endiff.errors import UsageError
 from endiff.places import bundled
-from endiff.values.document import Format
+from endiff.values.document import BYTECODE_MAGIC, Format
 
 SUFFIXES: dict[str, Format] = {".mlir": "mlir", ".ll": "llvm", ".mlirbc": "bytecode"}
-BYTECODE_MAGIC = b"ML\xefR"
 
 _NOT_A_PASS = re.compile(
     r"|o|mlir-.*|allow-unregistered-dialect|split-input-file|verify-.*|no-implicit-module|load-.*-plugin"
@@ -36,15 +35,20 @@ class Reader:
 
     vocabulary: Vocabulary
     substitutions: Mapping[str, str]
-    run: str | None = None
+    run: str | None
+    root: Path
 
     @classmethod
-    def of(cls, config: Config, run: str | None = None) -> "Reader":
+    def of(cls, config: Config, run: str | None, root: Path) -> "Reader":
         late = TARGET_SUBSTITUTIONS | {KRNL_MODEL}
-        late |= {spelling for name in config.substitution_names() for spelling in (f"%{name}", _spelled(name))}
+        late |= {
+            spelling for name in config.substitution_names() for spelling in (f"%{name}", _spelled(name))
+        }
         table = {_spelled(name): value for name, value in config.substitutions.items()}
         longest_first = dict(sorted(table.items(), key=lambda item: -len(item[0])))
-        return cls(Vocabulary(config.tool_names() | set(LLVM_TOOLS), frozenset(late)), longest_first, run)
+        return cls(
+            Vocabulary(config.tool_names() | set(LLVM_TOOLS), frozenset(late)), longest_first, run, root
+        )
 
 
 def _spelled(name: str) -> str:
@@ -61,13 +65,15 @@ def quick_corpus() -> list[Path]:
     return [corpus() / line for line in lines if line and not line.startswith("#")]
 
 
-def find_fixtures(paths: Sequence[Path], exclude: Sequence[str] = ()) -> list[Path]:
+def find_fixtures(
+    paths: Sequence[Path], exclude: Sequence[str] = (), may_be_empty: bool = False
+) -> list[Path]:
     found: dict[Path, Path] = {}
     for path in paths:
         if not path.exists():
             raise UsageError(f"{path} does not exist")
         files = sorted(_walk(path, exclude)) if path.is_dir() else [path]
-        if not files:
+        if not files and not may_be_empty:
             raise UsageError(f"{path} holds no {', '.join(SUFFIXES)} files")
         for file in files:
             found.setdefault(Path(os.path.abspath(file)), file)  # noqa: PTH100 - links stay as the user named them
@@ -78,13 +84,17 @@ def _walk(top: Path, exclude: Sequence[str]) -> Iterator[Path]:
     for folder, children, names in os.walk(top):
         children[:] = [name for name in children if not is_excluded(Path(folder, name), exclude)]
         files = (Path(folder, name) for name in names)
-        yield from (file for file in files if file.suffix.lower() in SUFFIXES and not is_excluded(file, exclude))
+        yield from (
+            file for file in files if file.suffix.lower() in SUFFIXES and not is_excluded(file, exclude)
+        )
 
 
 def is_excluded(path: Path, patterns: Sequence[str]) -> bool:
     """As in lit, `Inputs` folders hold what tests read, and are no tests."""
     hidden = path.name.startswith(".") or path.name == "Inputs"
-    return hidden or any(fnmatchcase(f"/{path.absolute()}", f"*/{pattern.rstrip('/')}") for pattern in patterns)
+    return hidden or any(
+        fnmatchcase(f"/{path.absolute()}", f"*/{pattern.rstrip('/')}") for pattern in patterns
+    )
 
 
 def read_source(path: Path) -> bytes:
@@ -112,16 +122,24 @@ def source_format(path: Path, data: bytes) -> Format:
 def read_cases(given: Path, reader: Reader) -> list[Case]:
     """A file that is bad input is one case that says so: it never stops the others."""
     path = Path(os.path.abspath(given))  # noqa: PTH100
-    name = (path.relative_to(corpus()) if path.is_relative_to(corpus()) else given).as_posix()
+    if path.is_relative_to(corpus()):
+        name = key = str(path.relative_to(corpus()))
+    else:
+        name, key = (
+            str(given),
+            str(path.relative_to(reader.root) if path.is_relative_to(reader.root) else given),
+        )
     try:
-        return _cases(Case(name, path, "file"), read_source(given), reader)
+        return _cases(Case(name, path, key, "file"), read_source(given), reader)
     except UsageError as error:
-        return [Case(name, path, "file", invalid=str(error))]
+        return [Case(name, path, key, "file", invalid=str(error))]
 
 
 def _cases(blank: Case, source: bytes, reader: Reader) -> list[Case]:
     format = source_format(blank.path, source)
-    script = read_script(b"" if format == "bytecode" else source, blank.name, reader.substitutions, reader.run)
+    script = read_script(
+        b"" if format == "bytecode" else source, blank.name, reader.substitutions, reader.run
+    )
     directives = load_text(script.yaml, Directives, blank.name, blank.path.parent) if script.yaml else _NONE
     blank = replace(blank, directives=directives, conditions=script.conditions)
     if not script.runs:
@@ -131,8 +149,10 @@ def _cases(blank: Case, source: bytes, reader: Reader) -> list[Case]:
             _checked(replace(for_blobs if probe == READ_BLOBS else blank, pipeline=probe, steps=steps))
             for probe, steps in probes(scratch_name(blank.path), format, has_blobs).items()
         ]
-    found = chains(script.runs, blank.path, reader.vocabulary) or [Chain(script.runs[0].line, "", skip="runs no tool")]
-    cases = {}
+    found = chains(script.runs, blank.path, reader.vocabulary) or [
+        Chain(script.runs[0].line, "", skip="runs no tool")
+    ]
+    cases: dict[str, Case] = {}
     for chain in found:
         case = replace(blank, pipeline=_label(chain), steps=chain.steps, line=chain.line, skip=chain.skip)
         if reader.run is not None:
@@ -156,8 +176,15 @@ def _from_option(case: Case) -> Case:
 
 def _checked(case: Case) -> Case:
     needs_llvm = case.directives.run or case.directives.descriptor
-    if needs_llvm and case.steps and case.steps[-1].format != "llvm" and case.steps[-1].kind is not Kind.LOWER:
-        return replace(case, invalid=f"{case.name}: `run` and `descriptor` need a RUN line that ends in LLVM IR")
+    if (
+        needs_llvm
+        and case.steps
+        and case.steps[-1].format != "llvm"
+        and case.steps[-1].kind is not Kind.LOWER
+    ):
+        return replace(
+            case, invalid=f"{case.name}: `run` and `descriptor` need a RUN line that ends in LLVM IR"
+        )
     return case
 
 

@@ -75,6 +75,7 @@ class Conditions:
 class Case:
     name: str  # the path as given
     path: Path
+    key: str  # the path in ids: from the project's root, however it was given
     pipeline: str  # tells the cases of one file apart; it depends on the commands, never on their line
     steps: tuple[Step, ...] = ()
     line: int = 1
@@ -91,7 +92,9 @@ class Case:
 
     @property
     def reads_source(self) -> bool:
-        return bool(self.steps) and (self.steps[0].stdin == SOURCE or scratch_name(self.path) in self.steps[0].args)
+        return bool(self.steps) and (
+            self.steps[0].stdin == SOURCE or scratch_name(self.path) in self.steps[0].args
+        )
 
 
 def scratch_name(path: Path) -> str:

@@ -64,10 +64,10 @@ def chains(runs: Iterable[RunLine], path: Path, vocabulary: Vocabulary) -> list[
     reader = _Reader(path, vocabulary)
     for run in runs:
         try:
-            for commands in pipelines(run.text):
-                reader.read(run.line, commands)
+            for number, commands in enumerate(pipelines(run.text)):
+                reader.read(run.line, commands, run.written and f"{run.written} #{number}")
         except Unsupported as reason:
-            reader.chains.append(Chain(run.line, " ".join(run.text.split()), skip=str(reason)))
+            reader.chains.append(Chain(run.line, run.written or " ".join(run.text.split()), skip=str(reason)))
     return [chain for chain in reader.chains if chain not in reader.continued]
 
 
@@ -81,22 +81,30 @@ class _Reader:
             "%shlibext": ".so",
         }  # fmt: skip
         self.chains: list[Chain] = []
-        self.continued: list[Chain] = []  # a later command reads their result, so they are not cases themselves
+        self.continued: list[
+            Chain
+        ] = []  # a later command reads their result, so they are not cases themselves
         self.writers: dict[str, Chain] = {}
 
-    def read(self, line: int, commands: list[Command]) -> None:
-        checker = next((at for at, command in enumerate(commands) if _tool(command) in _CHECKERS), len(commands))
+    def read(self, line: int, commands: list[Command], written: str) -> None:
+        checker = next(
+            (at for at, command in enumerate(commands) if _tool(command) in _CHECKERS), len(commands)
+        )
         commands = commands[:checker]
         if not commands or _tool(commands[0]) in _HOUSEKEEPING:
             return
-        text = " | ".join(" ".join((*c.words, *(f"{how}{file}" for how, file in c.redirections))) for c in commands)
+        text = written or " | ".join(
+            " ".join((*c.words, *(f"{how}{file}" for how, file in c.redirections))) for c in commands
+        )
         if commands[0].words[0] == "cat" and len(commands[0].words) == 2 and not commands[0].redirections:
             cat, *commands = commands
             if not commands:
                 return
             commands[0].redirections.insert(0, ("<", cat.words[1]))
         try:
-            steps = [self._step(command, at > 0, at + 1 < len(commands)) for at, command in enumerate(commands)]
+            steps = [
+                self._step(command, at > 0, at + 1 < len(commands)) for at, command in enumerate(commands)
+            ]
             chain = self._with_writers(Chain(line, text, tuple(steps)))
         except Unsupported as reason:
             chain = Chain(line, text, skip=str(reason))
@@ -133,7 +141,9 @@ class _Reader:
         for how, word in command.redirections:
             file = self._filled(word)
             if how == "<":
-                stdin = SOURCE if file == self.source else file if file.startswith("/") else self._scratch(file)
+                stdin = (
+                    SOURCE if file == self.source else file if file.startswith("/") else self._scratch(file)
+                )
             elif how in (">", "1>", "&>"):
                 stdout = PIPE if file == "/dev/null" else self._scratch(file)
             elif how == "2>&1":

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from endiff.config.fields import FilePath, TargetNames, one_or_many
+from endiff.config.fields import FilePath, OneOrMore, TargetNames
 from endiff.config.yamlfile import Section, load_file
 from endiff.errors import unknown_name
 from endiff.toolchains.platforms import HOSTS
@@ -33,10 +33,10 @@ class KnownFinding(Section):
 
 class KnownBug(Section):
     case: FilePath
-    pipeline: Annotated[tuple[str, ...], BeforeValidator(one_or_many)] = ()
-    hosts: Annotated[tuple[Annotated[str, AfterValidator(_hosts)], ...], BeforeValidator(one_or_many), Field(min_length=1)]
+    pipeline: Annotated[tuple[str, ...], OneOrMore] = ()
+    hosts: Annotated[tuple[Annotated[str, AfterValidator(_hosts)], ...], OneOrMore, Field(min_length=1)]
     targets: TargetNames = ()
-    mlir: Annotated[tuple[int, ...], BeforeValidator(one_or_many), Field(min_length=1)]
+    mlir: Annotated[tuple[int, ...], OneOrMore, Field(min_length=1)]
     verdict: Literal["wrong", "differs", "failed"]
     step: int = 1
     status: str = ""

@@ -5,11 +5,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from endiff.config.fields import FilePath, HostNames, TargetNames, one_or_many
+from endiff.config.fields import FilePath, HostNames, OneOrMore, TargetNames
 from endiff.config.yamlfile import load_file
 from endiff.toolchains.settings import ToolSettings
 
 FILE_NAME = "endiff.yaml"
+KNOWN_BUGS = "known-bugs.yaml"
 
 
 def _text(mapping: Any) -> Any:
@@ -17,20 +18,22 @@ def _text(mapping: Any) -> Any:
 
 
 class Config(ToolSettings):
-    fixtures: Annotated[tuple[FilePath, ...], BeforeValidator(one_or_many)] = ()
-    exclude: Annotated[tuple[str, ...], BeforeValidator(one_or_many)] = ()
+    fixtures: Annotated[tuple[FilePath, ...], OneOrMore] = ()
+    exclude: Annotated[tuple[str, ...], OneOrMore] = ()
     hosts: HostNames = ()
     targets: TargetNames = ()
     known_bugs: FilePath | None = None
     blob_order: Literal["little", "host"] = "little"
     substitutions: Annotated[dict[str, str], BeforeValidator(_text)] = Field(default_factory=dict)
-    features: Annotated[tuple[str, ...], BeforeValidator(one_or_many)] = ()
+    features: Annotated[tuple[str, ...], OneOrMore] = ()
     timeout: float = Field(default=300, gt=0, le=86400)
     cache_size_mb: int = Field(default=1024, ge=1)
 
 
 def find_config(folder: Path) -> Path | None:
-    return next((path for parent in (folder, *folder.parents) if (path := parent / FILE_NAME).is_file()), None)
+    return next(
+        (path for parent in (folder, *folder.parents) if (path := parent / FILE_NAME).is_file()), None
+    )
 
 
 def load_config(path: Path | None = None) -> Config:
@@ -39,7 +42,7 @@ def load_config(path: Path | None = None) -> Config:
     if path is None:
         return Config()
     config = load_file(path, Config)
-    beside = path.absolute().with_name("known-bugs.yaml")
+    beside = path.absolute().with_name(KNOWN_BUGS)
     if config.known_bugs is None and beside.is_file():
         return config.model_copy(update={"known_bugs": beside})
     return config

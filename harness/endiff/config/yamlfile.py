@@ -17,7 +17,10 @@ class Section(BaseModel):
     """A mapping that a user writes. Keys have hyphens where fields have underscores."""
 
     model_config = ConfigDict(
-        frozen=True, alias_generator=lambda name: name.replace("_", "-"), populate_by_name=True, defer_build=True
+        frozen=True,
+        alias_generator=lambda name: name.replace("_", "-"),
+        populate_by_name=True,
+        defer_build=True,
     )
 
     @model_validator(mode="before")

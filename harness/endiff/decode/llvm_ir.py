@@ -19,10 +19,17 @@ _STATEMENT = re.compile(
 _LAST_BRACE = re.compile(rb"^[ \t]*\}", re.MULTILINE)
 _BINARY = rb"f?add|f?sub|f?mul|[usf]div|[usf]rem|shl|[la]shr|and|or|xor|[if]cmp"
 _IN_BODY = re.compile(
-    STRING + rb"|;[^\n]*+|[%@!#]" + NAME + rb"|(?P<binary>\b(?:" + _BINARY + rb")\b)|(?P<phi>\bphi\b)|(?P<line>\n)"
+    STRING
+    + rb"|;[^\n]*+|[%@!#]"
+    + NAME
+    + rb"|(?P<binary>\b(?:"
+    + _BINARY
+    + rb")\b)|(?P<phi>\bphi\b)|(?P<line>\n)"
     rb"|(?P<type>\b(?:" + SCALAR_TYPE + rb")\b|[\[<](?=(?:vscale x )?\d+ x )|<?\{(?= ))"
 )
-_PARAMETER_WORDS = re.compile(rb"(?:\s++(?:noundef|signext|zeroext|inreg|immarg|returned|(?:range|nofpclass)\([^)]*\)))*+")
+_PARAMETER_WORDS = re.compile(
+    rb"(?:\s++(?:noundef|signext|zeroext|inreg|immarg|returned|(?:range|nofpclass)\([^)]*\)))*+"
+)
 _SECOND = re.compile(rb"\s*+(?:[%@]" + NAME + rb"|undef|poison)?\s*+,")
 _INCOMING = re.compile(rb"(?:[^\[\n]*?,)?\s*+\[ ")
 _NO_NUMBERS = re.compile(rb"\s*+(?:undef|poison|null|none|@|[a-z_]++(?: \w++)*+ ?[(@]|[\[{<]\{?\s*+[\]}])")
@@ -121,7 +128,9 @@ class _Module:
 
     def _operand(self, type_: Type, type_text: str, scope: str, owned: bool = False) -> Operand | None:
         start = self.parser.position
-        if not owned and self.text[start : start + 1] in b"\r\n":  # the next line may start with a label: `5:`
+        if (
+            not owned and self.text[start : start + 1] in b"\r\n"
+        ):  # the next line may start with a label: `5:`
             return None
         if operand := self.parser.operand(type_):
             line = self.cursor.line_at(start)

@@ -19,11 +19,15 @@ _FLOATS = {
     b"x86_fp80": "f80", b"fp128": "f128", b"ppc_fp128": "i128",
 }  # fmt: skip
 _TYPE = re.compile(
-    rb"\s*+(?:(?P<sequence>[\[<])\s*+(?:vscale x )?(?P<length>\d{1,20}) x |(?P<struct><?\{)|(?P<named>%" + NAME + rb")"
+    rb"\s*+(?:(?P<sequence>[\[<])\s*+(?:vscale x )?(?P<length>\d{1,20}) x |(?P<struct><?\{)|(?P<named>%"
+    + NAME
+    + rb")"
     rb"|(?P<word>\w++)(?:\s*+addrspace\(\d+\)|\([^()\n]*+\)(?<=\)))?\**)"
 )
 _VALUE = re.compile(
-    rb"\s*+(?:(?P<zero>zeroinitializer\b)|(?P<splat>splat\s*+\()|(?P<string>c" + STRING + rb")|(?P<open><\{|[\[<{])"
+    rb"\s*+(?:(?P<zero>zeroinitializer\b)|(?P<splat>splat\s*+\()|(?P<string>c"
+    + STRING
+    + rb")|(?P<open><\{|[\[<{])"
     rb"|(?P<number>(?:true|false)\b|[-+](?:inf|[qs]?nan(?:\(0x\w+\))?)|(?:[-+]?\d|[fus]0x)[-+\w.]*+))"
 )
 _SEPARATOR = re.compile(rb"\s*+(?:(,)|\}>|[\]>})])")
@@ -107,7 +111,9 @@ class Parser:
         if match["splat"] and type_.length is not None:
             lane = self._member(depth)
             self._close(b")")
-            return Operand([Value(value.element, type_.length, value.data) for value in lane.values], lane.others)
+            return Operand(
+                [Value(value.element, type_.length, value.data) for value in lane.values], lane.others
+            )
         if match["open"] and type_.members and (type_.length is None) == match["open"].endswith(b"{"):
             return self._plain_list(type_) or self._aggregate(type_, match["open"], depth)
         self.position = start
@@ -217,4 +223,6 @@ def _bits(token: bytes, kind: Element) -> int:
     if exponent == 0x7FF:
         return kind.format.nan(negative, mantissa << kind.format.mantissa_bits >> 52, quiet=False)
     power = max(exponent, 1) - 1075
-    return kind.format.encode(negative, (bool(exponent) << 52 | mantissa) << max(power, 0), 1 << max(-power, 0))
+    return kind.format.encode(
+        negative, (bool(exponent) << 52 | mantissa) << max(power, 0), 1 << max(-power, 0)
+    )

@@ -49,7 +49,12 @@ class Part:
 
     @property
     def group(self) -> tuple[object, ...]:
-        return (self.job.program.digest, self.job.step.tool, self.shared, self.passes if self.pipeline is None else None)
+        return (
+            self.job.program.digest,
+            self.job.step.tool,
+            self.shared,
+            self.passes if self.pipeline is None else None,
+        )
 
     @property
     def weight(self) -> int:
@@ -64,18 +69,30 @@ def as_part(job: Job) -> Part | None:
     if step.format not in ("mlir", "llvm") or step.merge_stderr or step.must_fail or step.must_crash:
         return None
     args = [arg for arg in job.args if arg not in ("-o", step.output, "-")]
-    inputs: list[Artifact | None] = [job.files.get(arg) for arg in args if not arg.startswith("-")] or [job.stdin]
-    flags = [f"--{arg.lstrip('-')}" for arg in args if arg.startswith("-") and arg.lstrip("-") != "split-input-file"]
+    inputs: list[Artifact | None] = [job.files.get(arg) for arg in args if not arg.startswith("-")] or [
+        job.stdin
+    ]
+    flags = [
+        f"--{arg.lstrip('-')}"
+        for arg in args
+        if arg.startswith("-") and arg.lstrip("-") != "split-input-file"
+    ]
     shared = tuple(sorted(flag for flag in flags if _SHARED.fullmatch(flag_name(flag))))
     passes = tuple(flag for flag in flags if flag not in shared)
     if any(_NEVER.fullmatch(flag_name(flag)) and flag != "--mlir-to-llvmir" for flag in passes):
         return None
-    if any(flag_name(flag) == "split-input-file" or any(name in flag for name in job.files) for flag in passes):
+    if any(
+        flag_name(flag) == "split-input-file" or any(name in flag for name in job.files) for flag in passes
+    ):
         return None
     if len(inputs) != 1 or not inputs[0] or inputs[0].size > _LARGEST_INPUT:
         return None
     text = inputs[0].read()
-    return Part(job, text, shared, passes) if _splits_cleanly(text, step.splits) and not _may_overrun(text) else None
+    return (
+        Part(job, text, shared, passes)
+        if _splits_cleanly(text, step.splits) and not _may_overrun(text)
+        else None
+    )
 
 
 def _splits_cleanly(text: bytes, splits: bool) -> bool:
@@ -93,7 +110,11 @@ def _may_overrun(text: bytes) -> bool:
             type_ = shaped(b"".join((match[3] or b"").split()).decode(errors="replace") + ">")
         except DecodeError:
             return True
-        if not match[1] or not type_.element or (type_.count != 1 and len(match[2]) == 2 * type_.element.size):
+        if (
+            not match[1]
+            or not type_.element
+            or (type_.count != 1 and len(match[2]) == 2 * type_.element.size)
+        ):
             return True
     return False
 
@@ -102,12 +123,18 @@ def pipeline_job(part: Part, native: Job) -> Job:
     """A job that prints the part's passes as one pipeline, nested as the tool nests them."""
     plugins = [arg for arg in native.args if flag_name(arg).startswith("load-")]
     step = replace(native.step, output=PIPE)
-    return replace(native, step=step, args=(*plugins, *part.passes, "--dump-pass-pipeline"), files={}, stdin=small(b""))
+    return replace(
+        native, step=step, args=(*plugins, *part.passes, "--dump-pass-pipeline"), files={}, stdin=small(b"")
+    )
 
 
 def with_pipeline(part: Part, dump: Result) -> Part:
     """The part with its pipeline, if that has a pass for each flag: a flag may be an option of the process."""
-    match = re.search(r"^Pass Manager with \d+ passes:\n(builtin\.module\(.*\))$", dump.stderr.head().decode(errors="replace"), re.M)
+    match = re.search(
+        r"^Pass Manager with \d+ passes:\n(builtin\.module\(.*\))$",
+        dump.stderr.head().decode(errors="replace"),
+        re.M,
+    )
     if not match or dump.status < 0:
         return part
     named = {"pass-pipeline", *re.findall(r"[-\w]+", match[1])}

@@ -28,7 +28,8 @@ from endiff.judge.evidence import Trace
 from endiff.judge.peers import differences
 from endiff.judge.result import Cell, Verdict
 from endiff.judge.verdicts import Jury
-from endiff.places import cache_dir
+from endiff.options import Options
+from endiff.places import cache_dir, from_here
 from endiff.toolchains.bench import open_bench
 from endiff.toolchains.model import Bench, Toolchain
 from endiff.toolchains.once import in_parallel
@@ -47,28 +48,44 @@ class Tuning:
     cache: bool = True
     batch: bool = True
 
+    @classmethod
+    def of(cls, options: Options) -> "Tuning":
+        return cls(options.jobs, not options.no_cache, not options.no_batch)
+
 
 @contextmanager
-def open_engine(config: Config, tuning: Tuning = Tuning(), inputs: Iterable[Path] = ()) -> Iterator["Engine"]:  # noqa: B008
+def open_engine(config: Config, tuning: Tuning = Tuning(), inputs: Iterable[Path] = ()) -> Iterator["Engine"]:
     """`inputs` are the folders that tools may read besides their scratch files; see `folders_read`."""
-    workers = tuning.jobs or os.cpu_count() or 1
+    workers = tuning.jobs or _cores()
     with ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="endiff-", ignore_cleanup_errors=True)))
+        scratch = Path(
+            stack.enter_context(tempfile.TemporaryDirectory(prefix="endiff-", ignore_cleanup_errors=True))
+        )
         pool = ThreadPoolExecutor(workers)
         stack.callback(pool.shutdown, cancel_futures=True)  # after the bench has killed what still runs
         bench = stack.enter_context(open_bench(config, scratch=scratch, inputs=sorted(set(inputs))))
         cache = StepCache(cache_dir() / "steps", config.cache_size_mb << 20) if tuning.cache else None
-        yield Engine(config, bench, Runner(pool, workers, Scratch(scratch), cache, tuning.batch, lambda _: None))
+        yield Engine(
+            config, bench, Runner(pool, workers, Scratch(scratch), cache, tuning.batch, lambda _: None)
+        )
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def folders_read(cases: Iterable[Case]) -> set[Path]:
-    """The folders of the files that cases name by their path."""
-    paths = set()
+    return {path if path.is_dir() else path.parent for path in files_read(cases)} - {Path("/"), Path("/dev")}
+
+
+def files_read(cases: Iterable[Case]) -> set[Path]:
+    """The files and folders that cases name by their path."""
+    paths: set[Path] = set()
     for case in cases:
         paths.update(path for step in case.steps for arg in step.args if "/" in arg for path in paths_in(arg))
         if case.directives.run and case.directives.run.driver:
             paths.add(case.directives.run.driver)
-    return {path if path.is_dir() else path.parent for path in paths if path.exists()} - {Path("/"), Path("/dev")}
+    return {path for path in paths if path.exists()}
 
 
 class Engine:
@@ -80,24 +97,32 @@ class Engine:
     def check(self, planned: Sequence[Planned], progress: Progress = lambda _: None) -> list[Cell]:
         """The cells, in the order given, before anything is forgiven."""
         self.set_up(planned)
+        progress(0)
         cells: list[Cell] = []
         for block in _blocks(planned):
             start, share = len(cells) / len(planned), len(block) / len(planned)
             cells += self._check_block(block, partial(_within, progress, start, share))
         return cells
 
-    def traces(self, runs: Sequence[Planned]) -> list[Trace]:
-        """What happens in each cell, decoded but not judged."""
+    def observe(self, runs: Sequence[Planned]) -> list[tuple[Trace, bytes]]:
+        """What happens in each cell, decoded but not judged, and the output of its last step."""
+        self.set_up(runs, peers=False)
         with self._scratch() as runner:
-            executions = [self._execution(run, runner.scratch.keep(read_source(run.case.path)), runner) for run in runs]
+            executions = [
+                self._execution(run, runner.scratch.keep(read_source(run.case.path)), runner) for run in runs
+            ]
             _drive(executions, runner)
-            return [Tracer().trace(execution) for execution in executions]
+            return [
+                (Tracer().trace(each), each.done[-1].output.read() if each.done else b"")
+                for each in executions
+            ]
 
-    def set_up(self, planned: Iterable[Planned]) -> None:
+    def set_up(self, planned: Iterable[Planned], peers: bool = True) -> None:
         """Fetch all that is missing at once. A failure is remembered, and becomes the verdict of its cells."""
-        bench, wanted = self.bench, {}
+        bench = self.bench
+        wanted: dict[tuple[str, str], Callable[[], object]] = {}
         for cell in filter(_runs, planned):
-            for host in {*cell.hosts, *self.panel}:
+            for host in {*cell.hosts, *self.panel * peers}:
                 wanted["tools", host] = partial(self._toolchain, host)
                 if any(KRNL_MODEL in step.args for step in cell.case.steps):
                     wanted["model", host] = partial(bench.krnl_model, host)
@@ -105,7 +130,7 @@ class Engine:
                 wanted["llc", ""] = partial(bench.llvm_tool, "llc")
             if cell.target and cell.case.directives.run:
                 wanted["cc", cell.target] = partial(bench.c_compiler, cell.target)
-        in_parallel(*(partial(_quietly, task) for task in wanted.values()))
+        in_parallel([partial(_quietly, task) for task in wanted.values()])
 
     def _toolchain(self, host: str) -> None:
         self.toolchains[host] = self.bench.toolchain(host)
@@ -134,7 +159,9 @@ class Engine:
                 group = groups.setdefault((cell.case, cell.target), {})
                 for hosts in (*host_tuples(cell.case, self.panel), cell.hosts):
                     if hosts not in group:
-                        group[hosts] = self._execution(replace(cell, hosts=hosts), sources[cell.case.path], runner)
+                        group[hosts] = self._execution(
+                            replace(cell, hosts=hosts), sources[cell.case.path], runner
+                        )
             executions = [execution for group in groups.values() for execution in group.values()]
             _drive(executions, replace(runner, on_done=_counter(executions, progress)))
             tracer, cells = Tracer(), []
@@ -186,7 +213,6 @@ def _runs(cell: Planned) -> bool:
 def _blank(cell: Planned) -> Cell:
     """The cell as it is if it never runs."""
     case = cell.case
-    path = case.path.relative_to(Path.cwd()) if case.path.is_relative_to(Path.cwd()) else case.path
     return Cell(
         cell.id,
         case.name,
@@ -195,7 +221,7 @@ def _blank(cell: Planned) -> Cell:
         Verdict.ERROR if case.invalid else Verdict.SKIPPED,
         pipeline=case.pipeline,
         steps=tuple(map(str, case.steps)),
-        path=str(path),
+        path=from_here(case.path),
         line=case.line,
         reason=case.invalid or case.skip or cell.skip,
         bad_input=bool(case.invalid),
@@ -233,7 +259,10 @@ def _drive(executions: Sequence[Execution], runner: Runner) -> None:
 
 def _counter(executions: Sequence[Execution], progress: Progress) -> Callable[[int], None]:
     total = sum(
-        len(each.case.steps) + 2 * bool(each.case.handover) + bool(each.target) + 2 * bool(each.case.directives.run)
+        len(each.case.steps)
+        + 2 * bool(each.case.handover)
+        + bool(each.target)
+        + 2 * bool(each.case.directives.run)
         for each in executions
     )
     done = 0

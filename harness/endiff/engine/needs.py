@@ -8,7 +8,13 @@ from endiff.toolchains.model import Toolchain
 from endiff.toolchains.platforms import HOSTS
 
 # The first MLIR release that has each thing. These are looked at only once a step has failed.
-_FLAGS = {"finalize-memref-to-llvm": 17, "load-pass-plugin": 17, "load-dialect-plugin": 17, "run-reproducer": 17, "mem2reg": 17}
+_FLAGS = {
+    "finalize-memref-to-llvm": 17,
+    "load-pass-plugin": 17,
+    "load-dialect-plugin": 17,
+    "run-reproducer": 17,
+    "mem2reg": 17,
+}
 _SYNTAX = {
     "the type tf32": (re.compile(rb"tf32\b"), 17),
     "an FNUZ float type": (re.compile(rb"f8E\w+FNUZ\b"), 17),
@@ -44,9 +50,15 @@ def expected_to_fail(case: Case, available: frozenset[str]) -> bool:
 def lacking(step: Step, toolchain: Toolchain, given: bytes, diagnostics: str) -> str:
     """What a step that failed needed and this toolchain does not have; "" if it failed for another reason."""
     needs = [(f"--{flag}", since) for flag, since in _FLAGS.items() if flag in step.flags]
-    needs += [(what, since) for what, (pattern, since) in _SYNTAX.items() if toolchain.mlir < since and pattern.search(given)]
+    needs += [
+        (what, since)
+        for what, (pattern, since) in _SYNTAX.items()
+        if toolchain.mlir < since and pattern.search(given)
+    ]
     if b"dense_resource" in given:
-        needs += [(f"--{flag} on a resource", since) for flag, since in _READS_BLOBS.items() if flag in step.flags]
+        needs += [
+            (f"--{flag} on a resource", since) for flag, since in _READS_BLOBS.items() if flag in step.flags
+        ]
     for what, since in needs:
         if toolchain.mlir < since:
             return f"{what} needs MLIR {since} or later"

@@ -1,6 +1,5 @@
 """Which cells a run has. Planning never looks at the machine's tools, so every worker plans alike."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -8,6 +7,7 @@ from itertools import product
 from endiff.cases.model import Case
 from endiff.cases.steps import TARGET_SUBSTITUTIONS
 from endiff.config.known_bugs import TO
+from endiff.judge.result import plan_digest
 from endiff.toolchains.platforms import HOSTS, native
 
 DEFAULT_BIG_HOST = "s390x"
@@ -28,7 +28,7 @@ class Planned:
 
     @property
     def id(self) -> str:
-        return f"{self.case.name}::{self.name}"
+        return f"{self.case.key}::{self.name}"
 
 
 def panel_hosts(configured: Sequence[str]) -> tuple[str, ...]:
@@ -50,7 +50,9 @@ def host_tuples(case: Case, hosts: Sequence[str]) -> list[tuple[str, ...]]:
     return list(product(hosts, repeat=2 if case.handover else 1))
 
 
-def plan(cases: Iterable[Case], hosts: Sequence[str], panel: Sequence[str], targets: Sequence[str]) -> list[Planned]:
+def plan(
+    cases: Iterable[Case], hosts: Sequence[str], panel: Sequence[str], targets: Sequence[str]
+) -> list[Planned]:
     """An exchange cell belongs to both its writer and its reader, so selecting either selects it."""
     everyone = in_table_order((*hosts, *panel))
     cells = []
@@ -69,7 +71,9 @@ def _targets(case: Case, selected: Sequence[str]) -> list[tuple[str | None, str]
     own = case.directives.targets
     if own:
         chosen = [target for target in own if not selected or target in selected]
-        return [(target, "") for target in chosen] or [(selected[0], f"the case is for the targets {', '.join(own)}")]
+        return [(target, "") for target in chosen] or [
+            (selected[0], f"the case is for the targets {', '.join(own)}")
+        ]
     args = [arg for step in case.steps for arg in step.args if "%{" in arg]
     if case.directives.run or any(name in arg for arg in args for name in TARGET_SUBSTITUTIONS):
         return [(target, "") for target in selected or DEFAULT_TARGETS]
@@ -87,20 +91,12 @@ def shard(cells: Sequence[Planned], index: int, count: int) -> list[Planned]:
     """
     groups: dict[str, list[Planned]] = {}
     for cell in cells:
-        groups.setdefault(f"{cell.case.name}::{cell.case.pipeline}", []).append(cell)
+        groups.setdefault(f"{cell.case.key}::{cell.case.pipeline}", []).append(cell)
     loads = [0] * min(count, len(groups))
     mine = set()
-    for name in sorted(groups, key=lambda name: (-len(groups[name]), _digest([name]))):
+    for name in sorted(groups, key=lambda name: (-len(groups[name]), plan_digest([name]))):
         lightest = loads.index(min(loads))
         loads[lightest] += len(groups[name])
         if lightest == index - 1:
             mine.update(cell.id for cell in groups[name])
     return [cell for cell in cells if cell.id in mine]
-
-
-def plan_digest(cells: Iterable[Planned], mlir: int) -> str:
-    return _digest([str(mlir), *sorted(cell.id for cell in cells)])
-
-
-def _digest(names: list[str]) -> str:
-    return hashlib.sha256("\n".join(names).encode(errors="replace")).hexdigest()[:16]

@@ -65,7 +65,9 @@ class _Round:
         for job in pending:
             if job not in batched:
                 self._start_alone(job)
-        self._wait(lambda: not first & self.running.keys() and all(part.job.key in self.results for part in own))
+        self._wait(
+            lambda: not first & self.running.keys() and all(part.job.key in self.results for part in own)
+        )
         self._start_batches(self._clean(emulated, dumps))
         self._wait(lambda: not self.running)
         for job in self.unique.values():
@@ -83,14 +85,24 @@ class _Round:
 
     def _from_cache(self, job: Job) -> bool:
         cache = self.runner.cache
-        if cache and not job.reads_unknown_files and (result := cache.get(self._cache_key(job), self.runner.scratch)):
+        if (
+            cache
+            and not job.reads_unknown_files
+            and (result := cache.get(self._cache_key(job), self.runner.scratch))
+        ):
             self._record(job, result)
         return job.key in self.results
 
     def _store(self, job: Job) -> None:
         """A crash or a time-out may be the machine's doing, so it is tried again on the next run."""
         cache, result = self.runner.cache, self.results[job.key]
-        if cache and not result.cached and result.status >= 0 and not result.stopped and not job.reads_unknown_files:
+        if (
+            cache
+            and not result.cached
+            and result.status >= 0
+            and not result.stopped
+            and not job.reads_unknown_files
+        ):
             cache.put(self._cache_key(job), result)
 
     def _record(self, job: Job, result: Result) -> None:
@@ -142,7 +154,11 @@ class _Round:
             twin = self._twin(part.job)
             if not twin or not self.results[twin.key].is_quiet_success:
                 self._start_alone(part.job)
-            elif part.job.step.tool == "mlir-opt" and part.passes in dumps and _same_source(twin.toolchain, part.job.toolchain):
+            elif (
+                part.job.step.tool == "mlir-opt"
+                and part.passes in dumps
+                and _same_source(twin.toolchain, part.job.toolchain)
+            ):
                 clean.append(with_pipeline(part, self.results[dumps[part.passes].key]))
             else:
                 clean.append(part)
@@ -153,7 +169,9 @@ class _Round:
         for part in parts:
             groups[part.group].append(part)
         share = max(sum(part.weight for part in parts) / self.runner.workers, _START_WEIGHT)
-        batches = [batch for group in groups.values() for batch in _divided(group, min(share, _HEAVIEST_BATCH))]
+        batches = [
+            batch for group in groups.values() for batch in _divided(group, min(share, _HEAVIEST_BATCH))
+        ]
         for batch in sorted(batches, key=lambda batch: -sum(part.weight for part in batch)):
             self._start_batch(batch)
 
@@ -183,7 +201,9 @@ class _Round:
                 if any(job.key not in self.results for job in doubted):
                     return
                 alone = [self.results[job.key] for job in doubted]
-                if sum(map(_complaints, alone)) != _complaints(whole) or any(r.status for r in alone) != bool(whole.status):
+                if sum(map(_complaints, alone)) != _complaints(whole) or any(r.status for r in alone) != bool(
+                    whole.status
+                ):
                     self._retry(list(good), one_by_one=False)
                     good.clear()
             for part, result in good.items():
@@ -208,7 +228,12 @@ def _twin_key(job: Job) -> tuple[object, ...]:
 
 
 def _same(left: Result, right: Result) -> bool:
-    return (left.status, left.stdout, left.stderr, left.files) == (right.status, right.stdout, right.stderr, right.files)
+    return (left.status, left.stdout, left.stderr, left.files) == (
+        right.status,
+        right.stdout,
+        right.stderr,
+        right.files,
+    )
 
 
 def _same_source(left: Toolchain | None, right: Toolchain | None) -> bool:

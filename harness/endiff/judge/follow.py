@@ -57,7 +57,9 @@ def _type(constant: Constant) -> Hashable:
     return (value.element.part.signless, value.count * value.element.parts) if value else constant.blob
 
 
-def _groups(constants: Iterable[Constant], key: Callable[[Constant], Hashable]) -> dict[Hashable, list[Constant]]:
+def _groups(
+    constants: Iterable[Constant], key: Callable[[Constant], Hashable]
+) -> dict[Hashable, list[Constant]]:
     groups = defaultdict(list)
     for constant in constants:
         groups[key(constant)].append(constant)
@@ -77,7 +79,9 @@ def _in_order(
     found = _groups(results, key)
     for group, olds in _groups(sources, key).items():
         news = found.get(group, [])
-        if len(olds) == len(news) and all(_type(old) == _type(new) for old, new in zip(olds, news, strict=True)):
+        if len(olds) == len(news) and all(
+            _type(old) == _type(new) for old, new in zip(olds, news, strict=True)
+        ):
             yield from (Link(old, new, _by(old)) for old, new in zip(olds, news, strict=True))
 
 
@@ -116,7 +120,9 @@ def _into_spirv(chunks: list[Chunk], sources: list[Constant], results: list[Cons
         assert constant.value is not None
         if constant.value.count > 1 or (constant.value.element.signless, constant.value.data) not in members:
             distinct.setdefault((constant.type, constant.value.data), constant)
-    yield from _in_order(list(distinct.values()), [each for each in results if each.role == "constant"], _type)
+    yield from _in_order(
+        list(distinct.values()), [each for each in results if each.role == "constant"], _type
+    )
     specs = [constant for constant in sources if constant.op == "spirv.SpecConstant" and not constant.role]
     yield from _in_order(specs, [each for each in results if each.role == "spec constant"], _type)
     symbols = [symbol for chunk in chunks for symbol in chunk.symbols if symbol.op in _SPIRV_NAMED]
@@ -124,4 +130,6 @@ def _into_spirv(chunks: list[Chunk], sources: list[Constant], results: list[Cons
     if len(symbols) == len(names):
         for symbol, name in zip(symbols, names, strict=True):
             value = string_value(symbol.name.encode())
-            yield Link(Constant(value, "string", symbol.line, label=f"the name @{symbol.name}"), name, "symbol")
+            yield Link(
+                Constant(value, "string", symbol.line, label=f"the name @{symbol.name}"), name, "symbol"
+            )

@@ -1,6 +1,5 @@
-"""Forgive the failures that a known-bugs file or a baseline holds, and no others."""
+"""Forgive the failures that a known-bugs file holds, and no others."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -14,7 +13,9 @@ def covers(bug: KnownBug, cell: Cell) -> bool:
 
     def is_cell(pattern: list[str]) -> bool:
         pairs = zip(pattern, cell.hosts, strict=False)
-        return len(pattern) == len(cell.hosts) and all(name in (host, HOSTS[host].order) for name, host in pairs)
+        return len(pattern) == len(cell.hosts) and all(
+            name in (host, HOSTS[host].order) for name, host in pairs
+        )
 
     return (
         cell.mlir in bug.mlir
@@ -25,7 +26,9 @@ def covers(bug: KnownBug, cell: Cell) -> bool:
 
 
 def matches(bug: KnownBug, cell: Cell) -> bool:
-    if cell.failure != Failure(Verdict(bug.verdict), bug.step, bug.status) or len(bug.findings) != len(cell.findings):
+    if cell.failure != Failure(Verdict(bug.verdict), bug.step, bug.status) or len(bug.findings) != len(
+        cell.findings
+    ):
         return False
     waiting = list(cell.findings)
     for known in bug.findings:
@@ -48,40 +51,16 @@ def with_known_bugs(cell: Cell, bugs_of_file: Sequence[KnownBug]) -> Cell:
     if not bugs or cell.verdict in (Verdict.SKIPPED, Verdict.ERROR):
         return cell
     if cell.failure is None:
-        return replace(cell, verdict=Verdict.FIXED, reason="this is listed as a known bug, but no longer fails")
+        return replace(
+            cell, verdict=Verdict.FIXED, reason="this is listed as a known bug, but no longer fails"
+        )
     if bug := next((bug for bug in bugs if matches(bug, cell)), None):
-        return _forgiven(cell, "known-bugs", " ".join(filter(None, (bug.reason, bug.link))))
+        return forgiven(cell, "known-bugs", " ".join(filter(None, (bug.reason, bug.link))))
     note = "it has a known-bugs entry, but fails in another way than that says"
     return replace(cell, verdict=cell.failure.verdict, forgiven_by="", note=note)
 
 
-def _forgiven(cell: Cell, by: str, note: str) -> Cell:
+def forgiven(cell: Cell, by: str, note: str) -> Cell:
     if cell.incomplete:
         return replace(cell, verdict=Verdict.ERROR, reason=cell.incomplete)
     return replace(cell, verdict=Verdict.KNOWN, forgiven_by=by, note=note)
-
-
-def with_baseline(cell: Cell, before: Cell | None) -> Cell:
-    if before and before.verdict.is_judged and not cell.verdict.is_judged and not _same_failure(cell, before):
-        return replace(cell, change="lost", note=f"the baseline judged this cell: it was {before.verdict}")
-    if cell.failure is None:
-        if before and before.verdict is cell.verdict is Verdict.FIXED:  # the stale entry is not this change's doing
-            return replace(cell, verdict=Verdict.PASS, note=cell.reason, reason="")
-        return replace(cell, change="cured") if before and before.failure and cell.verdict.is_judged else cell
-    if before and _same_failure(cell, before):
-        forgiven = cell if cell.forgiven_by else _forgiven(cell, "baseline", "the baseline has this failure")
-        return replace(forgiven, change="remains")
-    if before and cell.forgiven_by == "XFAIL":
-        note = "it is marked XFAIL, but the baseline has no such failure"
-        return replace(cell, verdict=cell.failure.verdict, forgiven_by="", note=note, change="new")
-    return replace(cell, change="new") if cell.forgiven_by != "known-bugs" or not (before and before.failure) else replace(cell, change="remains")
-
-
-def _same_failure(cell: Cell, before: Cell) -> bool:
-    """Whether the baseline holds all that is wrong with the cell. Some of its findings may have gone."""
-    if not cell.failure or not before.failure or (cell.failure.verdict is Verdict.ERROR and not cell.bad_input):
-        return False
-    now, then = (Counter((f.place, f.digest, f.step) for f in each.findings) for each in (cell, before))
-    if cell.failure.status or before.failure.status:
-        return cell.failure == before.failure and now <= then
-    return cell.failure.verdict == before.failure.verdict and now <= then

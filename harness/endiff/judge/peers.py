@@ -37,17 +37,19 @@ def differences(trace: Trace, own: Assessment, peer: Trace) -> Differences:
         if mine is not other and stage.accepted == peer.stages[number - 1].accepted:
             result.findings += _text("the rest of the output", output_lines(other), output_lines(mine), peer)
     if (mine_said := _said(trace, len(trace.stages))) != (peer_said := _said(peer, len(trace.stages))):
-        result.findings += _text("the diagnostics", diagnostic_lines(peer_said), diagnostic_lines(mine_said), peer)
+        result.findings += _text(
+            "the diagnostics", diagnostic_lines(peer_said), diagnostic_lines(mine_said), peer
+        )
     if not trace.stop:
         endings = [[each.ending for each in run.stages[: len(trace.stages)]] for run in (peer, trace)]
         result.findings += _text("the exit status", endings[0], endings[1], peer)
-    result.findings = [replace(finding, step=number, stage=str(stage.step.kind)) for finding in result.findings]
+    result.findings = [
+        replace(finding, step=number, stage=str(stage.step.kind)) for finding in result.findings
+    ]
     return result
 
 
-def _constants(
-    result: Differences, trace: Trace, own: Assessment, peer: Trace, other: Document
-) -> None:
+def _constants(result: Differences, trace: Trace, own: Assessment, peer: Trace, other: Document) -> None:
     stage = trace.results[-1][1]
     if stage.output is other:
         result.agreed += (constant for constant in other.constants if constant not in own.settled)
@@ -83,14 +85,22 @@ def _said(trace: Trace, steps: int) -> str:
 def _text(what: str, expected: list[str], actual: list[str], peer: Trace) -> list[Finding]:
     if expected == actual:
         return []
-    index = next((at for at, pair in enumerate(zip(expected, actual, strict=False)) if pair[0] != pair[1]), None)
+    index = next(
+        (at for at, pair in enumerate(zip(expected, actual, strict=False)) if pair[0] != pair[1]), None
+    )
     index = min(len(expected), len(actual)) if index is None else index
     left, right = (Counter(_MOVABLE.sub("", line) for line in lines) for lines in (expected, actual))
     missing, extra = sorted((left - right).elements()), sorted((right - left).elements())
     shown = [lines[index] if index < len(lines) else "" for lines in (expected, actual)]
     if what == "the diagnostics":  # sorted lines do not stand side by side
-        only = [[line for line in mine if line not in other] for mine, other in ((expected, {*actual}), (actual, {*expected}))]
-        shown = [next((line for line in lines if re.search("error|warning|remark", line)), next(iter(lines), "")) for lines in only]
+        only = [
+            [line for line in mine if line not in other]
+            for mine, other in ((expected, {*actual}), (actual, {*expected}))
+        ]
+        shown = [
+            next((line for line in lines if re.search("error|warning|remark", line)), next(iter(lines), ""))
+            for lines in only
+        ]
     content = (*missing, "", *extra) if missing or extra else shown
     digest = digest_of(*(line.encode(errors="replace") for line in content))
     first, second = (line[:300] or "(nothing)" for line in shown)

@@ -18,7 +18,9 @@ from endiff.values.value import Value
 RESULT_LINE = re.compile(rb"^endiff-result ([0-9a-f]{16})$", re.MULTILINE)
 
 _LAYOUT = re.compile(rb'^target datalayout = "([^"]*)"', re.MULTILINE)
-_ALLOCATION = re.compile(rb"(?:@malloc\((?:noundef )?|alloca i8, )i\d+(?: noundef)?" + HOLE + rb"|alloca \[(\d+) x i8\]")
+_ALLOCATION = re.compile(
+    rb"(?:@malloc\((?:noundef )?|alloca i8, )i\d+(?: noundef)?" + HOLE + rb"|alloca \[(\d+) x i8\]"
+)
 
 
 def judge(case: Case, trace: Trace, problems: list[str]) -> Iterator[Comparison]:
@@ -84,7 +86,9 @@ def descriptor_size(layout: str, descriptor: Descriptor) -> int:
     sizes = {"p0": (64, 64), "i64": (64, 32)}
     for match in re.finditer(r"(?:^|-)([pi])(\d*):(\d+)(?::(\d+))?", layout):
         letter, name, first, second = match.groups()
-        sizes[f"{letter}{name or 0}"] = (int(first), int(second or first)) if letter == "p" else (int(name), int(first))
+        sizes[f"{letter}{name or 0}"] = (
+            (int(first), int(second or first)) if letter == "p" else (int(name), int(first))
+        )
     pointer = sizes.get(f"p{descriptor.address_space}", sizes["p0"])
     index = sizes.get(f"i{descriptor.index_bits}", (descriptor.index_bits, descriptor.index_bits))
     offset = 0
@@ -101,12 +105,18 @@ def _allocations(module: Document, function: str) -> list[int]:
     """The constant sizes of the function's untyped allocations. Each HOLE in the text is one constant."""
     sizes = []
     for chunk in module.chunks:
-        body = re.search(rb"^define [^@\n]*@" + re.escape(function.lstrip("@").encode()) + rb"\(.*?^\}", chunk.rest, re.M | re.S)
+        body = re.search(
+            rb"^define [^@\n]*@" + re.escape(function.lstrip("@").encode()) + rb"\(.*?^\}",
+            chunk.rest,
+            re.M | re.S,
+        )
         operands = [each for each in chunk.constants if each.scope == function.lstrip("@")]
         if body and body[0].count(HOLE) == len(operands):
             for match in _ALLOCATION.finditer(body[0]):
                 value = None if match[1] else operands[body[0].count(HOLE, 0, match.end()) - 1].value
                 sizes.append(int.from_bytes(value.data, "little") if value else int(match[1]))
     if not sizes:
-        raise DecodeError(f"@{function} has no allocation of a constant size; fold it with `opt -S -passes=instsimplify`")
+        raise DecodeError(
+            f"@{function} has no allocation of a constant size; fold it with `opt -S -passes=instsimplify`"
+        )
     return sizes

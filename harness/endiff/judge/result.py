@@ -1,5 +1,7 @@
 """The one result model, which every report renders."""
 
+import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -105,6 +107,10 @@ class ToolchainRecord:
     revision: str = ""
     dirty: bool = False
 
+    @property
+    def source(self) -> str:
+        return f"MLIR {self.version}" + f" at {self.revision}" * bool(self.revision) + " (dirty)" * self.dirty
+
 
 @dataclass(frozen=True)
 class Report:
@@ -126,3 +132,7 @@ class Report:
         # One shard may hold no cell that is judged, by chance: the merge answers for the whole run.
         nothing_judged = not any(verdict.is_judged for verdict in verdicts) and (self.shard or (1, 1))[1] == 1
         return 3 if Verdict.ERROR in verdicts or nothing_judged else 0
+
+
+def plan_digest(ids: Iterable[str]) -> str:
+    return hashlib.sha256("\n".join(sorted(ids)).encode(errors="backslashreplace")).hexdigest()[:16]

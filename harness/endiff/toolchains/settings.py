@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
+from endiff.config.fields import FilePath, HostAsWritten, OneOrMore, ToolName
 from endiff.config.yamlfile import Section
 from endiff.toolchains.built.settings import Project
 from endiff.toolchains.platforms import host_named
-from endiff.toolchains.setting_types import HostName, OneOrMore, SettingPath, ToolName
 
 MLIR_TOOLS = ("mlir-opt", "mlir-translate")
 
@@ -15,9 +15,9 @@ MLIR_TOOLS = ("mlir-opt", "mlir-translate")
 class HostTools(Section):
     """The user's own tools for one host. Every key but `sysroot` and `library-path` names a tool."""
 
-    sysroot: SettingPath | None = None
-    library_path: Annotated[tuple[SettingPath, ...], OneOrMore] = ()
-    programs: dict[ToolName, SettingPath] = Field(default_factory=dict)
+    sysroot: FilePath | None = None
+    library_path: Annotated[tuple[FilePath, ...], OneOrMore] = ()
+    programs: dict[ToolName, FilePath] = Field(default_factory=dict)
 
     @model_validator(mode="before")
     @classmethod
@@ -48,8 +48,8 @@ class ToolSettings(Section):
     toolchains: Annotated[tuple[str, ...], OneOrMore] = ()
     mirror: str | None = None
     base_image: str | None = None
-    tools: dict[HostName, HostTools] = Field(default_factory=dict)
-    images: dict[HostName, Image] = Field(default_factory=dict)
+    tools: dict[HostAsWritten, HostTools] = Field(default_factory=dict)
+    images: dict[HostAsWritten, Image] = Field(default_factory=dict)
     projects: dict[ToolName, Project] = Field(default_factory=dict)
 
     @model_validator(mode="after")

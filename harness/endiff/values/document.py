@@ -9,6 +9,7 @@ from endiff.values.value import Value
 
 Format = Literal["mlir", "llvm", "spirv", "object", "bytecode", "text"]
 
+BYTECODE_MAGIC = b"ML\xefR"
 HOLE = b"\x01"  # stands for a constant in `Chunk.rest`
 
 

@@ -44,11 +44,15 @@ class Element:
         shown = [self._show_part(pattern) for pattern in self.patterns(data)]
         return shown[0] if self.parts == 1 else f"({shown[0]}, {shown[1]})"
 
-    def _show_part(self, pattern: int) -> str:
+    def number(self, pattern: int) -> int | float:
+        """One part, as Python has it: a float wider than a double is rounded."""
         if self.format:
-            return self.format.show(pattern)
+            return self.format.to_double(pattern)
         signed = self.bits > 1 and "ui" not in self.name
-        return str(pattern - (1 << self.bits) if signed and pattern >> (self.bits - 1) else pattern)
+        return pattern - (1 << self.bits) if signed and pattern >> (self.bits - 1) else pattern
+
+    def _show_part(self, pattern: int) -> str:
+        return self.format.show(pattern) if self.format else str(self.number(pattern))
 
 
 @lru_cache(maxsize=4096)

@@ -1,6 +1,7 @@
 """Exact conversion between numbers and the bit patterns of every MLIR float type."""
 
 import math
+import sys
 from dataclasses import dataclass
 from decimal import Context, Decimal
 from fractions import Fraction
@@ -88,6 +89,11 @@ class FloatFormat:
         normal = exponent > 0 or not self.signed
         significand = normal << self.mantissa_bits | mantissa
         return significand * Fraction(2) ** (exponent + (not normal) - self.bias - self.mantissa_bits)
+
+    def to_double(self, pattern: int) -> float:
+        number = self.magnitude(pattern)
+        size = math.inf if isinstance(number, Fraction) and number > sys.float_info.max else float(number)
+        return -size if pattern & self.sign_bit else size
 
     def show(self, pattern: int) -> str:
         """A short decimal that reads back as `pattern`; a NaN comes with its bits."""

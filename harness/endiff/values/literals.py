@@ -62,7 +62,9 @@ def encode(tokens: Sequence[bytes], element: Element, exact: bool = False) -> by
 def _encode_at_once(tokens: Sequence[bytes], element: Element) -> bytes:
     if element.part.name in _NUMPY_FLOATS:
         with np.errstate(over="ignore"):
-            return np.fromiter(map(float, tokens), np.float64).astype(_NUMPY_FLOATS[element.part.name]).tobytes()
+            return (
+                np.fromiter(map(float, tokens), np.float64).astype(_NUMPY_FLOATS[element.part.name]).tobytes()
+            )
     if element.format or element.bits > 64:
         raise ValueError(element.name)
     numbers = np.fromiter(map(int, tokens), np.int64)
@@ -81,7 +83,9 @@ def encode_list(
         gap = _GAP.search(text, min(start + _SLICE, end), end)
         stop = gap.start() if gap else end
         tokens = text[start:stop].translate(_SEPARATORS).split()
-        pieces.append(encode([token for token in tokens if token != noise] if noise else tokens, element, exact))
+        pieces.append(
+            encode([token for token in tokens if token != noise] if noise else tokens, element, exact)
+        )
         start = stop
     return b"".join(pieces)
 

@@ -1,9 +1,7 @@
 """Build the tools with containers/builder.Dockerfile, and take the toolchain out of the image."""
 
 import re
-import time
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from endiff.errors import ToolchainError, UsageError

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from endiff.config.fields import FilePath, OneOrMore, ToolName
 from endiff.config.yamlfile import Section
-from endiff.toolchains.setting_types import OneOrMore, SettingPath, ToolName
 
 
 def _same_names(value: Any) -> Any:
@@ -25,7 +25,7 @@ Targets = Annotated[dict[ToolName, Annotated[str, AfterValidator(_target)]], Bef
 
 
 class Project(Section):
-    source: SettingPath
+    source: FilePath
     tools: Targets = Field(default_factory=dict)
     plugins: Targets = Field(default_factory=dict)
     cmake_options: Annotated[tuple[str, ...], OneOrMore] = ()

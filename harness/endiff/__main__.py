@@ -1,0 +1,3 @@
+from endiff.cli.main import main
+
+main()

@@ -1,0 +1,106 @@
+"""endiff from Python. The pytest fixture `endiff` is an `Endiff`."""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from endiff.cases.files import read_cases
+from endiff.engine.check import check
+from endiff.engine.engine import Tuning, folders_read, open_engine
+from endiff.engine.plan import Planned
+from endiff.engine.selection import Selection
+from endiff.errors import DecodeError, EndiffError, UsageError
+from endiff.judge.result import Report
+from endiff.options import Options
+from endiff.toolchains.platforms import host_named, target_named
+from endiff.values.document import Constant
+from endiff.values.elements import Element
+
+Number = int | float | complex
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """One constant of an output, flat. Of a sparse constant, the elements that it stores."""
+
+    constant: Constant
+
+    @property
+    def type(self) -> str:
+        return self.constant.type
+
+    @property
+    def bits(self) -> list[int]:
+        """Each element's bit pattern; a complex one gives two. Unlike `values`, these keep NaN payloads."""
+        kind, data = self._elements()
+        return kind.patterns(data)
+
+    @property
+    def values(self) -> list[Number]:
+        kind, data = self._elements()
+        parts = [kind.number(pattern) for pattern in kind.patterns(data)]
+        return list(parts if kind.parts == 1 else map(complex, parts[::2], parts[1::2]))
+
+    def _elements(self) -> tuple[Element, bytes]:
+        if self.constant.blob or self.constant.value is None:
+            raise DecodeError(f"{self.constant.label} is a blob that the pipeline copied and never read")
+        return self.constant.value.element, self.constant.value.expanded()
+
+
+@dataclass(frozen=True)
+class Output:
+    data: bytes  # what the last step wrote
+    diagnostics: str
+    constants: Mapping[str, Decoded]  # by the names that findings use: `@global`, `@function#2`, `attribute`
+
+
+class Endiff:
+    def __init__(self, options: Options, folder: Path) -> None:
+        self._options, self._folder = options, folder
+
+    def run(
+        self, source: str | Path, pipeline: str = "mlir-opt", host: str = "native", target: str | None = None
+    ) -> Output:
+        """Put MLIR text, or a file, through a pipeline on one host. Raises EndiffError unless all of it succeeds."""
+        selection = Selection.of(replace(self._options, run=pipeline))
+        case, *others = read_cases(self._file(source), selection.reader)
+        if case.invalid or others:
+            raise UsageError(case.invalid or "the pipeline has more than one result")
+        hosts = (host_named(host).name,) * (2 if case.handover else 1)
+        with open_engine(selection.config, Tuning.of(self._options), folders_read([case])) as engine:
+            [(trace, data)] = engine.observe([Planned(case, hosts, target and target_named(target).name)])
+        if stop := trace.stop:
+            raise EndiffError(f"{stop.step.tool} ended with {stop.ending} on {hosts[0]}", stop.diagnostics)
+        if trace.skipped or trace.error:
+            raise EndiffError(trace.skipped or trace.error)
+        document = trace.results[-1][1].output
+        if document.problems:
+            raise DecodeError(document.problems[0])
+        constants = {
+            (f"{part}/" if document.chunks[1:] else "") + constant.label: Decoded(constant)
+            for part, chunk in enumerate(document.chunks, 1)
+            for constant in chunk.constants
+        }
+        return Output(data, "".join(stage.diagnostics for stage in trace.stages), constants)
+
+    def check(self, source: str | Path, pipeline: str | None = None) -> Report:
+        """Judge MLIR text, a file or a folder, as `endiff check` does."""
+        options = replace(
+            self._options, paths=(self._file(source),), run=pipeline, everything=False, shard=None
+        )
+        return check(Selection.of(options))
+
+    def _file(self, source: str | Path) -> Path:
+        if isinstance(source, Path):
+            return source
+        path = Path(tempfile.mkdtemp(dir=self._folder), "input.mlir")
+        path.write_text(source, encoding="utf-8")
+        return path
+
+
+@contextmanager
+def open_endiff(options: Options | None = None) -> Iterator[Endiff]:
+    with tempfile.TemporaryDirectory(prefix="endiff-") as folder:
+        yield Endiff(options or Options(), Path(folder))

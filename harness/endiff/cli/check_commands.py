@@ -1,0 +1,106 @@
+"""`endiff check` and `endiff accept`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from endiff.cli import flags
+from endiff.options import Options
+
+
+@click.command()
+@flags.paths
+@flags.shared(*flags.SELECTING, *flags.RUNNING, *flags.REPORTS, "shard", "known-bugs", "baseline")
+@flags.github
+@flags.verbose
+@click.option("--watch", is_flag=True, help="Stay, and check again whenever a file changes.")
+@click.option(
+    "--handover",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Write a reduced test, plain commands and a bug report for each failure.",
+)
+def check(github: bool, verbose: bool, watch: bool, handover: Path | None, **values: Any) -> None:
+    """Run fixtures on little- and big-endian hosts, and judge their constants.
+
+    With no PATH it takes the fixtures in endiff.yaml, or else a quick part of the bundled corpus.
+
+    The exit status is 0 if nothing new is wrong, 1 for a failure, 2 for bad input, and 3 if endiff could not judge.
+    """
+    from endiff.cli.output import progress, publish
+    from endiff.engine.check import check as run
+    from endiff.engine.selection import Selection
+    from endiff.report.files import require_writable
+    from endiff.report.json_report import load_report
+
+    options = Options.of(values)
+    require_writable(options)
+
+    def once() -> int:
+        selection = Selection.of(options)
+        baseline = load_report(options.baseline) if options.baseline else None
+        with progress("Checking") as advance:
+            report = run(selection, baseline, advance)
+        status = publish(report, options, verbose, github)
+        if handover:
+            from endiff.hunt.handover import hand_over_failures
+
+            hand_over_failures(selection, report, handover)
+        return status
+
+    if watch:
+        from endiff.cli.watch import watch_files
+
+        watch_files(options, once)
+    sys.exit(once())
+
+
+@click.command()
+@flags.paths
+@flags.shared(*flags.SELECTING, *flags.RUNNING, "known-bugs")
+@click.option("--reason", default="", metavar="TEXT", help="Why the new entries fail.")
+@click.option("--link", default="", metavar="URL", help="Where their bug is tracked.")
+@click.option(
+    "--by-order", is_flag=True, help="Name hosts as `little` and `big`, to cover others of that order."
+)
+def accept(reason: str, link: str, by_order: bool, **values: Any) -> None:
+    """Run as `check` does, and make the known-bugs file say what happened.
+
+    New failures get entries, changed ones are updated, and fixed ones go. Your comments stay.
+    """
+    from dataclasses import replace
+
+    from endiff.cli.output import progress
+    from endiff.config.project import FILE_NAME, KNOWN_BUGS
+    from endiff.config.yamlfile import read_text
+    from endiff.engine.check import check as run
+    from endiff.engine.selection import Selection
+    from endiff.errors import EndiffError
+    from endiff.report.files import save
+    from endiff.report.known_bugs import updated
+    from endiff.report.words import counted, headline
+
+    selection = Selection.of(Options.of(values))
+    file = selection.config.known_bugs or selection.root / KNOWN_BUGS
+    config = selection.config.model_copy(update={"known_bugs": file if file.exists() else None})
+    with progress("Checking") as advance:
+        report = run(replace(selection, config=config), progress=advance)
+    before = read_text(file) if file.exists() else ""
+    after = updated(before, file, report.cells, reason, link, by_order)
+    if after != before:
+        save(file, after)
+    failing = sum(cell.verdict.is_fault and not cell.incomplete for cell in report.cells)
+    fixed = sum(cell.verdict == "fixed" for cell in report.cells)
+    click.echo(f"{file}: {counted(failing, 'failing cell')} recorded, {counted(fixed, 'fixed cell')} removed")
+    if not selection.options.known_bugs and not (selection.root / FILE_NAME).exists():
+        click.echo(f"There is no {FILE_NAME} beside it, so name it with `endiff check --known-bugs FILE`.")
+    if unjudged := [cell for cell in report.cells if cell.verdict == "error" or cell.incomplete]:
+        raise EndiffError(
+            f"{counted(len(unjudged), 'cell')} could not be judged, and no entry can cover that",
+            f"The first is {unjudged[0].id}: {headline(unjudged[0])}",
+        )
+
+
+COMMANDS: list[click.Command] = [check, accept]

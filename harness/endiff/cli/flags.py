@@ -1,0 +1,55 @@
+"""Give a command some of the options in the shared table."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+from click.shell_completion import CompletionItem
+
+from endiff.options import FLAGS, Flag
+from endiff.toolchains.platforms import HOSTS, TARGETS
+
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
+SELECTING = ("all", "run", "host", "target", "cell")
+TOOLS = ("config", "mlir", "toolchain", "runtime")
+RUNNING = (*TOOLS, "blob-order", "timeout", "jobs", "no-cache", "no-batch")
+REPORTS = ("json", "junit", "html")
+
+paths = click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
+verbose = click.option("-v", "--verbose", is_flag=True, help="Show every row, finding and note.")
+github = click.option("--github", is_flag=True, help="Also write GitHub annotations and a step summary.")
+
+
+class _Parsed(click.ParamType):  # type: ignore[type-arg,unused-ignore]
+    def __init__(self, flag: Flag) -> None:
+        self.flag, self.name = flag, flag.metavar
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> object:
+        try:
+            return self.flag.parse(value)
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        if self.name == "FILE":
+            return [CompletionItem(incomplete, type="file")]
+        choices: Iterable[str] = self.name.split("|") if "|" in self.name else ()
+        choices = {"H": ("native", *HOSTS), "T": TARGETS}.get(self.name, choices)
+        return [CompletionItem(choice) for choice in choices if choice.startswith(incomplete)]
+
+
+def shared(*names: str) -> Decorator:
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        for flag in reversed([flag for flag in FLAGS if flag.name in names]):
+            spellings = (*["-j"] * (flag.name == "jobs"), f"--{flag.name}", flag.field)
+            value: dict[str, Any] = {"type": _Parsed(flag), "metavar": flag.metavar, "multiple": flag.repeats}
+            command = click.option(
+                *spellings, help=flag.help, **(value if flag.metavar else {"is_flag": True})
+            )(command)
+        return command
+
+    return decorate

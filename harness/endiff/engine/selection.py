@@ -1,0 +1,74 @@
+"""From options to the cells that they select. Nothing here looks at the machine's tools."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from endiff.cases.files import Reader, corpus, find_fixtures, quick_corpus, read_cases
+from endiff.cases.model import Case
+from endiff.config.project import Config, find_config, load_config
+from endiff.engine.plan import Planned, panel_hosts, plan, shard
+from endiff.errors import UsageError, unknown_name
+from endiff.options import Options
+from endiff.places import from_here
+from endiff.toolchains.platforms import host_named, target_named
+
+OVERRIDES = ("mlir", "toolchains", "runtime", "blob_order", "timeout", "known_bugs")  # of endiff.yaml
+
+
+@dataclass(frozen=True)
+class Selection:
+    options: Options
+    config: Config
+    root: Path  # ids name files from here: the folder of endiff.yaml, else the working folder
+
+    @classmethod
+    def of(cls, options: Options) -> "Selection":
+        path = options.config or find_config(Path.cwd())
+        overrides = {name: value for name in OVERRIDES if (value := getattr(options, name))}
+        config = (load_config(path) if path else Config()).model_copy(update=overrides)
+        return cls(options, config, Path(os.path.abspath(path)).parent if path else Path.cwd())  # noqa: PTH100
+
+    @cached_property
+    def hosts(self) -> tuple[str, ...]:
+        return (
+            tuple(host_named(name).name for name in self.options.hosts)
+            or self.config.hosts
+            or panel_hosts(())
+        )
+
+    @cached_property
+    def targets(self) -> tuple[str, ...]:
+        return (
+            tuple(dict.fromkeys(target_named(name).name for name in self.options.targets))
+            or self.config.targets
+        )
+
+    @cached_property
+    def reader(self) -> Reader:
+        return Reader.of(self.config, self.options.run, self.root)
+
+    @property
+    def paths(self) -> list[Path]:
+        if self.options.paths or self.options.everything:
+            return [*self.options.paths, *[corpus()] * self.options.everything]
+        return [Path(from_here(path)) for path in self.config.fixtures] or quick_corpus()
+
+    def plan(self, cases: Sequence[Case]) -> list[Planned]:
+        cells = plan(cases, self.hosts, panel_hosts(self.config.hosts), self.targets)
+        return [cell for cell in cells if not self.options.cells or cell.name in self.options.cells]
+
+    def whole(self) -> list[Planned]:
+        """The cells of all shards."""
+        files = find_fixtures(self.paths, self.config.exclude)
+        cases = [case for file in files for case in read_cases(file, self.reader)]
+        cells = self.plan(cases)
+        if missing := set(self.options.cells) - {cell.name for cell in cells}:
+            offered = plan(cases, self.hosts, panel_hosts(self.config.hosts), self.targets)
+            raise UsageError(unknown_name("cell", min(missing), {cell.name for cell in offered}))
+        return cells
+
+    def part(self, whole: Sequence[Planned]) -> list[Planned]:
+        return shard(whole, *self.options.shard) if self.options.shard else list(whole)

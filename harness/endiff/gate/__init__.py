@@ -1,0 +1,1 @@
+"""The merge gate: makes a baseline from a git revision."""

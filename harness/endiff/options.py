@@ -1,0 +1,109 @@
+"""The options of a check. The command line and the pytest plugin both get theirs from this one table."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Options:
+    """What was asked for. Whatever is left out comes from `endiff.yaml`."""
+
+    paths: tuple[Path, ...] = ()
+    everything: bool = False
+    run: str | None = None
+    hosts: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()
+    cells: tuple[str, ...] = ()
+    shard: tuple[int, int] | None = None
+    config: Path | None = None
+    mlir: int | None = None
+    toolchains: tuple[str, ...] = ()
+    runtime: str | None = None
+    blob_order: str | None = None
+    timeout: float | None = None
+    known_bugs: Path | None = None
+    baseline: Path | None = None
+    jobs: int | None = None
+    no_cache: bool = False
+    no_batch: bool = False
+    json: Path | None = None
+    junit: Path | None = None
+    html: Path | None = None
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> "Options":
+        given = {field.name: value for field in fields(cls) if (value := values.get(field.name)) is not None}
+        return cls(
+            **{name: tuple(value) if isinstance(value, list) else value for name, value in given.items()}
+        )  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Flag:
+    name: str
+    field: str
+    help: str
+    metavar: str = ""  # empty for a switch
+    parse: Callable[[str], object] = str  # raises ValueError with a message for the user
+    repeats: bool = False
+
+
+def _count(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,6}", text) or not int(text):
+        raise ValueError(f"'{text}' is not a whole number above 0")
+    return int(text)
+
+
+def _seconds(text: str) -> float:
+    if not re.fullmatch(r"[0-9]{1,5}(\.[0-9]+)?", text) or not float(text):
+        raise ValueError(f"'{text}' is not a number of seconds above 0")
+    return float(text)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([0-9]{1,6})/([0-9]{1,6})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise ValueError(f"'{text}' is not I/N with I from 1 to N, such as 1/3")
+    return int(match[1]), int(match[2])
+
+
+def _one_of(*choices: str) -> Callable[[str], str]:
+    def choice(text: str) -> str:
+        if text not in choices:
+            raise ValueError(f"'{text}' is not {' or '.join(choices)}")
+        return text
+
+    return choice
+
+
+FLAGS = (
+    Flag("all", "everything", "Take the whole bundled corpus."),
+    Flag("run", "run", "Use this pipeline in place of the files' RUN lines.", "PIPELINE"),
+    Flag("host", "hosts", "Report this host's cells. The default is native and s390x.", "H", repeats=True),
+    Flag("target", "targets", "Carry LLVM IR on to an object file for this target.", "T", repeats=True),
+    Flag("cell", "cells", "Report only this cell, such as 'hex[s390x]'.", "NAME", repeats=True),
+    Flag("shard", "shard", "Take one of N balanced parts, counting from 1.", "I/N", _shard),
+    Flag("config", "config", "Use this file in place of the nearest endiff.yaml.", "FILE", Path),
+    Flag("mlir", "mlir", "The release of Debian's tools. The default is 19.", "N", _count),
+    Flag("toolchain", "toolchains", "Use this built toolchain.", "NAME", repeats=True),
+    Flag("runtime", "runtime", "Where the tools run.", "local|docker", _one_of("local", "docker")),
+    Flag(
+        "blob-order",
+        "blob_order",
+        "The byte order of resource blobs.",
+        "little|host",
+        _one_of("little", "host"),
+    ),
+    Flag("timeout", "timeout", "The time that one tool may take. The default is 300.", "SECONDS", _seconds),
+    Flag("known-bugs", "known_bugs", "Your known-bugs file.", "FILE", Path),
+    Flag("baseline", "baseline", "Forgive the failures in this earlier JSON report.", "FILE", Path),
+    Flag("jobs", "jobs", "Processes at a time. The default is one for each core.", "N", _count),
+    Flag("no-cache", "no_cache", "Run every step again."),
+    Flag("no-batch", "no_batch", "Give every step a process of its own."),
+    Flag("json", "json", "Write the report as JSON.", "FILE", Path),
+    Flag("junit", "junit", "Write the report as JUnit XML.", "FILE", Path),
+    Flag("html", "html", "Write the report as one web page.", "FILE", Path),
+)

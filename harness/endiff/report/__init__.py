@@ -1,0 +1,1 @@
+"""Renders the one result model: terminal, JSON, JUnit, GitHub, HTML."""

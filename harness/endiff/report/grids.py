@@ -1,0 +1,27 @@
+"""Arrange cells in grids: cases by hosts, cases by writer and reader, and hosts by targets."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from endiff.judge.result import Cell
+
+
+@dataclass
+class Grid:
+    headings: tuple[str, ...]  # of the columns that name a row
+    columns: dict[str, None] = field(default_factory=dict)
+    rows: dict[tuple[str, ...], dict[str, Cell]] = field(default_factory=dict)
+
+
+def grids(cells: Iterable[Cell]) -> list[Grid]:
+    by_host, by_pair = Grid(("case", "pipeline")), Grid(("case", "writer to reader"))
+    by_target = Grid(("case", "pipeline", "host \\ target"))
+    for cell in cells:
+        hosts = " to ".join(cell.hosts)
+        if cell.target:
+            grid, row, column = by_target, (cell.case, cell.pipeline, hosts), cell.target
+        else:
+            grid, row, column = by_pair if cell.hosts[1:] else by_host, (cell.case, cell.pipeline), hosts  # type: ignore[assignment]
+        grid.columns[column] = None
+        grid.rows.setdefault(row, {})[column] = cell
+    return [grid for grid in (by_host, by_pair, by_target) if grid.rows]

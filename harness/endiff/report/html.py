@@ -1,0 +1,130 @@
+"""One self-contained web page: the grids, with filters, and each finding's bytes drawn side by side."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from html import escape
+from importlib.resources import files
+from string import Template
+
+from endiff.judge.result import Cell, Finding, Report, Verdict
+from endiff.report import words
+from endiff.report.grids import Grid, grids
+
+_MOST_FINDINGS, _MOST_BYTES = 20, 32
+_BOX, _LEFT, _LOWER = 34, 76, 66  # pixels: one byte, the margin for labels, the top of the second row
+
+
+def to_html(report: Report) -> str:
+    anchors = {
+        cell.id: f"cell-{number}"
+        for number, cell in enumerate(report.cells)
+        if cell.verdict is not Verdict.PASS or cell.unjudged
+    }
+    explained = sorted(
+        (cell for cell in report.cells if cell.id in anchors),
+        key=lambda cell: (not words.is_problem(cell), not cell.failure),
+    )
+    notes = [words.changes(report), *(f"Warning: {warning}" for warning in report.warnings)]
+    notes += [f"{each.host}: {each.name}, {each.source}, {each.origin}" for each in report.toolchains]
+    notes += [f"Gone since the baseline: {name}" for name in report.gone]
+    return Template(files("endiff.report").joinpath("page.html").read_text("utf-8")).substitute(
+        conclusion=words.conclusion(report),
+        summary=words.summary(report),
+        notes="".join(f"<li>{_text(note)}</li>" for note in notes if note),
+        verdicts="".join(
+            f'<label class="verdict {verdict}"><input type="checkbox" value="{verdict}" checked> {verdict} {count:,}</label>'
+            for verdict, count in words.tally(report.cells)
+        ),
+        hosts=_choices(host for cell in report.cells for host in cell.hosts),
+        targets=_choices(cell.target for cell in report.cells if cell.target),
+        grids="\n".join(_table(grid, anchors) for grid in grids(report.cells)),
+        cells="\n".join(_section(cell, anchors[cell.id]) for cell in explained),
+    )
+
+
+def _text(text: str) -> str:
+    return escape(words.visible(text))
+
+
+def _choices(names: Iterable[str]) -> str:
+    return "".join(f"<option>{_text(name)}</option>" for name in dict.fromkeys(names))
+
+
+def _filterable(cell: Cell) -> str:
+    data = {
+        "verdict": cell.verdict,
+        "hosts": " ".join(cell.hosts),
+        "target": cell.target or "",
+        "name": cell.id,
+    }
+    return " ".join(f'data-{key}="{_text(value)}"' for key, value in data.items())
+
+
+def _table(grid: Grid, anchors: Mapping[str, str]) -> str:
+    def entry(cell: Cell | None) -> str:
+        if cell is None:
+            return "<td></td>"
+        link = f' href="#{anchors[cell.id]}"' if cell.id in anchors else ""
+        return f'<td><a class="verdict {cell.verdict}"{link} {_filterable(cell)}>{cell.verdict}{" (lost)" * (cell.change == "lost")}</a></td>'
+
+    head = "".join(f"<th>{_text(heading)}</th>" for heading in (*grid.headings, *grid.columns))
+    rows = (
+        "".join(
+            (
+                *(f"<td>{_text(name)}</td>" for name in names),
+                *(entry(cells.get(column)) for column in grid.columns),
+            )
+        )
+        for names, cells in grid.rows.items()
+    )
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{''.join(f'<tr>{row}</tr>' for row in rows)}</tbody></table>"
+
+
+def _section(cell: Cell, anchor: str) -> str:
+    title = f'<span class="verdict {cell.verdict}">{cell.verdict}</span> {_text(f"{cell.case} on {words.where(cell)}")}'
+    lines = [("step", words.visible(step)) for step in cell.steps] + list(words.details(cell, _MOST_FINDINGS))
+    lines += [("unjudged", words.visible(note)) for note in cell.unjudged]
+    drawings = (_drawing(finding) for finding in cell.findings if finding.expected_bytes)
+    body = "".join(
+        f"<dt>{label}</dt><dd>{next(drawings) if label == 'bytes' else escape(text)}</dd>"
+        if label
+        else f'<dt class="finding">{escape(text)}</dt>'
+        for label, text in lines
+    )
+    return f'<section id="{anchor}" {_filterable(cell)}><h3>{title}</h3><dl>{body}</dl></section>'
+
+
+def _drawing(finding: Finding) -> str:
+    """Each expected byte has a colour, and a line to the place where it turned up."""
+    expected, actual = finding.expected_bytes.split(), finding.actual_bytes.split()
+    text = _text(f"{finding.expected_bytes} became {finding.actual_bytes}")
+    if len(expected) > _MOST_BYTES:
+        return text
+    colours = [f"hsl({330 * at // len(expected)} 75% 80%)" for at in range(len(expected))]
+    shapes = ['<text x="0" y="18">expected</text>', f'<text x="0" y="{_LOWER + 18}">actual</text>']
+    shapes += (_box(at, 0, byte, colours[at]) for at, byte in enumerate(expected))
+    for at, origin in enumerate(_origins(expected, actual, finding.kind)):
+        shapes.append(_box(at, _LOWER, actual[at], "#e4e4e7" if origin is None else colours[origin]))
+        if origin is not None:
+            start, end = (_LEFT + _BOX * place + 15 for place in (origin, at))
+            shapes.append(f'<line x1="{start}" y1="26" x2="{end}" y2="{_LOWER}" stroke="{colours[origin]}"/>')
+    return f'<svg role="img" aria-label="{text}" width="{_LEFT + _BOX * len(expected)}" height="{_LOWER + 28}">{"".join(shapes)}</svg>'
+
+
+def _box(at: int, top: int, byte: str, colour: str) -> str:
+    left = _LEFT + _BOX * at
+    return f'<rect x="{left}" y="{top}" width="30" height="26" rx="4" fill="{colour}"/><text class="byte" x="{left + 15}" y="{top + 18}">{_text(byte)}</text>'
+
+
+def _origins(expected: list[str], actual: list[str], kind: str) -> Iterator[int | None]:
+    """Where each actual byte came from. Equal bytes are told apart by the simplest move that explains them all."""
+    places = list(range(len(expected)))
+    half = len(places) // 2
+    moves = [places[::-1], places[:half][::-1] + places[half:][::-1]] if kind == "byte-swap" else []
+    moves += [places[by:] + places[:by] for by in (half, *places[1:])]
+    if move := next((move for move in moves if [expected[at] for at in move] == actual), None):
+        yield from move
+        return
+    for byte in actual:
+        origin = next((at for at in places if expected[at] == byte != "00"), None)
+        places = [at for at in places if at != origin]
+        yield origin

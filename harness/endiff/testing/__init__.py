@@ -1,0 +1,1 @@
+"""The pytest front, loaded only when it is asked for."""

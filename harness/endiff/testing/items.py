@@ -1,0 +1,56 @@
+"""A fixture as a pytest file, and a cell as a test."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from endiff.cases.files import read_cases
+from endiff.engine.plan import Planned
+from endiff.engine.selection import Selection
+from endiff.errors import EndiffError
+from endiff.judge.result import Report, Verdict
+from endiff.places import from_here
+from endiff.report import words
+from endiff.testing.blocks import Blocks
+
+
+class FixtureFile(pytest.File):
+    def __init__(self, *, selection: Selection, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.selection = selection
+
+    def collect(self) -> Iterator["CellItem"]:
+        for planned in self.selection.plan(read_cases(Path(from_here(self.path)), self.selection.reader)):
+            yield CellItem.from_parent(self, name=planned.name, planned=planned)
+
+
+class CellItem(pytest.Item):
+    blocks: Blocks
+
+    def __init__(self, *, planned: Planned, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.planned = planned
+        self.result: Report | None = None
+        self.add_marker("endiff")
+
+    def runtest(self) -> None:
+        self.result = self.blocks.result(self.planned)
+        [cell] = self.result.cells
+        if words.is_problem(cell):
+            raise EndiffError(words.described(cell))
+        if cell.verdict is Verdict.KNOWN:  # strict, because a known cell that passes is `fixed`
+            pytest.xfail(words.headline(cell))
+        if cell.verdict is not Verdict.PASS:
+            pytest.skip(words.headline(cell))
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        return (
+            str(excinfo.value)
+            if isinstance(excinfo.value, EndiffError)
+            else super().repr_failure(excinfo, style)
+        )
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, self.planned.case.line - 1, self.planned.id

@@ -1,0 +1,183 @@
+"""The hooks of a pytest run with endiff: collect cells, and end as the command would."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Generator
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from endiff.cases.files import SUFFIXES, corpus, find_fixtures, is_excluded
+from endiff.engine.selection import Selection
+from endiff.errors import EndiffError
+from endiff.judge.result import Report
+from endiff.options import FLAGS, Options
+from endiff.report import words
+from endiff.report.files import require_writable, write_reports
+from endiff.report.json_report import from_json, load_report, to_json
+from endiff.testing.blocks import Blocks
+from endiff.testing.items import CellItem, FixtureFile
+
+_SHARED = "endiff_shared"  # the key under which xdist workers learn of a folder that they may have in common
+
+
+def options_of(config: pytest.Config) -> Options:
+    values = {}
+    for flag in FLAGS:
+        try:
+            if (value := config.getoption(f"endiff_{flag.field}")) is not None:
+                values[flag.field] = (
+                    [*map(flag.parse, value)]
+                    if flag.repeats
+                    else flag.parse(value)
+                    if flag.metavar
+                    else value
+                )
+        except ValueError as error:
+            raise pytest.UsageError(f"--endiff-{flag.name}: {error}") from None
+    return Options.of(values)
+
+
+def activate(config: pytest.Config) -> None:
+    try:
+        config.pluginmanager.register(Session(config), "endiff-session")
+    except EndiffError as error:
+        raise pytest.UsageError(str(error)) from None
+
+
+class Session:
+    def __init__(self, config: pytest.Config) -> None:
+        self.config, self.stack = config, ExitStack()
+        self.selection = selection = Selection.of(options_of(config))
+        self.baseline = load_report(selection.options.baseline) if selection.options.baseline else None
+        self.worker: dict[str, Any] | None = getattr(config, "workerinput", None)
+        self.received: list[Report] = []
+        self.report: Report | None = None
+        self.named: set[Path] = set()
+        self.folders: set[Path] = set()
+        selection.plan([])  # a wrong host or target is a usage error, not one of collection
+        if self.worker is None:
+            require_writable(selection.options)
+        self.shared = Path(self.worker[_SHARED] if self.worker else tempfile.mkdtemp(prefix="endiff-"))
+        if config.getoption("endiff") and config.args_source is not pytest.Config.ArgsSource.ARGS:
+            config.args = [str(path.absolute()) for path in selection.paths]
+        elif selection.options.everything:
+            config.args.append(str(corpus()))
+        config.addinivalue_line("markers", "endiff: a cell of an endiff fixture")
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput[_SHARED] = str(self.shared)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self) -> None:
+        """The command's own search decides what a fixture is, so that both fronts have the same cells."""
+        for arg in self.config.args:
+            path = self.config.invocation_params.dir / arg.partition("::")[0]
+            if path.is_dir() or (path.is_file() and path.suffix.lower() in SUFFIXES):
+                found = find_fixtures([path], self.selection.config.exclude, may_be_empty=True)
+                self.named.update(Path(os.path.normpath(file)) for file in found)
+        self.folders = {folder for path in self.named for folder in path.parents}
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        """pytest would pass over folders such as `build`, and the command does not."""
+        wanted = self.config.getoption("endiff") and collection_path in self.folders
+        ignored = self.config.getoption("ignore") or self.config.getoption("ignore_glob")
+        return False if wanted and not ignored and not is_excluded(collection_path, ()) else None
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> FixtureFile | None:
+        if file_path not in self.named:
+            return None
+        outside = file_path.is_relative_to(corpus()) and not file_path.is_relative_to(self.config.rootpath)
+        nodeid = os.path.relpath(file_path, corpus() if outside else self.config.rootpath)
+        return FixtureFile.from_parent(parent, path=file_path, nodeid=nodeid, selection=self.selection)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, None, None]:
+        whole = [item.planned for item in items if isinstance(item, CellItem)]
+        mine = {cell.id for cell in self.selection.part(whole)}
+        if others := [item for item in items if isinstance(item, CellItem) and item.planned.id not in mine]:
+            self.config.hook.pytest_deselected(items=others)
+            items[:] = [item for item in items if not isinstance(item, CellItem) or item.planned.id in mine]
+        yield  # -k, -m and --lf choose here
+        chosen = [item for item in items if isinstance(item, CellItem)]
+        blocks = Blocks(
+            self.selection, whole, [item.planned for item in chosen], self.baseline, self.shared, self.stack
+        )
+        for item in chosen:
+            item.blocks = blocks
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if isinstance(item, CellItem) and item.result and report.when == "call":
+            # As text: enums would not survive the way from a worker, and `user_properties` would leak into JUnit.
+            report.endiff = to_json(item.result)  # type: ignore[attr-defined]
+            if report.skipped and isinstance(report.longrepr, tuple):
+                report.longrepr = (str(item.path), item.planned.case.line, report.longrepr[2])
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if self.worker is None and (text := getattr(report, "endiff", None)):
+            self.received.append(from_json(text, report.nodeid))
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        self.stack.close()
+        asked = self.config.getoption("endiff") and not self.config.getoption("collectonly")
+        if self.worker is not None or not (self.received or asked):
+            return
+        self.report = report = _joined(self.received, self.selection.options.shard)
+        if (
+            session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+            and report.shard
+            and report.shard[1] > 1
+        ):
+            session.exitstatus = report.exit_status
+        elif session.exitstatus == pytest.ExitCode.OK and (self.received or not self._narrowed()):
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED if report.exit_status else pytest.ExitCode.OK
+        if session.exitstatus and not report.exit_status:  # a worker died, or the run was interrupted
+            report = replace(
+                report, warnings=(*report.warnings, "pytest did not succeed, so cells may be missing")
+            )
+        try:
+            write_reports(report, self.selection.options)
+        except EndiffError as error:
+            self.report = replace(report, warnings=(*report.warnings, str(error)))
+            session.exitstatus = session.exitstatus or error.exit_status
+
+    def _narrowed(self) -> bool:
+        """Whether the user chose among the tests, and so may rightly have left no cell."""
+        return any(self.config.getoption(name, None) for name in ("keyword", "lf"))
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self.report:
+            terminalreporter.section("endiff")
+            warnings = (f"warning: {words.visible(warning)}" for warning in self.report.warnings)
+            for line in filter(None, (*warnings, words.summary(self.report), words.changes(self.report))):
+                terminalreporter.line(line)
+            terminalreporter.line(words.conclusion(self.report))
+
+    def pytest_unconfigure(self) -> None:
+        self.stack.close()
+        if self.worker is None:
+            shutil.rmtree(self.shared, ignore_errors=True)
+
+
+def _joined(parts: list[Report], shard: tuple[int, int] | None) -> Report:
+    return Report(
+        tuple(
+            sorted((cell for part in parts for cell in part.cells), key=lambda cell: (cell.case, cell.line))
+        ),
+        tuple(dict.fromkeys(record for part in parts for record in part.toolchains)),
+        tuple(dict.fromkeys(warning for part in parts for warning in part.warnings)),
+        tuple(dict.fromkeys(name for part in parts for name in part.gone)),
+        shard,
+        parts[0].plan if parts else "",
+    )
