@@ -8,12 +8,37 @@ from endiff import limits
 _TOKEN = re.compile(r"\s*([()!]|&&|\|\||(?:[-+=._a-zA-Z0-9]|\{\{.+?\}\})+)")
 
 
+_ARM = r"%\{((?:(?!%if |%\}).)*+)%\}"
+_INNERMOST_IF = re.compile(rf"%if ([^%]*+){_ARM}(?:\s*+%else\s*+{_ARM})?+(?!\s*+%else)")
+
+
+def common_features(mlir: int, configured: tuple[str, ...]) -> frozenset[str]:
+    """The features that every host has."""
+    return frozenset((f"mlir-{mlir}", "system-linux", "shell", *configured))
+
+
+def with_ifs_decided(text: str, features: frozenset[str]) -> str:
+    """Expand lit's `%if`. One that asks about the host stays, as the hosts would run different commands."""
+
+    def arm(match: re.Match[str]) -> str:
+        if re.search("target=|host-byteorder", match[1]):
+            return match[0]
+        return match[2] if holds(match[1].strip(), features) else match[3] or ""
+
+    for _ in range(limits.NESTING):
+        before, text = text, _INNERMOST_IF.sub(arm, text)
+        if text == before:
+            break
+    return text
+
+
 @lru_cache(maxsize=4096)
 def holds(expression: str, features: frozenset[str]) -> bool:
     """Raises ValueError for a malformed expression."""
     if expression == "*":
         return True
-    tokens, at = [], 0
+    tokens: list[str] = []
+    at = 0
     while at < len(expression):
         match = _TOKEN.match(expression, at)
         if not match or len(tokens) > limits.NESTING:

@@ -41,7 +41,7 @@ class Descriptor(Section):
     """The unranked memref descriptor that `function` allocates."""
 
     function: str
-    rank: int = Field(ge=0)
+    rank: int = Field(ge=0, le=1000)
     address_space: int = Field(default=0, ge=0)
     index_bits: int = Field(default=64, gt=0)
 

@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from endiff import limits
+from endiff.cases.conditions import common_features
 from endiff.cases.directives import Directives
 from endiff.cases.lit import read_script
 from endiff.cases.model import SOURCE, Case, Kind, flag_name, scratch_name
@@ -25,7 +26,7 @@ from endiff.values.document import BYTECODE_MAGIC, Format
 SUFFIXES: dict[str, Format] = {".mlir": "mlir", ".ll": "llvm", ".mlirbc": "bytecode"}
 
 _NOT_A_PASS = re.compile(
-    r"|o|mlir-.*|allow-unregistered-dialect|split-input-file|verify-.*|no-implicit-module|load-.*-plugin"
+    r"|o|mlir-(?!to-).*|allow-unregistered-dialect|split-input-file|verify-.*|no-implicit-module|load-.*-plugin"
 )
 
 
@@ -35,6 +36,7 @@ class Reader:
 
     vocabulary: Vocabulary
     substitutions: Mapping[str, str]
+    features: frozenset[str]
     run: str | None
     root: Path
 
@@ -47,7 +49,11 @@ class Reader:
         table = {_spelled(name): value for name, value in config.substitutions.items()}
         longest_first = dict(sorted(table.items(), key=lambda item: -len(item[0])))
         return cls(
-            Vocabulary(config.tool_names() | set(LLVM_TOOLS), frozenset(late)), longest_first, run, root
+            Vocabulary(config.tool_names() | set(LLVM_TOOLS), frozenset(late)),
+            longest_first,
+            common_features(config.mlir, config.features),
+            run,
+            root,
         )
 
 
@@ -138,7 +144,7 @@ def read_cases(given: Path, reader: Reader) -> list[Case]:
 def _cases(blank: Case, source: bytes, reader: Reader) -> list[Case]:
     format = source_format(blank.path, source)
     script = read_script(
-        b"" if format == "bytecode" else source, blank.name, reader.substitutions, reader.run
+        b"" if format == "bytecode" else source, blank.name, reader.substitutions, reader.features, reader.run
     )
     directives = load_text(script.yaml, Directives, blank.name, blank.path.parent) if script.yaml else _NONE
     blank = replace(blank, directives=directives, conditions=script.conditions)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from endiff import limits
-from endiff.cases.conditions import holds
+from endiff.cases.conditions import holds, with_ifs_decided
 from endiff.cases.model import Conditions
 from endiff.errors import UsageError
 
@@ -21,7 +21,7 @@ _PERCENT = "\ue000"  # a `%%`, until every substitution is done
 class RunLine:
     line: int
     text: str
-    written: str = ""  # where endiff.yaml's substitutions changed the text: the text without them
+    written: str = ""  # where settings changed the text, the text without them: it names the case
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,13 @@ class Script:
     yaml: str  # the ENDIFF lines, each on the line that it has in the file
 
 
-def read_script(source: bytes, name: str, substitutions: Mapping[str, str], run: str | None = None) -> Script:
+def read_script(
+    source: bytes,
+    name: str,
+    substitutions: Mapping[str, str],
+    features: frozenset[str],
+    run: str | None = None,
+) -> Script:
     """`run` replaces the file's RUN lines. Paths such as `%s` are left for `shell.py`, which keeps them whole."""
     table = list(substitutions.items())
     runs: list[RunLine] = []
@@ -42,7 +48,7 @@ def read_script(source: bytes, name: str, substitutions: Mapping[str, str], run:
         if keyword == "ENDIFF":
             yaml_lines[line] = text
         elif keyword == "RUN":
-            whole = _expand(text, table, where)
+            whole = _decided(_expand(text, table, where), features, where)
             own = _expand(text, [entry for entry in table if entry not in substitutions.items()], where)
             runs.append(RunLine(line, whole, " ".join(own.split()) if own != whole else ""))
         elif keyword in lists:
@@ -50,7 +56,7 @@ def read_script(source: bytes, name: str, substitutions: Mapping[str, str], run:
         else:
             _define(table, keyword, text, where)
     if run is not None:
-        runs = [RunLine(1, _expand(run, table, "--run"))]
+        runs = [RunLine(1, _decided(_expand(run, table, "--run"), features, "--run"))]
     conditions = Conditions(*(tuple(expressions) for expressions in lists.values()))
     return Script(tuple(runs), conditions, _yaml(yaml_lines))
 
@@ -137,6 +143,13 @@ def _expand(text: str, table: list[tuple[str, str]], where: str) -> str:
             )
         text = text.replace(name, value)
     return text.replace(_PERCENT, "%%")
+
+
+def _decided(text: str, features: frozenset[str], where: str) -> str:
+    try:
+        return with_ifs_decided(text, features) if "%if " in text else text
+    except ValueError as error:
+        raise UsageError(f"{where}: {error}") from None
 
 
 def _yaml(lines: dict[int, str]) -> str:

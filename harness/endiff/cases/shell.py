@@ -29,7 +29,7 @@ class Command:
 def pipelines(text: str) -> Iterator[list[Command]]:
     """The commands joined by `|`, for each part between `&&` or `;`."""
     if re.search(r"%if\b", text):
-        raise Unsupported("uses %if")
+        raise Unsupported("has an %if that depends on the host, or is malformed")
     if "\0" in text:
         raise Unsupported("has a NUL character")
     commands, pending, at = [Command()], "", 0

@@ -51,7 +51,7 @@ def make_step(tool: str, *args: str, stdin: str | None = None) -> Step:
     changing = {flag for flag in flags if not _CHANGES_NOTHING.fullmatch(flag)}
     format: Format = "bytecode" if "emit-bytecode" in flags else "mlir"
     kind = Kind.PRINT if not changing and tool.endswith("-opt") else Kind.LOWER
-    if translation := next((flag for flag in _TRANSLATIONS if flag in changing), None):
+    if translation := next((flag for flag in map(flag_name, args[::-1]) if flag in _TRANSLATIONS), None):
         format, kind = _TRANSLATIONS[translation], Kind.TRANSLATE if len(changing) == 1 else Kind.LOWER
     elif tool in LLVM_TOOLS:
         format = "llvm" if tool == "opt" and "S" in flags else "text"

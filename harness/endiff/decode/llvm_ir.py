@@ -37,12 +37,24 @@ _NO_NUMBERS = re.compile(rb"\s*+(?:undef|poison|null|none|@|[a-z_]++(?: \w++)*+ 
 
 def decode(text: bytes) -> Document:
     """A split run prints one module after another; each is a chunk."""
+    text = _without_file_identity(text)
     chunks, start, line = [], 0, 1
     while (end := text.find(b"\n" + MODULE_HEADER, start) + 1) > 0:
         chunks.append(_Module(text, start, end, line).scan())
         line += text.count(b"\n", start, end)
         start = end
     return Document("llvm", (*chunks, _Module(text, start, len(text), line).scan()))
+
+
+def _without_file_identity(text: bytes) -> bytes:
+    """OpenMP names its kernels after the device and inode of the input file, which differ for each run."""
+    for device, inode in set(re.findall(rb"__omp_offloading_([0-9a-f]{1,8})_([0-9a-f]{1,8})_", text)):
+        numbers = [(int(part, 16) ^ 1 << 31) - (1 << 31) for part in (device, inode)]
+        text = text.replace(
+            b"_%s_%s_" % (device, inode), b"_%s_%s_" % (b"0" * len(device), b"0" * len(inode))
+        )
+        text = text.replace(b"i32 %d, i32 %d," % tuple(numbers), b"i32 0, i32 0,")
+    return text
 
 
 class _Module:

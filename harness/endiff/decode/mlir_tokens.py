@@ -15,6 +15,7 @@ _KEYWORDS = rb"module|func|call|call_indirect|return|unrealized_conversion_cast"
 # What can hold no constant and start no operation is passed over inside the regex engine.
 _NOISE = (
     rb"(?:[\s,:>=*?|+]++|->|//[^\n]*+|\^[\w$.\-]*+"
+    rb"|distinct\[\d++\]"  # the printer numbers these afresh
     rb"|%" + _SUFFIX_ID + rb"(?:#\d++)?(?!(?::\d++)?\s*+=)"
     rb"|(?!(?:true|false|loc|" + _KEYWORDS + rb")\b)[A-Za-z_][\w$]*+(?![.<]|\s*+=|\s++<)"
     rb"|(?!(?:dense|dense_resource|sparse|array)\b)[!#]?" + _ID + rb'<[^<>"\n(]*+>'

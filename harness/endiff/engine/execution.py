@@ -4,6 +4,7 @@ from collections.abc import Generator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from endiff.cases.conditions import common_features
 from endiff.cases.model import PIPE, SOURCE, Case, Kind, Step, flag_name, scratch_name
 from endiff.cases.probes import generic_print
 from endiff.cases.steps import KRNL_MODEL, LLVM_TOOLS, make_step
@@ -71,7 +72,7 @@ class Execution:
     def _check_applies(self) -> None:
         case = self.case
         for host in self.hosts:
-            available = needs.features(host, self.config.features)
+            available = needs.features(host, common_features(self.config.mlir, self.config.features))
             if reason := needs.unsupported(case, available):
                 raise _Skip(reason)
             self.expected_to_fail |= needs.expected_to_fail(case, available)

@@ -30,11 +30,10 @@ _LACKING = re.compile(
 )
 
 
-def features(host: str, configured: tuple[str, ...]) -> frozenset[str]:
+def features(host: str, common: frozenset[str]) -> frozenset[str]:
     """As lit has them. Its `target=` is what the tools run on, which endiff calls the host."""
     platform = HOSTS[host]
-    own = (f"target={platform.triple}", f"host-byteorder-{platform.order}-endian", "system-linux", "shell")
-    return frozenset((*own, *configured))
+    return common | {f"target={platform.triple}", f"host-byteorder-{platform.order}-endian"}
 
 
 def unsupported(case: Case, available: frozenset[str]) -> str:

@@ -228,6 +228,10 @@ class _Judge:
                 absent = is_global and not {constant.scope, f"{constant.scope}_{chunk.postfix}"} & symbols
                 if absent and self.whole and (directives.preserves or Kind.LOWER not in kinds):
                     result.problems.append(f"@{constant.scope} is not in the output")
+                elif absent and self.order and directives.run:
+                    result.unjudged.append(
+                        f"@{constant.scope} was optimised away, so only the run speaks for it"
+                    )
                 elif absent and self.order:
                     result.leave_unread(f"@{constant.scope} is not in the object file")
                 elif constant.blob and constant.blob not in blobs and not directives.expect:
