@@ -87,9 +87,7 @@ class Endiff:
 
     def check(self, source: str | Path, pipeline: str | None = None) -> Report:
         """Judge MLIR text, a file or a folder, as `endiff check` does."""
-        options = replace(
-            self._options, paths=(self._file(source),), run=pipeline, everything=False, shard=None
-        )
+        options = replace(self._options, paths=(self._file(source),), run=pipeline, everything=False, shard=None)
         return check(Selection.of(options))
 
     def _file(self, source: str | Path) -> Path:

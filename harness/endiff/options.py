@@ -36,9 +36,8 @@ class Options:
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "Options":
         given = {field.name: value for field in fields(cls) if (value := values.get(field.name)) is not None}
-        return cls(
-            **{name: tuple(value) if isinstance(value, list) else value for name, value in given.items()}
-        )  # type: ignore[arg-type]
+        frozen: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in given.items()}
+        return cls(**frozen)
 
 
 @dataclass(frozen=True)

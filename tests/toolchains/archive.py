@@ -23,9 +23,7 @@ def package(name, files):
             (root / path).write_bytes(data)
             (root / path).chmod(0o755)
         (root / "DEBIAN").chmod(0o755)
-        subprocess.run(
-            ["dpkg-deb", "-Znone", "--build", root, f"{folder}/p.deb"], check=True, capture_output=True
-        )
+        subprocess.run(["dpkg-deb", "-Znone", "--build", root, f"{folder}/p.deb"], check=True, capture_output=True)
         return name, control, Path(folder, "p.deb").read_bytes()
 
 
@@ -34,9 +32,7 @@ def tool_packages():
     echo = Path(shutil.which("echo"))
     loaded = re.findall(r"(/\S+) \(0x", subprocess.check_output(["ldd", echo], text=True))
     files = {path.lstrip("/"): Path(path).read_bytes() for path in loaded}
-    files |= {
-        f"usr/lib/llvm-19/bin/{name}": echo.read_bytes() for name in ("mlir-opt", "mlir-translate", "unused")
-    }
+    files |= {f"usr/lib/llvm-19/bin/{name}": echo.read_bytes() for name in ("mlir-opt", "mlir-translate", "unused")}
     llvm = {f"usr/lib/llvm-19/bin/{name}": echo.read_bytes() for name in ("llc", "opt")}
     return [package("mlir-19-tools", files), package("llvm-19", llvm)]
 
@@ -52,9 +48,7 @@ class Signer:
             "--pinentry-mode=loopback",
             "--passphrase=",
         ]
-        subprocess.run(
-            [*self.gpg, "--quick-generate-key", "test archive", "ed25519", "sign", "never"], check=True
-        )
+        subprocess.run([*self.gpg, "--quick-generate-key", "test archive", "ed25519", "sign", "never"], check=True)
         self.keyring = Path(home, "archive.gpg")
         self.keyring.write_bytes(subprocess.check_output([*self.gpg, "--export"]))
 

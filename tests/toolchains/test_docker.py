@@ -110,9 +110,7 @@ with open_bench(settings, scratch=here, inputs=()) as bench:
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=lambda number: number.name)
 def test_no_container_outlives_endiff(engine, base_image, tmp_path, number):
-    with subprocess.Popen(
-        [sys.executable, "-c", HANG, base_image], cwd=tmp_path, stderr=subprocess.DEVNULL
-    ) as run:
+    with subprocess.Popen([sys.executable, "-c", HANG, base_image], cwd=tmp_path, stderr=subprocess.DEVNULL) as run:
         eventually((tmp_path / "started").exists)
         assert len(containers_of(engine, run.pid)) == 1
         run.send_signal(number)
@@ -150,9 +148,7 @@ def test_a_named_image_that_cannot_be_had(tmp_path, closed_port):
 
 def test_an_image_that_fails_to_build_shows_why_and_leaves_no_container(engine, base_image, tmp_path):
     marker = uuid.uuid4().hex
-    (tmp_path / "Dockerfile").write_text(
-        f"FROM {base_image}\nRUN : {marker}; echo the $((6 * 7))nd cause; false\n"
-    )
+    (tmp_path / "Dockerfile").write_text(f"FROM {base_image}\nRUN : {marker}; echo the $((6 * 7))nd cause; false\n")
     with pytest.raises(ToolchainError, match="the 42nd cause"):
         engine.build(f"endiff-test:{marker}", tmp_path, tmp_path / "Dockerfile", None, {}, lambda line: None)
     assert not any(marker in each["Command"] for each in engine.api.containers(all=True))
@@ -182,9 +178,7 @@ def test_a_base_that_cannot_be_pulled_is_made_and_then_nothing_needs_apt(
     monkeypatch.setenv("PATH", "/nowhere")
     monkeypatch.setenv("ENDIFF_CACHE", str(tmp_path / "cache"))
     try:
-        with open_bench(
-            ToolSettings(runtime="docker", base_image=made), scratch=tmp_path, inputs=()
-        ) as bench:
+        with open_bench(ToolSettings(runtime="docker", base_image=made), scratch=tmp_path, inputs=()) as bench:
             for host in ("native", "s390x"):
                 args = [
                     *bench.krnl_model(host),
@@ -201,13 +195,9 @@ def test_a_base_that_cannot_be_pulled_is_made_and_then_nothing_needs_apt(
 def test_the_recipe_works_with_plain_docker(base_image):
     folder, tag = bundled("containers"), f"endiff-test:{uuid.uuid4().hex}"
     arguments = ["--build-arg", f"BASE={base_image}", "--build-arg", "HOST=s390x"]
-    subprocess.run(
-        ["docker", "build", "-f", folder / "runtime.Dockerfile", *arguments, "-t", tag, folder], check=True
-    )
+    subprocess.run(["docker", "build", "-f", folder / "runtime.Dockerfile", *arguments, "-t", tag, folder], check=True)
     try:
-        printed = subprocess.check_output(
-            ["docker", "run", "--rm", "-i", tag, "mlir-opt"], input=b"module @m {}"
-        )
+        printed = subprocess.check_output(["docker", "run", "--rm", "-i", tag, "mlir-opt"], input=b"module @m {}")
     finally:
         subprocess.run(["docker", "rmi", "--no-prune", tag], check=True)
     assert b"module @m" in printed

@@ -93,9 +93,7 @@ def test_what_a_tool_leaves_running_is_killed(launcher, folder):
     eventually(lambda: not processes_with(folder.name))
 
 
-@pytest.mark.parametrize(
-    "script", ["exec yes", "exec yes >&2", "exec yes > file", "trap '' XFSZ; yes; exit 0"]
-)
+@pytest.mark.parametrize("script", ["exec yes", "exec yes >&2", "exec yes > file", "trap '' XFSZ; yes; exit 0"])
 def test_a_flood_is_stopped(launcher, folder, script):
     assert shell(launcher, folder, script).flooded
     assert max(path.stat().st_size for path in folder.iterdir()) == LIMIT

@@ -57,8 +57,7 @@ def test_each_host_runs_in_its_own_byte_order(tools, tmp_path):
 
 def test_a_tool_names_itself_alike_on_every_host(tools, tmp_path):
     (text,) = {
-        capture(tools.toolchain(host).tools["mlir-opt"], ["--nonsense"], tmp_path)[1]
-        for host in ("native", "s390x")
+        capture(tools.toolchain(host).tools["mlir-opt"], ["--nonsense"], tmp_path)[1] for host in ("native", "s390x")
     }
     assert "Try: 'mlir-opt --help'" in text
 
@@ -121,9 +120,7 @@ def test_an_unpacked_compiler_uses_no_header_or_library_of_this_machine(tmp_path
     text = subprocess.check_output(argv, cwd=tmp_path, env=env, stderr=subprocess.STDOUT, text=True)
     used = re.findall(r"^(?:\.+ )?(/.+)$", text, re.MULTILINE)
     programs = re.findall(r"((?:.*calling init: .*\n.*\n.*\n)+).*initialize program: (.*)", text)
-    used += [
-        path for inits, name in programs if name != "/bin/sh" for path in re.findall("init: (.*)", inits)
-    ]
+    used += [path for inits, name in programs if name != "/bin/sh" for path in re.findall("init: (.*)", inits)]
     assert {"stdio.h", "libc.a", "libc.so.6", "libmpfr.so.6"} <= {path.rpartition("/")[2] for path in used}
     assert [path for path in used if not path.startswith(compiler.env["ENDIFF_TREE"])] == []
 
@@ -156,9 +153,7 @@ def test_doctor_proves_both_orders(runtime, tmp_path):
 
 def test_exec_passes_streams_files_and_status(runtime, tmp_path):
     def mlir_opt(*args, text=""):
-        return run_endiff(
-            "exec", "--runtime", runtime, "--host", "s390x", "mlir-opt", *args, input=text, cwd=work
-        )
+        return run_endiff("exec", "--runtime", runtime, "--host", "s390x", "mlir-opt", *args, input=text, cwd=work)
 
     (work := tmp_path / "work").mkdir()
     assert "func.func private @f()" in mlir_opt(text="func.func  private @f()").stdout
@@ -221,15 +216,9 @@ def test_an_arm_machine_gets_tools_that_run(tmp_path, monkeypatch):
     with open_bench(ToolSettings(), scratch=tmp_path, inputs=()) as bench:
         programs = [bench.toolchain(host).tools["mlir-opt"] for host in ("native", "s390x")]
         for program in (*programs, bench.llvm_tool("llc")):
-            assert "LLVM version 19" in subprocess.check_output(
-                [processor, *program.argv, "--version"], text=True
-            )
+            assert "LLVM version 19" in subprocess.check_output([processor, *program.argv, "--version"], text=True)
     with open_debian() as debian:
         for target in TARGETS.values():
             root = debian.tree(recipes.compiler_tree(target, "gcc")).root
-            argv = recipes.through_loader(
-                root, native(), root / f"{recipes.compiler_driver(target, 'gcc')}.real"
-            )
-            assert (
-                subprocess.check_output([processor, *argv, "-dumpmachine"], text=True).strip() == target.gnu
-            )
+            argv = recipes.through_loader(root, native(), root / f"{recipes.compiler_driver(target, 'gcc')}.real")
+            assert subprocess.check_output([processor, *argv, "-dumpmachine"], text=True).strip() == target.gnu

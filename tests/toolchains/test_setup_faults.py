@@ -103,9 +103,7 @@ def test_a_release_that_debian_lacks(mirror):
     assert "mlir-7-tools" in result.stderr and "endiff build" in result.stderr
 
 
-@pytest.mark.parametrize(
-    "number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda number: number.name
-)
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda number: number.name)
 def test_an_interrupted_download(mirror, number):
     mirror.flowing.clear()
     process = start()
@@ -222,9 +220,7 @@ def machine_sources(mirror, signer, tmp_path, monkeypatch):
         lines = (f"deb [signed-by={signer.keyring}] {mirror.address}/{suite} main\n" for suite in suites)
         (tmp_path / "etc/sources.list").write_text("".join(lines))
         folders = f'Dir::Etc "{tmp_path}/etc"; Dir::State "{tmp_path}"; Dir::Cache "{tmp_path}";'
-        (tmp_path / "apt.conf").write_text(
-            f'{folders} Dir::State::status "/dev/null"; APT::Sandbox::User "root";\n'
-        )
+        (tmp_path / "apt.conf").write_text(f'{folders} Dir::State::status "/dev/null"; APT::Sandbox::User "root";\n')
         monkeypatch.setenv("APT_CONFIG", str(tmp_path / "apt.conf"))
         monkeypatch.delenv("ENDIFF_MIRROR")
 

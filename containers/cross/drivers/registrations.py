@@ -70,9 +70,7 @@ def dialect(record: str, definition: str, sources: dict[Path, str]) -> Part:
 
 def mlir_pass(record: str, definition: Path, include: Path, sources: dict[Path, str]) -> Part:
     headers = read_all(definition.parent, "*.h")
-    beside = sorted(
-        headers, key=lambda path: (path.parent != definition.parent, path.stem != definition.stem)
-    )
+    beside = sorted(headers, key=lambda path: (path.parent != definition.parent, path.stem != definition.stem))
     header = holder("GEN_PASS_REGISTRATION", {path: headers[path] for path in beside})
     namespaces: list[str] = []
     before = headers[header].partition("#define GEN_PASS_REGISTRATION")[0]

@@ -82,9 +82,7 @@ def holds(expression: str, features: frozenset[str]) -> bool:
 def _is_feature(name: str, features: frozenset[str]) -> bool:
     parts = re.split(r"\{\{(.+?)\}\}", name)
     try:
-        pattern = re.compile(
-            "".join(f"(?:{part})" if at % 2 else re.escape(part) for at, part in enumerate(parts))
-        )
+        pattern = re.compile("".join(f"(?:{part})" if at % 2 else re.escape(part) for at, part in enumerate(parts)))
     except (re.error, OverflowError) as error:
         raise ValueError(f"bad regular expression in '{name}': {error}") from None
     return name == "true" or any(pattern.fullmatch(feature) for feature in features)

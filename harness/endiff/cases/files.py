@@ -43,9 +43,7 @@ class Reader:
     @classmethod
     def of(cls, config: Config, run: str | None, root: Path) -> "Reader":
         late = TARGET_SUBSTITUTIONS | {KRNL_MODEL}
-        late |= {
-            spelling for name in config.substitution_names() for spelling in (f"%{name}", _spelled(name))
-        }
+        late |= {spelling for name in config.substitution_names() for spelling in (f"%{name}", _spelled(name))}
         table = {_spelled(name): value for name, value in config.substitutions.items()}
         longest_first = dict(sorted(table.items(), key=lambda item: -len(item[0])))
         return cls(
@@ -71,9 +69,7 @@ def quick_corpus() -> list[Path]:
     return [corpus() / line for line in lines if line and not line.startswith("#")]
 
 
-def find_fixtures(
-    paths: Sequence[Path], exclude: Sequence[str] = (), may_be_empty: bool = False
-) -> list[Path]:
+def find_fixtures(paths: Sequence[Path], exclude: Sequence[str] = (), may_be_empty: bool = False) -> list[Path]:
     found: dict[Path, Path] = {}
     for path in paths:
         if not path.exists():
@@ -90,17 +86,13 @@ def _walk(top: Path, exclude: Sequence[str]) -> Iterator[Path]:
     for folder, children, names in os.walk(top):
         children[:] = [name for name in children if not is_excluded(Path(folder, name), exclude)]
         files = (Path(folder, name) for name in names)
-        yield from (
-            file for file in files if file.suffix.lower() in SUFFIXES and not is_excluded(file, exclude)
-        )
+        yield from (file for file in files if file.suffix.lower() in SUFFIXES and not is_excluded(file, exclude))
 
 
 def is_excluded(path: Path, patterns: Sequence[str]) -> bool:
     """As in lit, `Inputs` folders hold what tests read, and are no tests."""
     hidden = path.name.startswith(".") or path.name == "Inputs"
-    return hidden or any(
-        fnmatchcase(f"/{path.absolute()}", f"*/{pattern.rstrip('/')}") for pattern in patterns
-    )
+    return hidden or any(fnmatchcase(f"/{path.absolute()}", f"*/{pattern.rstrip('/')}") for pattern in patterns)
 
 
 def read_source(path: Path) -> bytes:
@@ -155,9 +147,7 @@ def _cases(blank: Case, source: bytes, reader: Reader) -> list[Case]:
             _checked(replace(for_blobs if probe == READ_BLOBS else blank, pipeline=probe, steps=steps))
             for probe, steps in probes(scratch_name(blank.path), format, has_blobs).items()
         ]
-    found = chains(script.runs, blank.path, reader.vocabulary) or [
-        Chain(script.runs[0].line, "", skip="runs no tool")
-    ]
+    found = chains(script.runs, blank.path, reader.vocabulary) or [Chain(script.runs[0].line, "", skip="runs no tool")]
     cases: dict[str, Case] = {}
     for chain in found:
         case = replace(blank, pipeline=_label(chain), steps=chain.steps, line=chain.line, skip=chain.skip)
@@ -182,15 +172,8 @@ def _from_option(case: Case) -> Case:
 
 def _checked(case: Case) -> Case:
     needs_llvm = case.directives.run or case.directives.descriptor
-    if (
-        needs_llvm
-        and case.steps
-        and case.steps[-1].format != "llvm"
-        and case.steps[-1].kind is not Kind.LOWER
-    ):
-        return replace(
-            case, invalid=f"{case.name}: `run` and `descriptor` need a RUN line that ends in LLVM IR"
-        )
+    if needs_llvm and case.steps and case.steps[-1].format != "llvm" and case.steps[-1].kind is not Kind.LOWER:
+        return replace(case, invalid=f"{case.name}: `run` and `descriptor` need a RUN line that ends in LLVM IR")
     return case
 
 

@@ -74,9 +74,7 @@ def _directives(source: bytes) -> Iterator[tuple[int, str, str]]:
     for start in sorted(starts):
         line, counted = line + source.count(b"\n", counted, start), start
         end = source.find(b"\n", start)
-        if match := _DIRECTIVE.search(
-            source[start : len(source) if end < 0 else end].decode(errors="replace")
-        ):
+        if match := _DIRECTIVE.search(source[start : len(source) if end < 0 else end].decode(errors="replace")):
             if not match[1]:
                 return
             yield line, match[1], match[2].rstrip()
@@ -96,9 +94,7 @@ def _joined(directives: Iterator[tuple[int, str, str]], name: str) -> Iterator[t
         else:
             yield first, keyword, " ".join(parts)
     for keyword, (line, _) in unfinished.items():
-        raise UsageError(
-            f"{name}:{line}: this {keyword} line ends in a backslash, but no {keyword} line follows"
-        )
+        raise UsageError(f"{name}:{line}: this {keyword} line ends in a backslash, but no {keyword} line follows")
 
 
 def _with_line_numbers(text: str, line: int) -> str:
@@ -124,9 +120,7 @@ def _define(table: list[tuple[str, str]], keyword: str, text: str, where: str) -
     if keyword == "DEFINE" and name in known:
         raise UsageError(f"{where}: {name} is already defined", "Use REDEFINE to change it.")
     if keyword == "REDEFINE" and name not in known:
-        raise UsageError(
-            f"{where}: {name} is not defined", "Use DEFINE, or add it to `substitutions` in endiff.yaml."
-        )
+        raise UsageError(f"{where}: {name} is not defined", "Use DEFINE, or add it to `substitutions` in endiff.yaml.")
     if keyword == "DEFINE":
         table.insert(0, (name, value))
     else:
@@ -138,9 +132,7 @@ def _expand(text: str, table: list[tuple[str, str]], where: str) -> str:
     for name, value in table:
         text = text.replace("%%", _PERCENT)
         if len(text) + text.count(name) * len(value) > limits.RUN_LINE_CHARACTERS:
-            raise UsageError(
-                f"{where}: the command is longer than the limit of {limits.RUN_LINE_CHARACTERS:,}"
-            )
+            raise UsageError(f"{where}: the command is longer than the limit of {limits.RUN_LINE_CHARACTERS:,}")
         text = text.replace(name, value)
     return text.replace(_PERCENT, "%%")
 

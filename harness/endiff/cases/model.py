@@ -92,9 +92,7 @@ class Case:
 
     @property
     def reads_source(self) -> bool:
-        return bool(self.steps) and (
-            self.steps[0].stdin == SOURCE or scratch_name(self.path) in self.steps[0].args
-        )
+        return bool(self.steps) and (self.steps[0].stdin == SOURCE or scratch_name(self.path) in self.steps[0].args)
 
 
 def scratch_name(path: Path) -> str:

@@ -32,9 +32,7 @@ def probes(source: str, format: Format, has_blobs: bool) -> dict[str, tuple[Step
     if has_blobs:
         globals_ = Step(READ_BLOBS, (), Kind.PREPARE, stdin=PIPE)
         translate = make_step("mlir-translate", _ANY_DIALECT, "--mlir-to-llvmir", stdin=PIPE)
-        first = (
-            (as_hex, globals_) if format == "bytecode" else (replace(globals_, args=(source,), stdin=None),)
-        )
+        first = (as_hex, globals_) if format == "bytecode" else (replace(globals_, args=(source,), stdin=None),)
         found[READ_BLOBS] = (*first, translate)
     return found
 

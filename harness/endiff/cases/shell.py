@@ -11,9 +11,7 @@ _TOKEN = re.compile(
 )
 _QUOTING = re.compile(r"""\\(.)|'([^']*+)'|"((?:[^"\\]++|\\.)*+)\"""", re.DOTALL)
 _ESCAPE_IN_QUOTES = re.compile(r'\\(["\\])')
-_SUBSTITUTION = (
-    r"%%|%\{/?(?P<real>[sSptT]):real\}|%\{[^}\s]*\}|%basename_t|%/?(?P<letter>[sSptT])(?![a-zA-Z_])|%\w+"
-)
+_SUBSTITUTION = r"%%|%\{/?(?P<real>[sSptT]):real\}|%\{[^}\s]*\}|%basename_t|%/?(?P<letter>[sSptT])(?![a-zA-Z_])|%\w+"
 
 
 class Unsupported(Exception):

@@ -81,15 +81,11 @@ class _Reader:
             "%shlibext": ".so",
         }  # fmt: skip
         self.chains: list[Chain] = []
-        self.continued: list[
-            Chain
-        ] = []  # a later command reads their result, so they are not cases themselves
+        self.continued: list[Chain] = []  # a later command reads their result, so they are not cases themselves
         self.writers: dict[str, Chain] = {}
 
     def read(self, line: int, commands: list[Command], written: str) -> None:
-        checker = next(
-            (at for at, command in enumerate(commands) if _tool(command) in _CHECKERS), len(commands)
-        )
+        checker = next((at for at, command in enumerate(commands) if _tool(command) in _CHECKERS), len(commands))
         commands = commands[:checker]
         if not commands or _tool(commands[0]) in _HOUSEKEEPING:
             return
@@ -102,9 +98,7 @@ class _Reader:
                 return
             commands[0].redirections.insert(0, ("<", cat.words[1]))
         try:
-            steps = [
-                self._step(command, at > 0, at + 1 < len(commands)) for at, command in enumerate(commands)
-            ]
+            steps = [self._step(command, at > 0, at + 1 < len(commands)) for at, command in enumerate(commands)]
             chain = self._with_writers(Chain(line, text, tuple(steps)))
         except Unsupported as reason:
             chain = Chain(line, text, skip=str(reason))
@@ -141,9 +135,7 @@ class _Reader:
         for how, word in command.redirections:
             file = self._filled(word)
             if how == "<":
-                stdin = (
-                    SOURCE if file == self.source else file if file.startswith("/") else self._scratch(file)
-                )
+                stdin = SOURCE if file == self.source else file if file.startswith("/") else self._scratch(file)
             elif how in (">", "1>", "&>"):
                 stdout = PIPE if file == "/dev/null" else self._scratch(file)
             elif how == "2>&1":

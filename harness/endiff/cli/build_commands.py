@@ -29,12 +29,8 @@ if TYPE_CHECKING:
 )
 @click.option("--mlir", type=click.IntRange(min=1), metavar="N", help="The release of Debian's source.")
 @click.option("--slim/--stock", default=True, help="Only some dialects and passes (the default), or all.")
-@click.option(
-    "--dialects", multiple=True, metavar="LIST", help="Those of a slim build, such as default,math."
-)
-@click.option(
-    "--passes", multiple=True, metavar="LIST", help="Those of a slim build, such as default,inline."
-)
+@click.option("--dialects", multiple=True, metavar="LIST", help="Those of a slim build, such as default,math.")
+@click.option("--passes", multiple=True, metavar="LIST", help="Those of a slim build, such as default,inline.")
 @click.option("-D", "options", multiple=True, metavar="NAME=VALUE", help="An option for CMake.")
 @click.option("--runtime", type=click.Choice(["local", "docker"]), help="Where the compiler runs.")
 @click.option("-j", "--jobs", type=click.IntRange(min=1), help="Compilers at a time (default: one a core).")

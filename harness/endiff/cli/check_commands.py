@@ -62,9 +62,7 @@ def check(github: bool, verbose: bool, watch: bool, handover: Path | None, **val
 @flags.shared(*flags.SELECTING, *flags.RUNNING, "known-bugs")
 @click.option("--reason", default="", metavar="TEXT", help="Why the new entries fail.")
 @click.option("--link", default="", metavar="URL", help="Where their bug is tracked.")
-@click.option(
-    "--by-order", is_flag=True, help="Name hosts as `little` and `big`, to cover others of that order."
-)
+@click.option("--by-order", is_flag=True, help="Name hosts as `little` and `big`, to cover others of that order.")
 def accept(reason: str, link: str, by_order: bool, **values: Any) -> None:
     """Run as `check` does, and make the known-bugs file say what happened.
 

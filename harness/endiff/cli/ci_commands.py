@@ -14,9 +14,7 @@ from endiff.options import Options
 @click.command()
 @flags.paths
 @click.option("--base", required=True, metavar="REF", help="The git revision to compare with.")
-@click.option(
-    "--same-tools", is_flag=True, help="State that the change does not touch the tools that you named."
-)
+@click.option("--same-tools", is_flag=True, help="State that the change does not touch the tools that you named.")
 @flags.shared("run", "host", "target", *flags.RUNNING, *flags.REPORTS, "shard", "known-bugs")
 @flags.github
 @flags.verbose
@@ -51,21 +49,13 @@ def merge(reports: tuple[Path, ...], github: bool, verbose: bool, **values: Any)
     from endiff.report.json_report import load_report
     from endiff.report.merge import merge as joined
 
-    sys.exit(
-        publish(
-            joined({str(path): load_report(path) for path in reports}), Options.of(values), verbose, github
-        )
-    )
+    sys.exit(publish(joined({str(path): load_report(path) for path in reports}), Options.of(values), verbose, github))
 
 
 @click.command()
 @flags.shared("host", "config")
-@click.option(
-    "--mlir", "releases", multiple=True, type=click.IntRange(1), metavar="N", help="A release; repeatable."
-)
-@click.option(
-    "--shards", default=1, type=click.IntRange(1, 256), metavar="N", help="Shards for each host and release."
-)
+@click.option("--mlir", "releases", multiple=True, type=click.IntRange(1), metavar="N", help="A release; repeatable.")
+@click.option("--shards", default=1, type=click.IntRange(1, 256), metavar="N", help="Shards for each host and release.")
 def matrix(releases: tuple[int, ...], shards: int, **values: Any) -> None:
     """Print the jobs of a CI matrix over host, MLIR release and shard, as JSON."""
     from endiff.engine.selection import Selection

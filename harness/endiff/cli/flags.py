@@ -32,9 +32,7 @@ class _Parsed(click.ParamType):  # type: ignore[type-arg,unused-ignore]
         except ValueError as error:
             self.fail(str(error), param, ctx)
 
-    def shell_complete(
-        self, ctx: click.Context, param: click.Parameter, incomplete: str
-    ) -> list[CompletionItem]:
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[CompletionItem]:
         if self.name == "FILE":
             return [CompletionItem(incomplete, type="file")]
         choices: Iterable[str] = self.name.split("|") if "|" in self.name else ()
@@ -47,9 +45,9 @@ def shared(*names: str) -> Decorator:
         for flag in reversed([flag for flag in FLAGS if flag.name in names]):
             spellings = (*["-j"] * (flag.name == "jobs"), f"--{flag.name}", flag.field)
             value: dict[str, Any] = {"type": _Parsed(flag), "metavar": flag.metavar, "multiple": flag.repeats}
-            command = click.option(
-                *spellings, help=flag.help, **(value if flag.metavar else {"is_flag": True})
-            )(command)
+            command = click.option(*spellings, help=flag.help, **(value if flag.metavar else {"is_flag": True}))(
+                command
+            )
         return command
 
     return decorate

@@ -70,9 +70,7 @@ def _explained(error: Exception) -> EndiffError:
     if isinstance(error, OSError) and error.strerror:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT)
         advice = "Make room, or point TMPDIR and ENDIFF_CACHE at another disk." * full
-        return EndiffError(
-            f"{error.filename}: {error.strerror}" if error.filename else error.strerror, advice
-        )
+        return EndiffError(f"{error.filename}: {error.strerror}" if error.filename else error.strerror, advice)
     return EndiffError(
         f"internal error: {type(error).__name__}: {error}",
         "Please report it, with the output of `endiff --debug ...`.",

@@ -25,9 +25,7 @@ DEFAULT_HOSTS = ("native", "s390x")
 def _tool_options(command: Callable[..., None]) -> Callable[..., None]:
     options = (
         click.option("--mlir", type=click.IntRange(1), metavar="N", help="The MLIR release.  [default: 19]"),
-        click.option(
-            "--toolchain", "toolchains", multiple=True, metavar="NAME", help="Use this built toolchain."
-        ),
+        click.option("--toolchain", "toolchains", multiple=True, metavar="NAME", help="Use this built toolchain."),
         click.option("--runtime", type=click.Choice(["local", "docker"]), help="Where the tools run."),
     )
     for option in reversed(options):
@@ -81,9 +79,7 @@ def setup(hosts: tuple[str, ...], targets: tuple[str, ...], **flags: Any) -> Non
             bench.c_compiler(name), bench.emulator(name), bench.llvm_tool("llc")
             return f"target {name}: llc, gcc and qemu"
 
-        tasks = [partial(host, name) for name in host_names] + [
-            partial(target, name) for name in target_names
-        ]
+        tasks = [partial(host, name) for name in host_names] + [partial(target, name) for name in target_names]
         ready = in_parallel(tasks)
     click.echo("\n".join(f"ready: {line}" for line in ready))
 
@@ -131,9 +127,7 @@ def exec_tool(
     from endiff.toolchains.bench import open_bench
 
     if target and (host or krnl_model):
-        raise UsageError(
-            "--target goes with neither --host nor --krnl-model", "A target's tools run on this machine."
-        )
+        raise UsageError("--target goes with neither --host nor --krnl-model", "A target's tools run on this machine.")
     settings = _settings(flags)
     named = [Path(os.path.normpath(Path.cwd() / arg.rpartition("=")[2])) for arg in args]
     inputs = [path for path in filter(os.path.isfile, named) if not path.is_relative_to(Path.cwd())]
@@ -155,14 +149,10 @@ def _host_tool(
 ) -> tuple["Program", Sequence[str]]:
     name = host_named(host).name
     if tool not in settings.tool_names():
-        raise UsageError(
-            unknown_name("tool", tool, settings.tool_names()), "llc, opt, cc and run go with --target."
-        )
+        raise UsageError(unknown_name("tool", tool, settings.tool_names()), "llc, opt, cc and run go with --target.")
     tools = bench.toolchain(name).tools
     if tool not in tools:
-        raise ToolchainError(
-            f"the host {name} has no {tool}", f"Name it under `tools: {name}:` in endiff.yaml."
-        )
+        raise ToolchainError(f"the host {name} has no {tool}", f"Name it under `tools: {name}:` in endiff.yaml.")
     flags = bench.krnl_model(name) if krnl_model else ()
     if flags is None:
         raise ToolchainError(f"this mlir-opt for {name} cannot load the Krnl model", "Use Debian's MLIR 19.")

@@ -58,7 +58,5 @@ def _files(top: Path) -> Iterator[Path]:
     if not top.is_dir():
         yield top
     for folder, children, names in os.walk(top):
-        children[:] = [
-            name for name in children if not name.startswith(".") and "CMakeCache.txt" not in names
-        ]
+        children[:] = [name for name in children if not name.startswith(".") and "CMakeCache.txt" not in names]
         yield from (Path(folder, name) for name in names if not name.startswith("."))

@@ -31,9 +31,7 @@ class Config(ToolSettings):
 
 
 def find_config(folder: Path) -> Path | None:
-    return next(
-        (path for parent in (folder, *folder.parents) if (path := parent / FILE_NAME).is_file()), None
-    )
+    return next((path for parent in (folder, *folder.parents) if (path := parent / FILE_NAME).is_file()), None)
 
 
 def load_config(path: Path | None = None) -> Config:

@@ -20,9 +20,7 @@ def decode(image: bytes, module: Document) -> Document:
         constants, problems, unjudged = [], list(chunk.problems), list(chunk.unjudged)
         for constant in chunk.constants:
             if constant.op == "field" and constant.owned:
-                unjudged.append(
-                    f"@{constant.scope}: a struct of mixed types is judged in LLVM IR, not in the object"
-                )
+                unjudged.append(f"@{constant.scope}: a struct of mixed types is judged in LLVM IR, not in the object")
             if constant.op != "global" or constant.value is None or constant.scope.startswith("llvm."):
                 constants.append(replace(constant))
                 continue
@@ -33,9 +31,7 @@ def decode(image: bytes, module: Document) -> Document:
             except DecodeError as error:
                 problems.append(f"@{constant.scope}: {error}")
         unjudged = list(dict.fromkeys(unjudged))
-        chunks.append(
-            replace(chunk, constants=tuple(constants), problems=tuple(problems), unjudged=tuple(unjudged))
-        )
+        chunks.append(replace(chunk, constants=tuple(constants), problems=tuple(problems), unjudged=tuple(unjudged)))
     return Document("object", tuple(chunks) or (Chunk(),))
 
 

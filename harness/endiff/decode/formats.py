@@ -9,9 +9,7 @@ from endiff.decode.mlir_attributes import Reading
 from endiff.errors import DecodeError
 from endiff.values.document import BYTECODE_MAGIC, Chunk, Document, Format
 
-_LLVM_START = re.compile(
-    rb"\s*+(?:;|source_filename\b|target (?:triple|datalayout)\b|define\b|declare\b|@\S+ = )"
-)
+_LLVM_START = re.compile(rb"\s*+(?:;|source_filename\b|target (?:triple|datalayout)\b|define\b|declare\b|@\S+ = )")
 
 
 def format_of(data: bytes, expected: Format) -> Format:
@@ -42,9 +40,7 @@ def _opaque(data: bytes, reading: Reading) -> Document:
     if data.find(b"\0", 0, 4096) < 0 and not data.startswith(BYTECODE_MAGIC):
         return Document("text", (Chunk(rest=data),))
     summary = f"{len(data)} bytes with SHA-256 {hashlib.sha256(data).hexdigest()[:16]}"
-    return Document(
-        "bytecode" if data.startswith(BYTECODE_MAGIC) else "text", (Chunk(rest=summary.encode()),)
-    )
+    return Document("bytecode" if data.startswith(BYTECODE_MAGIC) else "text", (Chunk(rest=summary.encode()),))
 
 
 _DECODERS: dict[Format, Callable[[bytes, Reading], Document]] = {

@@ -19,12 +19,7 @@ _STATEMENT = re.compile(
 _LAST_BRACE = re.compile(rb"^[ \t]*\}", re.MULTILINE)
 _BINARY = rb"f?add|f?sub|f?mul|[usf]div|[usf]rem|shl|[la]shr|and|or|xor|[if]cmp"
 _IN_BODY = re.compile(
-    STRING
-    + rb"|;[^\n]*+|[%@!#]"
-    + NAME
-    + rb"|(?P<binary>\b(?:"
-    + _BINARY
-    + rb")\b)|(?P<phi>\bphi\b)|(?P<line>\n)"
+    STRING + rb"|;[^\n]*+|[%@!#]" + NAME + rb"|(?P<binary>\b(?:" + _BINARY + rb")\b)|(?P<phi>\bphi\b)|(?P<line>\n)"
     rb"|(?P<type>\b(?:" + SCALAR_TYPE + rb")\b|[\[<](?=(?:vscale x )?\d+ x )|<?\{(?= ))"
 )
 _PARAMETER_WORDS = re.compile(
@@ -50,9 +45,7 @@ def _without_file_identity(text: bytes) -> bytes:
     """OpenMP names its kernels after the device and inode of the input file, which differ for each run."""
     for device, inode in set(re.findall(rb"__omp_offloading_([0-9a-f]{1,8})_([0-9a-f]{1,8})_", text)):
         numbers = [(int(part, 16) ^ 1 << 31) - (1 << 31) for part in (device, inode)]
-        text = text.replace(
-            b"_%s_%s_" % (device, inode), b"_%s_%s_" % (b"0" * len(device), b"0" * len(inode))
-        )
+        text = text.replace(b"_%s_%s_" % (device, inode), b"_%s_%s_" % (b"0" * len(device), b"0" * len(inode)))
         text = text.replace(b"i32 %d, i32 %d," % tuple(numbers), b"i32 0, i32 0,")
     return text
 
@@ -140,9 +133,7 @@ class _Module:
 
     def _operand(self, type_: Type, type_text: str, scope: str, owned: bool = False) -> Operand | None:
         start = self.parser.position
-        if (
-            not owned and self.text[start : start + 1] in b"\r\n"
-        ):  # the next line may start with a label: `5:`
+        if not owned and self.text[start : start + 1] in b"\r\n":  # the next line may start with a label: `5:`
             return None
         if operand := self.parser.operand(type_):
             line = self.cursor.line_at(start)

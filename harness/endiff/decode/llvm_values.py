@@ -19,15 +19,11 @@ _FLOATS = {
     b"x86_fp80": "f80", b"fp128": "f128", b"ppc_fp128": "i128",
 }  # fmt: skip
 _TYPE = re.compile(
-    rb"\s*+(?:(?P<sequence>[\[<])\s*+(?:vscale x )?(?P<length>\d{1,20}) x |(?P<struct><?\{)|(?P<named>%"
-    + NAME
-    + rb")"
+    rb"\s*+(?:(?P<sequence>[\[<])\s*+(?:vscale x )?(?P<length>\d{1,20}) x |(?P<struct><?\{)|(?P<named>%" + NAME + rb")"
     rb"|(?P<word>\w++)(?:\s*+addrspace\(\d+\)|\([^()\n]*+\)(?<=\)))?\**)"
 )
 _VALUE = re.compile(
-    rb"\s*+(?:(?P<zero>zeroinitializer\b)|(?P<splat>splat\s*+\()|(?P<string>c"
-    + STRING
-    + rb")|(?P<open><\{|[\[<{])"
+    rb"\s*+(?:(?P<zero>zeroinitializer\b)|(?P<splat>splat\s*+\()|(?P<string>c" + STRING + rb")|(?P<open><\{|[\[<{])"
     rb"|(?P<number>(?:true|false)\b|[-+](?:inf|[qs]?nan(?:\(0x\w+\))?)|(?:[-+]?\d|[fus]0x)[-+\w.]*+))"
 )
 _SEPARATOR = re.compile(rb"\s*+(?:(,)|\}>|[\]>})])")
@@ -78,7 +74,7 @@ class Parser:
             self._close(rb"]" if match["sequence"] == b"[" else b">")
             return Type(members=(member,), length=int(match["length"]), vector=match["sequence"] == b"<")
         if match["struct"]:
-            members = []
+            members: list[Type] = []
             while not self._take(_STRUCT_END[match["struct"]]):
                 if members:
                     self._close(b",")
@@ -111,9 +107,7 @@ class Parser:
         if match["splat"] and type_.length is not None:
             lane = self._member(depth)
             self._close(b")")
-            return Operand(
-                [Value(value.element, type_.length, value.data) for value in lane.values], lane.others
-            )
+            return Operand([Value(value.element, type_.length, value.data) for value in lane.values], lane.others)
         if match["open"] and type_.members and (type_.length is None) == match["open"].endswith(b"{"):
             return self._plain_list(type_) or self._aggregate(type_, match["open"], depth)
         self.position = start
@@ -223,6 +217,4 @@ def _bits(token: bytes, kind: Element) -> int:
     if exponent == 0x7FF:
         return kind.format.nan(negative, mantissa << kind.format.mantissa_bits >> 52, quiet=False)
     power = max(exponent, 1) - 1075
-    return kind.format.encode(
-        negative, (bool(exponent) << 52 | mantissa) << max(power, 0), 1 << max(-power, 0)
-    )
+    return kind.format.encode(negative, (bool(exponent) << 52 | mantissa) << max(power, 0), 1 << max(-power, 0))

@@ -5,6 +5,7 @@ enough to say where a constant stands.
 """
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from endiff import limits
@@ -78,9 +79,7 @@ class _Scanner:
 
     def scan(self) -> Chunk:
         try:
-            while (
-                match := tokens.TOKEN.match(self.text, self.position, self.end)
-            ) and match.lastgroup != "stop":
+            while (match := tokens.TOKEN.match(self.text, self.position, self.end)) and match.lastgroup != "stop":
                 self.position = match.end()
                 _ACTIONS[match.lastgroup](self, match, self.frames[-1])
             if len(self.frames) > 1 or self.frames[0].brackets:
@@ -115,9 +114,7 @@ class _Scanner:
         for constant in constants:
             if constant.blob in self.blobs and constant.blob:
                 type_ = attributes.shaped(constant.type)
-                constant.value = attributes.blob_value(
-                    self.blobs[constant.blob], type_, self.reading.blob_order
-                )
+                constant.value = attributes.blob_value(self.blobs[constant.blob], type_, self.reading.blob_order)
                 used.add(constant.blob)
         return used
 
@@ -196,12 +193,7 @@ class _Scanner:
     def on_symbol(self, match: re.Match[bytes], frame: _Frame) -> None:
         op = frame.op
         in_module = op.parent is None or op.parent.name.endswith("module")
-        if (
-            in_module
-            and op.name
-            and frame.path is None
-            and not (op.symbol or op.has_results or frame.brackets)
-        ):
+        if in_module and op.name and frame.path is None and not (op.symbol or op.has_results or frame.brackets):
             op.symbol = name_of(match["symbol"][1:])
 
     def on_number(self, match: re.Match[bytes], frame: _Frame) -> None:
@@ -247,17 +239,11 @@ class _Scanner:
         if form == b"dense_resource":
             return Constant(None, type_text, blob=name_of(self.text[body:close].strip()))
         if type_.element is None:
-            self.unjudged.append(
-                f"line {self.cursor.line_at(start)}: {type_text} holds strings, compared as text"
-            )
+            self.unjudged.append(f"line {self.cursor.line_at(start)}: {type_text} holds strings, compared as text")
             return None
         if form == b"sparse":
-            return attributes.sparse(
-                self.text[body:close], type_.shape, type_.element, type_text, self.reading
-            )
-        return Constant(
-            attributes.dense(self.text, body, close, type_.element, type_.count, self.reading), type_text
-        )
+            return attributes.sparse(self.text[body:close], type_.shape, type_.element, type_text, self.reading)
+        return Constant(attributes.dense(self.text, body, close, type_.element, type_.count, self.reading), type_text)
 
     def _type_of(self, start: int) -> str:
         """The type after an elements attribute or, as `memref.global` has it, before."""
@@ -286,9 +272,9 @@ class _Scanner:
             return
         if alias.startswith(b"#"):
             frame.op = self.aliases[alias] = _Op("", None)
-        elif not self.text[max(match.start("alias") - 8, 0) : match.start("alias")].rstrip().endswith(
-            b":"
-        ) and (head := tokens.TYPE_START.match(self.text, self.position, self.end)):
+        elif not self.text[max(match.start("alias") - 8, 0) : match.start("alias")].rstrip().endswith(b":") and (
+            head := tokens.TYPE_START.match(self.text, self.position, self.end)
+        ):
             self.types[alias.decode()] = self._take_type(head)
 
     def on_use(self, match: re.Match[bytes], frame: _Frame) -> None:
@@ -322,7 +308,7 @@ class _Scanner:
         pass
 
 
-_ACTIONS = {
+_ACTIONS: dict[str | None, Callable[..., None]] = {
     "angle": _Scanner.on_nested,
     "location": _Scanner.on_nested,
     None: _Scanner.on_other,

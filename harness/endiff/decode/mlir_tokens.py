@@ -46,12 +46,8 @@ OP_KEYWORD = re.compile(_KEYWORDS)
 TYPE_AFTER = re.compile(_GAP + rb":" + _GAP + rb"(!?" + _ID + rb")(\s*+<)?")
 TYPE_START = re.compile(_GAP + rb"(!?" + _ID + rb")(\s*+<)?")
 TYPE_BEFORE = re.compile(rb":\s*+(!?" + _ID + rb"(?:<[^=@\n]*>)?)\s*+=\s*+\Z")
-RESOURCE = re.compile(
-    rb"(" + _SUFFIX_ID + rb"|" + STRING + rb')\s*+:\s*+(?:(\{)|"0x)|(\})|//[^\n]*+|' + STRING
-)
-MODULE_START = re.compile(
-    rb'^(?:module\b|"builtin\.module"|[#!][\w.$-]+ = |"?\w+\.[\w.]+"?[ (])', re.MULTILINE
-)
+RESOURCE = re.compile(rb"(" + _SUFFIX_ID + rb"|" + STRING + rb')\s*+:\s*+(?:(\{)|"0x)|(\})|//[^\n]*+|' + STRING)
+MODULE_START = re.compile(rb'^(?:module\b|"builtin\.module"|[#!][\w.$-]+ = |"?\w+\.[\w.]+"?[ (])', re.MULTILINE)
 
 _NESTED = {
     ord("<"): re.compile(rb'->|[<>]=(?=\s*[-\w(])|//[^\n]*+|[<>"]'),

@@ -67,9 +67,7 @@ class _Module:
         elif opcode == _TYPE_INT:
             self.types[operands[0]] = element(f"{'s' if operands[2] else ''}i{operands[1]}")
         elif opcode == _TYPE_FLOAT:
-            self.types[operands[0]] = element(
-                _FLOAT_ENCODINGS[operands[2]] if operands[2:] else f"f{operands[1]}"
-            )
+            self.types[operands[0]] = element(_FLOAT_ENCODINGS[operands[2]] if operands[2:] else f"f{operands[1]}")
         elif opcode == _TYPE_ARRAY:
             self.inner.add(operands[2])
         elif opcode in _BOOLEANS or opcode in (_CONSTANT, _SPEC_CONSTANT):
@@ -84,9 +82,7 @@ class _Module:
             self._composite(operands[1], operands[2:])
         elif opcode in _STRINGS:
             start, role = _STRINGS[opcode]
-            end = next(
-                (at + 1 for at in range(start, len(operands)) if 0 in _bytes([operands[at]])), len(operands)
-            )
+            end = next((at + 1 for at in range(start, len(operands)) if 0 in _bytes([operands[at]])), len(operands))
             data, kept = _bytes(operands[start:end]), operands[:start] + operands[end:]
             self.others.append(Constant(Value(_WORD, len(data) // 4, data), "string", role=role))
         self.lines.append(f"opcode {opcode}: {' '.join(map(str, kept))}")
@@ -104,7 +100,5 @@ class _Module:
         for result, value in self.values.items():
             name = value.element.name
             role = "member" if result in self.inner else "constant"
-            constants.append(
-                Constant(value, name if value.count == 1 else f"{value.count} x {name}", role=role)
-            )
+            constants.append(Constant(value, name if value.count == 1 else f"{value.count} x {name}", role=role))
         return Chunk(labelled(constants + self.others), "\n".join(self.lines).encode())

@@ -15,12 +15,7 @@ def unescape(body: bytes) -> bytes:
     if b"\\" not in body:
         return body
     # Python's own decoder does the work, as a string of weights has millions of escapes.
-    body = (
-        body.replace(b"\\\\", b"\\5C")
-        .replace(b'\\"', b"\\22")
-        .replace(b"\\n", b"\\0A")
-        .replace(b"\\t", b"\\09")
-    )
+    body = body.replace(b"\\\\", b"\\5C").replace(b'\\"', b"\\22").replace(b"\\n", b"\\0A").replace(b"\\t", b"\\09")
     body = _BARE_BACKSLASH.sub(rb"\\5C", body)
     return body.replace(b"\\", b"\\x").decode("unicode_escape").encode("latin-1")
 

@@ -69,30 +69,18 @@ def as_part(job: Job) -> Part | None:
     if step.format not in ("mlir", "llvm") or step.merge_stderr or step.must_fail or step.must_crash:
         return None
     args = [arg for arg in job.args if arg not in ("-o", step.output, "-")]
-    inputs: list[Artifact | None] = [job.files.get(arg) for arg in args if not arg.startswith("-")] or [
-        job.stdin
-    ]
-    flags = [
-        f"--{arg.lstrip('-')}"
-        for arg in args
-        if arg.startswith("-") and arg.lstrip("-") != "split-input-file"
-    ]
+    inputs: list[Artifact | None] = [job.files.get(arg) for arg in args if not arg.startswith("-")] or [job.stdin]
+    flags = [f"--{arg.lstrip('-')}" for arg in args if arg.startswith("-") and arg.lstrip("-") != "split-input-file"]
     shared = tuple(sorted(flag for flag in flags if _SHARED.fullmatch(flag_name(flag))))
     passes = tuple(flag for flag in flags if flag not in shared)
     if any(_NEVER.fullmatch(flag_name(flag)) and flag != "--mlir-to-llvmir" for flag in passes):
         return None
-    if any(
-        flag_name(flag) == "split-input-file" or any(name in flag for name in job.files) for flag in passes
-    ):
+    if any(flag_name(flag) == "split-input-file" or any(name in flag for name in job.files) for flag in passes):
         return None
     if len(inputs) != 1 or not inputs[0] or inputs[0].size > _LARGEST_INPUT:
         return None
     text = inputs[0].read()
-    return (
-        Part(job, text, shared, passes)
-        if _splits_cleanly(text, step.splits) and not _may_overrun(text)
-        else None
-    )
+    return Part(job, text, shared, passes) if _splits_cleanly(text, step.splits) and not _may_overrun(text) else None
 
 
 def _splits_cleanly(text: bytes, splits: bool) -> bool:
@@ -110,11 +98,7 @@ def _may_overrun(text: bytes) -> bool:
             type_ = shaped(b"".join((match[3] or b"").split()).decode(errors="replace") + ">")
         except DecodeError:
             return True
-        if (
-            not match[1]
-            or not type_.element
-            or (type_.count != 1 and len(match[2]) == 2 * type_.element.size)
-        ):
+        if not match[1] or not type_.element or (type_.count != 1 and len(match[2]) == 2 * type_.element.size):
             return True
     return False
 
@@ -123,9 +107,7 @@ def pipeline_job(part: Part, native: Job) -> Job:
     """A job that prints the part's passes as one pipeline, nested as the tool nests them."""
     plugins = [arg for arg in native.args if flag_name(arg).startswith("load-")]
     step = replace(native.step, output=PIPE)
-    return replace(
-        native, step=step, args=(*plugins, *part.passes, "--dump-pass-pipeline"), files={}, stdin=small(b"")
-    )
+    return replace(native, step=step, args=(*plugins, *part.passes, "--dump-pass-pipeline"), files={}, stdin=small(b""))
 
 
 def with_pipeline(part: Part, dump: Result) -> Part:

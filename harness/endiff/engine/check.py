@@ -22,9 +22,7 @@ from endiff.toolchains.model import Toolchain
 class Checker:
     """Checks any part of `whole`, at any time while the engine is open."""
 
-    def __init__(
-        self, selection: Selection, whole: Sequence[Planned], baseline: Report | None, engine: Engine
-    ) -> None:
+    def __init__(self, selection: Selection, whole: Sequence[Planned], baseline: Report | None, engine: Engine) -> None:
         self.selection, self.engine = selection, engine
         self.ids = [cell.id for cell in whole]
         self.baseline = baseline and Baseline(baseline, self.ids)
@@ -48,11 +46,7 @@ class Checker:
 
     def report(self, cells: Iterable[Cell]) -> Report:
         toolchains = sorted(self.engine.toolchains.values(), key=lambda toolchain: toolchain.host)
-        stale = [
-            f"a known-bugs entry names {path}, which does not exist"
-            for path in self.bugs
-            if not path.exists()
-        ]
+        stale = [f"a known-bugs entry names {path}, which does not exist" for path in self.bugs if not path.exists()]
         return Report(
             tuple(cells),
             tuple(records(toolchains)),
@@ -64,17 +58,13 @@ class Checker:
 
 
 @contextmanager
-def open_checker(
-    selection: Selection, whole: Sequence[Planned], baseline: Report | None = None
-) -> Iterator[Checker]:
+def open_checker(selection: Selection, whole: Sequence[Planned], baseline: Report | None = None) -> Iterator[Checker]:
     inputs = folders_read({cell.case for cell in whole})
     with open_engine(selection.config, Tuning.of(selection.options), inputs) as engine:
         yield Checker(selection, whole, baseline, engine)
 
 
-def check(
-    selection: Selection, baseline: Report | None = None, progress: Progress = lambda _: None
-) -> Report:
+def check(selection: Selection, baseline: Report | None = None, progress: Progress = lambda _: None) -> Report:
     whole = selection.whole()
     with open_checker(selection, whole, baseline) as checker:
         return checker.report(checker.cells(selection.part(whole), progress))

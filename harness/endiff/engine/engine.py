@@ -58,16 +58,12 @@ def open_engine(config: Config, tuning: Tuning = Tuning(), inputs: Iterable[Path
     """`inputs` are the folders that tools may read besides their scratch files; see `folders_read`."""
     workers = tuning.jobs or _cores()
     with ExitStack() as stack:
-        scratch = Path(
-            stack.enter_context(tempfile.TemporaryDirectory(prefix="endiff-", ignore_cleanup_errors=True))
-        )
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="endiff-", ignore_cleanup_errors=True)))
         pool = ThreadPoolExecutor(workers)
         stack.callback(pool.shutdown, cancel_futures=True)  # after the bench has killed what still runs
         bench = stack.enter_context(open_bench(config, scratch=scratch, inputs=sorted(set(inputs))))
         cache = StepCache(cache_dir() / "steps", config.cache_size_mb << 20) if tuning.cache else None
-        yield Engine(
-            config, bench, Runner(pool, workers, Scratch(scratch), cache, tuning.batch, lambda _: None)
-        )
+        yield Engine(config, bench, Runner(pool, workers, Scratch(scratch), cache, tuning.batch, lambda _: None))
 
 
 def _cores() -> int:
@@ -108,14 +104,9 @@ class Engine:
         """What happens in each cell, decoded but not judged, and the output of its last step."""
         self.set_up(runs, peers=False)
         with self._scratch() as runner:
-            executions = [
-                self._execution(run, runner.scratch.keep(read_source(run.case.path)), runner) for run in runs
-            ]
+            executions = [self._execution(run, runner.scratch.keep(read_source(run.case.path)), runner) for run in runs]
             _drive(executions, runner)
-            return [
-                (Tracer().trace(each), each.done[-1].output.read() if each.done else b"")
-                for each in executions
-            ]
+            return [(Tracer().trace(each), each.done[-1].output.read() if each.done else b"") for each in executions]
 
     def set_up(self, planned: Iterable[Planned], peers: bool = True) -> None:
         """Fetch all that is missing at once. A failure is remembered, and becomes the verdict of its cells."""
@@ -159,12 +150,11 @@ class Engine:
                 group = groups.setdefault((cell.case, cell.target), {})
                 for hosts in (*host_tuples(cell.case, self.panel), cell.hosts):
                     if hosts not in group:
-                        group[hosts] = self._execution(
-                            replace(cell, hosts=hosts), sources[cell.case.path], runner
-                        )
+                        group[hosts] = self._execution(replace(cell, hosts=hosts), sources[cell.case.path], runner)
             executions = [execution for group in groups.values() for execution in group.values()]
             _drive(executions, replace(runner, on_done=_counter(executions, progress)))
-            tracer, cells = Tracer(), []
+            tracer = Tracer()
+            cells: list[Cell] = []
             for key, planned in groupby(block, lambda cell: (cell.case, cell.target)):
                 cells += self._judge(list(planned), groups.get(key, {}), tracer, runner)
             return cells
@@ -259,10 +249,7 @@ def _drive(executions: Sequence[Execution], runner: Runner) -> None:
 
 def _counter(executions: Sequence[Execution], progress: Progress) -> Callable[[int], None]:
     total = sum(
-        len(each.case.steps)
-        + 2 * bool(each.case.handover)
-        + bool(each.target)
-        + 2 * bool(each.case.directives.run)
+        len(each.case.steps) + 2 * bool(each.case.handover) + bool(each.target) + 2 * bool(each.case.directives.run)
         for each in executions
     )
     done = 0

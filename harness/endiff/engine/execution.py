@@ -107,9 +107,7 @@ class Execution:
             job = self._job(step, host)
             views = [self._job(view, host) for view in self._generic_views(step, number)]
             result, *seen = yield [job, *views]
-            self.generic += (
-                Done(view.step, host, each, each.stdout) for view, each in zip(views, seen, strict=True)
-            )
+            self.generic += (Done(view.step, host, each, each.stdout) for view, each in zip(views, seen, strict=True))
         self.files |= {**result.files, step.stdout: result.stdout}
         self.done.append(Done(step, host, result, _output(step, result)))
         failed = result.status != 0 or bool(result.stopped)
@@ -134,11 +132,7 @@ class Execution:
         program, toolchain = self._program(step, host)
         args = tuple(part for arg in step.args for part in self._filled(arg, host))
         # Only what a step names goes into its folder, so that nothing else is in its cache key.
-        files = {
-            name: file
-            for name, file in self.files.items()
-            if name != PIPE and any(name in arg for arg in args)
-        }
+        files = {name: file for name, file in self.files.items() if name != PIPE and any(name in arg for arg in args)}
         if step.output != step.stdout and sum(step.output in arg for arg in args) == 1:
             files.pop(step.output, None)
         run = self.case.directives.run
@@ -156,17 +150,13 @@ class Execution:
 
     def _program(self, step: Step, host: str) -> tuple[Program, Toolchain | None]:
         if self.target and step.kind in (Kind.LINK, Kind.RUN):
-            return (self.bench.c_compiler if step.kind is Kind.LINK else self.bench.emulator)(
-                self.target
-            ), None
+            return (self.bench.c_compiler if step.kind is Kind.LINK else self.bench.emulator)(self.target), None
         toolchain = self.bench.toolchain(host)
         if step.kind is not Kind.COMPILE and step.tool in toolchain.tools:
             return toolchain.tools[step.tool], toolchain
         if step.tool in LLVM_TOOLS:
             return self.bench.llvm_tool(step.tool), None
-        raise EndiffError(
-            f"{step.tool} is not declared for {host}", f"Name it under `tools: {host}:` in endiff.yaml."
-        )
+        raise EndiffError(f"{step.tool} is not declared for {host}", f"Name it under `tools: {host}:` in endiff.yaml.")
 
     def _filled(self, arg: str, host: str) -> tuple[str, ...]:
         if arg == KRNL_MODEL:

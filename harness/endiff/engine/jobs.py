@@ -119,21 +119,13 @@ def _run_in(job: Job, folder: Path, work: Path, scratch: Scratch) -> Result:
     stdout = folder / "out"
     stderr = stdout if job.step.merge_stderr else folder / "err"
     stdin = folder / "in" if job.stdin else None
-    ended = job.program.run(
-        job.args, cwd=work, stdout=stdout, stderr=stderr, timeout=job.timeout, stdin=stdin
-    )
+    ended = job.program.run(job.args, cwd=work, stdout=stdout, stderr=stderr, timeout=job.timeout, stdin=stdin)
     if ended.timed_out or ended.flooded:
         return Result(ended.status, stopped="time-out" if ended.timed_out else "flood")
     written = {
-        str(path.relative_to(work)): path
-        for path in work.rglob("*")
-        if path.is_file() and not path.is_symlink()
+        str(path.relative_to(work)): path for path in work.rglob("*") if path.is_file() and not path.is_symlink()
     }
     rewritten = job.step.output
-    files = {
-        name: scratch.adopt(path)
-        for name, path in written.items()
-        if name not in job.files or name == rewritten
-    }
+    files = {name: scratch.adopt(path) for name, path in written.items() if name not in job.files or name == rewritten}
     errors = EMPTY if job.step.merge_stderr else scratch.adopt(stderr)
     return Result(ended.status, scratch.adopt(stdout), errors, files)

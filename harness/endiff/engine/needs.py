@@ -50,14 +50,10 @@ def lacking(step: Step, toolchain: Toolchain, given: bytes, diagnostics: str) ->
     """What a step that failed needed and this toolchain does not have; "" if it failed for another reason."""
     needs = [(f"--{flag}", since) for flag, since in _FLAGS.items() if flag in step.flags]
     needs += [
-        (what, since)
-        for what, (pattern, since) in _SYNTAX.items()
-        if toolchain.mlir < since and pattern.search(given)
+        (what, since) for what, (pattern, since) in _SYNTAX.items() if toolchain.mlir < since and pattern.search(given)
     ]
     if b"dense_resource" in given:
-        needs += [
-            (f"--{flag} on a resource", since) for flag, since in _READS_BLOBS.items() if flag in step.flags
-        ]
+        needs += [(f"--{flag} on a resource", since) for flag, since in _READS_BLOBS.items() if flag in step.flags]
     for what, since in needs:
         if toolchain.mlir < since:
             return f"{what} needs MLIR {since} or later"

@@ -50,9 +50,7 @@ def host_tuples(case: Case, hosts: Sequence[str]) -> list[tuple[str, ...]]:
     return list(product(hosts, repeat=2 if case.handover else 1))
 
 
-def plan(
-    cases: Iterable[Case], hosts: Sequence[str], panel: Sequence[str], targets: Sequence[str]
-) -> list[Planned]:
+def plan(cases: Iterable[Case], hosts: Sequence[str], panel: Sequence[str], targets: Sequence[str]) -> list[Planned]:
     """An exchange cell belongs to both its writer and its reader, so selecting either selects it."""
     everyone = in_table_order((*hosts, *panel))
     cells = []
@@ -71,9 +69,7 @@ def _targets(case: Case, selected: Sequence[str]) -> list[tuple[str | None, str]
     own = case.directives.targets
     if own:
         chosen = [target for target in own if not selected or target in selected]
-        return [(target, "") for target in chosen] or [
-            (selected[0], f"the case is for the targets {', '.join(own)}")
-        ]
+        return [(target, "") for target in chosen] or [(selected[0], f"the case is for the targets {', '.join(own)}")]
     args = [arg for step in case.steps for arg in step.args if "%{" in arg]
     if case.directives.run or any(name in arg for arg in args for name in TARGET_SUBSTITUTIONS):
         return [(target, "") for target in selected or DEFAULT_TARGETS]
@@ -93,7 +89,7 @@ def shard(cells: Sequence[Planned], index: int, count: int) -> list[Planned]:
     for cell in cells:
         groups.setdefault(f"{cell.case.key}::{cell.case.pipeline}", []).append(cell)
     loads = [0] * min(count, len(groups))
-    mine = set()
+    mine: set[str] = set()
     for name in sorted(groups, key=lambda name: (-len(groups[name]), plan_digest([name]))):
         lightest = loads.index(min(loads))
         loads[lightest] += len(groups[name])

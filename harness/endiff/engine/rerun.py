@@ -29,11 +29,7 @@ def _flags(options: Options) -> list[str]:
     words = []
     for flag in FLAGS:
         if flag.field in ("run", "config", *OVERRIDES) and (value := getattr(options, flag.field)):
-            words += [
-                word
-                for each in (value if flag.repeats else [value])
-                for word in (f"--{flag.name}", str(each))
-            ]
+            words += [word for each in (value if flag.repeats else [value]) for word in (f"--{flag.name}", str(each))]
     return words
 
 
@@ -53,8 +49,5 @@ def shell_line(words: Iterable[str]) -> str:
 
 def _escaped(word: str) -> str:
     """Quotes alone would leave a newline or an escape character in the line."""
-    plain = (
-        chr(byte) if 32 <= byte < 127 and byte not in b"'\\" else f"\\x{byte:02x}"
-        for byte in os.fsencode(word)
-    )
+    plain = (chr(byte) if 32 <= byte < 127 and byte not in b"'\\" else f"\\x{byte:02x}" for byte in os.fsencode(word))
     return f"$'{''.join(plain)}'"

@@ -28,9 +28,7 @@ def blobs_as_globals(source: bytes) -> bytes:
     """
     chunk = mlir.decode(source, Reading()).chunks[0]
     pieces, blobs, names, line = [], [], set(), 1
-    for number, constant in enumerate(
-        sorted((c for c in chunk.constants if c.blob), key=lambda c: c.line or 0)
-    ):
+    for number, constant in enumerate(sorted((c for c in chunk.constants if c.blob), key=lambda c: c.line or 0)):
         name = constant.scope if constant.owned and not constant.role else constant.blob or ""
         name = f"{name}.{number}" if name in names else name
         names.add(name)
@@ -39,9 +37,7 @@ def blobs_as_globals(source: bytes) -> bytes:
         if constant.value and _readable_type(constant):
             blobs.append(b'blob%d: "0x40000000%s"' % (number, constant.value.data.hex().encode()))
     blobs += (b'%s: "0x40000000"' % _quoted(name).encode() for name in chunk.loose_blobs)
-    return b"".join(
-        ("".join(pieces).encode(), b"\n{-# dialect_resources: {builtin: {", b", ".join(blobs), b"}} #-}\n")
-    )
+    return b"".join(("".join(pieces).encode(), b"\n{-# dialect_resources: {builtin: {", b", ".join(blobs), b"}} #-}\n"))
 
 
 def _readable_type(constant: Constant) -> str | None:
@@ -65,9 +61,7 @@ def _global(constant: Constant, name: str, blob: str) -> str:
 def _quoted(name: str) -> str:
     return (
         '"'
-        + "".join(
-            chr(byte) if chr(byte).isalnum() and byte < 128 else f"\\{byte:02X}" for byte in name.encode()
-        )
+        + "".join(chr(byte) if chr(byte).isalnum() and byte < 128 else f"\\{byte:02X}" for byte in name.encode())
         + '"'
     )
 

@@ -65,9 +65,7 @@ class _Round:
         for job in pending:
             if job not in batched:
                 self._start_alone(job)
-        self._wait(
-            lambda: not first & self.running.keys() and all(part.job.key in self.results for part in own)
-        )
+        self._wait(lambda: not first & self.running.keys() and all(part.job.key in self.results for part in own))
         self._start_batches(self._clean(emulated, dumps))
         self._wait(lambda: not self.running)
         for job in self.unique.values():
@@ -85,24 +83,14 @@ class _Round:
 
     def _from_cache(self, job: Job) -> bool:
         cache = self.runner.cache
-        if (
-            cache
-            and not job.reads_unknown_files
-            and (result := cache.get(self._cache_key(job), self.runner.scratch))
-        ):
+        if cache and not job.reads_unknown_files and (result := cache.get(self._cache_key(job), self.runner.scratch)):
             self._record(job, result)
         return job.key in self.results
 
     def _store(self, job: Job) -> None:
         """A crash or a time-out may be the machine's doing, so it is tried again on the next run."""
         cache, result = self.runner.cache, self.results[job.key]
-        if (
-            cache
-            and not result.cached
-            and result.status >= 0
-            and not result.stopped
-            and not job.reads_unknown_files
-        ):
+        if cache and not result.cached and result.status >= 0 and not result.stopped and not job.reads_unknown_files:
             cache.put(self._cache_key(job), result)
 
     def _record(self, job: Job, result: Result) -> None:
@@ -169,9 +157,7 @@ class _Round:
         for part in parts:
             groups[part.group].append(part)
         share = max(sum(part.weight for part in parts) / self.runner.workers, _START_WEIGHT)
-        batches = [
-            batch for group in groups.values() for batch in _divided(group, min(share, _HEAVIEST_BATCH))
-        ]
+        batches = [batch for group in groups.values() for batch in _divided(group, min(share, _HEAVIEST_BATCH))]
         for batch in sorted(batches, key=lambda batch: -sum(part.weight for part in batch)):
             self._start_batch(batch)
 

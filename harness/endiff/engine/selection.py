@@ -33,18 +33,11 @@ class Selection:
 
     @cached_property
     def hosts(self) -> tuple[str, ...]:
-        return (
-            tuple(host_named(name).name for name in self.options.hosts)
-            or self.config.hosts
-            or panel_hosts(())
-        )
+        return tuple(host_named(name).name for name in self.options.hosts) or self.config.hosts or panel_hosts(())
 
     @cached_property
     def targets(self) -> tuple[str, ...]:
-        return (
-            tuple(dict.fromkeys(target_named(name).name for name in self.options.targets))
-            or self.config.targets
-        )
+        return tuple(dict.fromkeys(target_named(name).name for name in self.options.targets)) or self.config.targets
 
     @cached_property
     def reader(self) -> Reader:

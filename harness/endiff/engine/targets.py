@@ -45,8 +45,7 @@ def _link_args(target: Platform, run: Run) -> tuple[str, ...]:
     entry = "__real_main" if run.libc and run.entry == "main" else run.entry
     args = ["-O1", "-static", "-fno-pie", "-no-pie", "-fno-stack-protector", "-Wl,-z,noexecstack"]
     args += (
-        f"-D{define}"
-        for define in (f"ENDIFF_ENTRY={entry}", f"ENDIFF_RESULT={_C_TYPES[run.returns]}", *run.defines)
+        f"-D{define}" for define in (f"ENDIFF_ENTRY={entry}", f"ENDIFF_RESULT={_C_TYPES[run.returns]}", *run.defines)
     )
     args += [RUNTIME, *([str(run.driver)] if run.driver else []), _OBJECT, "-o", _PROGRAM]
     if run.libc:

@@ -23,9 +23,7 @@ class Tracer:
         self._documents: dict[tuple[object, ...], Document] = {}
 
     def forget_all_but(self, source: Artifact) -> None:
-        self._documents = {
-            key: document for key, document in self._documents.items() if key[0] == source.digest
-        }
+        self._documents = {key: document for key, document in self._documents.items() if key[0] == source.digest}
 
     def trace(self, execution: Execution) -> Trace:
         trace = Trace(
@@ -43,13 +41,9 @@ class Tracer:
         printed = Reading(True, True, trace.orders[-1] if in_host_order else "little", execution.mlir or 0)
         stages: list[Stage] = []
         for done in execution.done:
-            earlier = next(
-                (stage.output for stage in reversed(stages) if stage.step.kind is not Kind.PREPARE), None
-            )
+            earlier = next((stage.output for stage in reversed(stages) if stage.step.kind is not Kind.PREPARE), None)
             output = self._output(done, printed, earlier)
-            stages.append(
-                Stage(done.step, done.result.status, output, _diagnostics(done), done.result.stopped)
-            )
+            stages.append(Stage(done.step, done.result.status, output, _diagnostics(done), done.result.stopped))
         views = [self._output(done, printed, None) for done in execution.generic if done.result.status == 0]
         written, read = views if len(views) == 2 else (None, None)
         source = self._source(execution, replace(printed, printed=False, split=case.steps[0].splits))
@@ -85,8 +79,5 @@ class Tracer:
 def _diagnostics(done: Done) -> str:
     result = done.result
     streams = (result.stderr,) if done.step.output == done.step.stdout else (result.stdout, result.stderr)
-    notes = (
-        stream.read() if stream.size < 1 << 26 else stream.head() + stream.digest.encode()
-        for stream in streams
-    )
+    notes = (stream.read() if stream.size < 1 << 26 else stream.head() + stream.digest.encode() for stream in streams)
     return b"".join(notes).decode(errors="backslashreplace")

@@ -24,9 +24,7 @@ _KEPT = 20  # baselines of one repository
 
 def baseline_at(ref: str, head: Selection, same_tools: bool, progress: Progress) -> Report:
     if not head.options.paths and not head.config.fixtures:
-        raise UsageError(
-            "the gate needs your fixtures", "Name them as arguments, or as `fixtures:` in endiff.yaml."
-        )
+        raise UsageError("the gate needs your fixtures", "Name them as arguments, or as `fixtures:` in endiff.yaml.")
     with checked_out(ref, head.root) as checkout:
         base = _selection(checkout, head, same_tools)
         if base is None:
@@ -47,13 +45,9 @@ def _selection(checkout: Checkout, head: Selection, same_tools: bool) -> Selecti
     if not same_tools:
         _require_own_tools(config, checkout)
     tools = head.config.tools if same_tools else config.tools
-    config = config.model_copy(
-        update={"tools": tools, "toolchains": toolchains_at(checkout, config.toolchains)}
-    )
+    config = config.model_copy(update={"tools": tools, "toolchains": toolchains_at(checkout, config.toolchains)})
     given = [checkout.twin(path) for path in head.options.paths] or config.fixtures
-    paths = tuple(
-        path for path in given if path.exists() and find_fixtures([path], config.exclude, may_be_empty=True)
-    )
+    paths = tuple(path for path in given if path.exists() and find_fixtures([path], config.exclude, may_be_empty=True))
     options = replace(head.options, paths=paths, hosts=head.hosts, targets=head.targets, shard=None)
     return Selection(options, config, root) if paths else None
 
@@ -61,12 +55,9 @@ def _selection(checkout: Checkout, head: Selection, same_tools: bool) -> Selecti
 def _moved(config: Config, checkout: Checkout) -> Config:
     """The working tree's settings, for a revision from before the project had any."""
     projects = {
-        name: each.model_copy(update={"source": checkout.twin(each.source)})
-        for name, each in config.projects.items()
+        name: each.model_copy(update={"source": checkout.twin(each.source)}) for name, each in config.projects.items()
     }
-    return config.model_copy(
-        update={"fixtures": tuple(map(checkout.twin, config.fixtures)), "projects": projects}
-    )
+    return config.model_copy(update={"fixtures": tuple(map(checkout.twin, config.fixtures)), "projects": projects})
 
 
 def _require_own_tools(config: Config, checkout: Checkout) -> None:
@@ -106,9 +97,7 @@ def _remembered(checkout: Checkout, base: Selection, head: Selection, progress: 
         report = checker.report(checker.cells(whole, progress))
     # With no tools the baseline would be empty, and every old fault would count as new.
     if broken := [
-        cell
-        for cell in report.cells
-        if cell.verdict is Verdict.ERROR and not cell.mlir and not cell.bad_input
+        cell for cell in report.cells if cell.verdict is Verdict.ERROR and not cell.mlir and not cell.bad_input
     ]:
         raise EndiffError(f"cannot make the baseline of {checkout.commit[:12]}: {broken[0].reason}")
     if not any(cell.verdict is Verdict.ERROR and not cell.bad_input for cell in report.cells):

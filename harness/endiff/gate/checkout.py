@@ -54,9 +54,7 @@ def checked_out(ref: str, folder: Path) -> Iterator[Checkout]:
                 )
             return job.lines[-1] if job.lines else ""
 
-        repository = Path(
-            git(folder, "rev-parse", "--show-toplevel", problem=f"{folder} is not in a git repository")
-        )
+        repository = Path(git(folder, "rev-parse", "--show-toplevel", problem=f"{folder} is not in a git repository"))
         commit = git(
             repository, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}",
             problem=f"the repository has no revision '{ref}'", advice="In a shallow clone, fetch it first.",

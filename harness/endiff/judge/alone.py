@@ -84,15 +84,8 @@ class _Judge:
         result = self.result
         for number, stage in self.stages:
             if stage.accepted and (stage.output is final or stage.output.format == "spirv"):
-                result.problems += (
-                    f"the output of step {number}: {problem}" for problem in stage.output.problems
-                )
-            if (
-                self.whole
-                and not stage.output.chunks
-                and not stage.diagnostics
-                and stage.step.format != "text"
-            ):
+                result.problems += (f"the output of step {number}: {problem}" for problem in stage.output.problems)
+            if self.whole and not stage.output.chunks and not stage.diagnostics and stage.step.format != "text":
                 result.problems.append(f"{stage.step.tool} reported success and wrote nothing")
         if self.trace.source and final.format not in ("text", "bytecode"):
             notes = (f"{self.case.name}: {problem}" for problem in self.trace.source.problems)
@@ -163,9 +156,7 @@ class _Judge:
         elif missed := sum(each.op == "spirv.Constant" for each in source.constants) and [
             each for each in output.constants if each.role == "constant" and each not in self.result.settled
         ]:
-            self.result.unjudged.append(
-                f"{len(missed)} constants of the binary were not followed from the source"
-            )
+            self.result.unjudged.append(f"{len(missed)} constants of the binary were not followed from the source")
 
     def _links(self, source: Document, last: int, output: Document) -> list[Link]:
         unchanged = all(stage.step.kind in _FAITHFUL for number, stage in self.stages if number <= last)
@@ -190,9 +181,7 @@ class _Judge:
             return True
         if Kind.LOWER not in kinds and (link.by == "symbol" or output.format == "spirv"):
             return True
-        if self.order and is_raw(
-            link.before, link.after
-        ):  # the very bytes, in the other order, are no folding
+        if self.order and is_raw(link.before, link.after):  # the very bytes, in the other order, are no folding
             other = compare(link.before, link.after, "big" if self.order == "little" else "little")
             if other and not other.finding:
                 return True
@@ -207,9 +196,7 @@ class _Judge:
             note = f"{before.label}: {before.type} became {after.type}, so it is compared between hosts only"
             (self.result.leave_unread if self.order or before.blob else self.result.unjudged.append)(note)
 
-    def _note_unfollowed(
-        self, source: Document, output: Document, links: list[Link], kinds: set[Kind]
-    ) -> None:
+    def _note_unfollowed(self, source: Document, output: Document, links: list[Link], kinds: set[Kind]) -> None:
         result, directives = self.result, self.case.directives
         if output.format in ("text", "bytecode"):
             return
@@ -229,21 +216,15 @@ class _Judge:
                 if absent and self.whole and (directives.preserves or Kind.LOWER not in kinds):
                     result.problems.append(f"@{constant.scope} is not in the output")
                 elif absent and self.order and directives.run:
-                    result.unjudged.append(
-                        f"@{constant.scope} was optimised away, so only the run speaks for it"
-                    )
+                    result.unjudged.append(f"@{constant.scope} was optimised away, so only the run speaks for it")
                 elif absent and self.order:
                     result.leave_unread(f"@{constant.scope} is not in the object file")
                 elif constant.blob and constant.blob not in blobs and not directives.expect:
-                    result.leave_unread(
-                        f"{constant.label}: nothing shows that the blob '{constant.blob}' was read"
-                    )
+                    result.leave_unread(f"{constant.label}: nothing shows that the blob '{constant.blob}' was read")
                 elif directives.preserves and not constant.role:
                     lost.append(constant.label)
         if lost:
-            result.unjudged.append(
-                f"not followed into the output: {', '.join(lost[:8])}{', ...' * (len(lost) > 8)}"
-            )
+            result.unjudged.append(f"not followed into the output: {', '.join(lost[:8])}{', ...' * (len(lost) > 8)}")
 
     def _against_last_lowering(self, final: Document) -> None:
         """A global that is only translated or compiled after the last pass must stay as that pass left it."""
@@ -258,12 +239,8 @@ class _Judge:
             comparison = compare(link.before, link.after)
             if comparison and comparison.finding:
                 forms = ((at, each) for at, output in later for each in named(output, link.after.label))
-                finding = replace(
-                    comparison.finding, against=f"step {number}", line=self.result.lines.get(link.after)
-                )
-                finding = self._placed(
-                    finding, self._first_wrong(link.before, forms), link.before, link.after
-                )
+                finding = replace(comparison.finding, against=f"step {number}", line=self.result.lines.get(link.after))
+                finding = self._placed(finding, self._first_wrong(link.before, forms), link.before, link.after)
                 self.result.settle(link.after, comparison, finding)
 
     def _hidden_constants(self, final: Document) -> None:
@@ -272,11 +249,7 @@ class _Judge:
         if not written or not read or self.trace.stop:
             return
         result.problems += (f"the generic form: {problem}" for problem in (*written.problems, *read.problems))
-        shown = (
-            {link.after: link.before for link in follow(final, read, unchanged=True)}
-            if final is not read
-            else {}
-        )
+        shown = {link.after: link.before for link in follow(final, read, unchanged=True)} if final is not read else {}
         truth = {link.after: link.before for link in follow(self.trace.source or read, read, unchanged=True)}
         reported = {finding.digest for finding in result.findings}
         for link in follow(written, read, unchanged=True):
@@ -288,11 +261,7 @@ class _Judge:
             if finding and finding.digest in reported:
                 continue
             if finding:
-                line = (
-                    truth[link.after].line
-                    if self.trace.source and link.after in truth
-                    else self._line_of(visible)
-                )
+                line = truth[link.after].line if self.trace.source and link.after in truth else self._line_of(visible)
                 finding = replace(finding, against="the writer's own print", line=line)
                 finding = self._placed(finding, self.case.handover + 1, link.before, link.after)
             result.settle(visible, comparison, finding)
@@ -322,8 +291,6 @@ def _needs_target(constant: Constant) -> str:
 
 
 def _other_type(expected: Constant, actual: Constant) -> Comparison:
-    left, right = (
-        f"{each.value.count if each.value else 0} elements, {each.type}" for each in (expected, actual)
-    )
+    left, right = (f"{each.value.count if each.value else 0} elements, {each.type}" for each in (expected, actual))
     digest = digest_of(left.encode(), right.encode(), actual.value.data if actual.value else b"")
     return Comparison(1, True, Finding(expected.label, expected.type, 0, left, right, "other", digest=digest))

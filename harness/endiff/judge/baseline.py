@@ -21,9 +21,7 @@ class Baseline:
         if not before and not cell.verdict.is_judged and _place(cell) in self.replaced:
             return replace(cell, change="lost", note="it takes the place of a cell that the baseline judged")
         if before and before.verdict.is_judged and not cell.verdict.is_judged and not _holds(before, cell):
-            return replace(
-                cell, change="lost", note=f"the baseline judged this cell: it was {before.verdict}"
-            )
+            return replace(cell, change="lost", note=f"the baseline judged this cell: it was {before.verdict}")
         return _without_failure(cell, before) if cell.failure is None else _with_failure(cell, before)
 
 
@@ -32,9 +30,7 @@ def _place(cell: Cell) -> tuple[str, str]:
 
 
 def _without_failure(cell: Cell, before: Cell | None) -> Cell:
-    if (
-        before and before.verdict is cell.verdict is Verdict.FIXED
-    ):  # the stale entry is not this change's doing
+    if before and before.verdict is cell.verdict is Verdict.FIXED:  # the stale entry is not this change's doing
         return replace(cell, verdict=Verdict.PASS, note=cell.reason, reason="")
     return replace(cell, change="cured") if before and before.failure and cell.verdict.is_judged else cell
 
@@ -53,11 +49,7 @@ def _with_failure(cell: Cell, before: Cell | None) -> Cell:
 
 def _holds(before: Cell, cell: Cell) -> bool:
     """Whether the baseline has all that is wrong with the cell. Some of its findings may have gone."""
-    if (
-        not cell.failure
-        or not before.failure
-        or (cell.failure.verdict is Verdict.ERROR and not cell.bad_input)
-    ):
+    if not cell.failure or not before.failure or (cell.failure.verdict is Verdict.ERROR and not cell.bad_input):
         return False
     now, then = (Counter((f.place, f.digest, f.step) for f in each.findings) for each in (cell, before))
     if cell.failure.status or before.failure.status:

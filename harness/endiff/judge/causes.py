@@ -23,9 +23,7 @@ def likely_cause(
         if finding.type == "string":
             return "The string's characters were packed into words in host order."
         if is_raw(before, after):
-            return (
-                "The elements became a string of bytes in the wrong order, which code generation cannot swap."
-            )
+            return "The elements became a string of bytes in the wrong order, which code generation cannot swap."
         if before.blob:
             return "The resource blob was read in host order, and its bytes are little-endian."
         if after.blob:

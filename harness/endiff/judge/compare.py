@@ -27,11 +27,7 @@ def is_raw(expected: Constant, actual: Constant) -> bool:
     wanted, found = expected.value, actual.value
     if wanted is None or found is None or expected.indices:
         return False
-    return (
-        found.element is BYTE
-        and wanted.element.size > 1
-        and 0 < found.count == wanted.count * wanted.element.size
-    )
+    return found.element is BYTE and wanted.element.size > 1 and 0 < found.count == wanted.count * wanted.element.size
 
 
 def compare(expected: Constant, actual: Constant, order: Order | None = None) -> Comparison | None:
@@ -90,9 +86,7 @@ def _dense(constant: Constant) -> Value:
     require_room(count * kind.size)
     rows = np.zeros((count, kind.size), np.uint8)
     strides = np.cumprod((1, *constant.shape[:0:-1]), dtype=np.uint64)[::-1][: len(constant.shape)]
-    rows[(_coordinates(constant) @ strides)[::-1]] = constant.value.rows()[
-        ::-1
-    ]  # a repeated index keeps its first
+    rows[(_coordinates(constant) @ strides)[::-1]] = constant.value.rows()[::-1]  # a repeated index keeps its first
     return Value(kind, count, rows.tobytes())
 
 
@@ -101,16 +95,12 @@ def _compare_sparse(expected: Constant, actual: Constant) -> Comparison | None:
     pair = _aligned(expected.value, actual.value, None)
     if pair is None or expected.indices.count != actual.indices.count:
         return None
-    indices = compare_values(
-        expected.indices, actual.indices, replace(expected, type=f"indices of {expected.type}")
-    )
+    indices = compare_values(expected.indices, actual.indices, replace(expected, type=f"indices of {expected.type}"))
     values = compare_values(*pair, expected)
     finding = values.finding or indices.finding
     if values.finding and not stray_index(expected):
         position = 0
-        for coordinate, size in zip(
-            _coordinates(expected)[values.finding.index], expected.shape, strict=True
-        ):
+        for coordinate, size in zip(_coordinates(expected)[values.finding.index], expected.shape, strict=True):
             position = position * size + int(coordinate)
         digest = values.finding.digest
         if indices.finding:

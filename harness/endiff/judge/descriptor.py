@@ -21,7 +21,9 @@ _ARITHMETIC: dict[str, Callable[..., int]] = {
     "mul": operator.mul,
     "udiv": operator.floordiv,
     "or": operator.or_,
-    **dict.fromkeys(("zext", "sext", "trunc"), operator.pos),
+    "zext": operator.pos,
+    "sext": operator.pos,
+    "trunc": operator.pos,
 }
 
 
@@ -74,9 +76,7 @@ def _rounded(bits: int, alignment: int) -> int:
 def _body(module: Document, function: str) -> str:
     """The function's text, with its constants put back as unsigned numbers."""
     for chunk in module.chunks:
-        body = re.search(
-            rb"^define [^@\n]*@%s\(.*?^\}" % re.escape(function.encode()), chunk.rest, re.M | re.S
-        )
+        body = re.search(rb"^define [^@\n]*@%s\(.*?^\}" % re.escape(function.encode()), chunk.rest, re.M | re.S)
         values = [each.value.data for each in chunk.constants if each.scope == function and each.value]
         if body and body[0].count(HOLE) == len(values):
             numbers = (b" %d" % int.from_bytes(data[:8], "little") for data in (*values, b""))

@@ -27,11 +27,7 @@ class Stage:
     def ending(self) -> str:
         if self.stopped or self.status >= 0:
             return self.stopped or f"exit {self.status}"
-        return (
-            signal.Signals(-self.status).name
-            if -self.status in list(signal.Signals)
-            else f"signal {-self.status}"
-        )
+        return signal.Signals(-self.status).name if -self.status in list(signal.Signals) else f"signal {-self.status}"
 
 
 @dataclass(frozen=True, eq=False)

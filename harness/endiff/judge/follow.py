@@ -57,9 +57,7 @@ def _type(constant: Constant) -> Hashable:
     return (value.element.part.signless, value.count * value.element.parts) if value else constant.blob
 
 
-def _groups(
-    constants: Iterable[Constant], key: Callable[[Constant], Hashable]
-) -> dict[Hashable, list[Constant]]:
+def _groups(constants: Iterable[Constant], key: Callable[[Constant], Hashable]) -> dict[Hashable, list[Constant]]:
     groups = defaultdict(list)
     for constant in constants:
         groups[key(constant)].append(constant)
@@ -79,9 +77,7 @@ def _in_order(
     found = _groups(results, key)
     for group, olds in _groups(sources, key).items():
         news = found.get(group, [])
-        if len(olds) == len(news) and all(
-            _type(old) == _type(new) for old, new in zip(olds, news, strict=True)
-        ):
+        if len(olds) == len(news) and all(_type(old) == _type(new) for old, new in zip(olds, news, strict=True)):
             yield from (Link(old, new, _by(old)) for old, new in zip(olds, news, strict=True))
 
 
@@ -94,9 +90,9 @@ def _across_steps(sources: list[Constant], results: list[Constant], postfix: str
     for name, olds in _groups(filter(_is_global, sources), lambda constant: constant.scope).items():
         news = globals_.get(name) or globals_.get(f"{name}_{postfix}", [])
         values = [old.value for old in olds if old.value and not old.indices]
-        if len(news) == 1 < len(olds) == len(values) and len({value.element for value in values}) == 1:
-            if len({old.line for old in olds}) == 1:  # a list of scalars, which LLVM holds as one array
-                olds = [replace(olds[0], value=concatenate(values), label=f"@{name}")]
+        one_list = len({value.element for value in values}) == len({old.line for old in olds}) == 1
+        if one_list and len(news) == 1 < len(olds) == len(values):  # scalars, which LLVM holds as one array
+            olds = [replace(olds[0], value=concatenate(values), label=f"@{name}")]
         if len(olds) == len(news):
             yield from (Link(old, new, "symbol") for old, new in zip(olds, news, strict=True))
     yield from _in_order(
@@ -120,9 +116,7 @@ def _into_spirv(chunks: list[Chunk], sources: list[Constant], results: list[Cons
         assert constant.value is not None
         if constant.value.count > 1 or (constant.value.element.signless, constant.value.data) not in members:
             distinct.setdefault((constant.type, constant.value.data), constant)
-    yield from _in_order(
-        list(distinct.values()), [each for each in results if each.role == "constant"], _type
-    )
+    yield from _in_order(list(distinct.values()), [each for each in results if each.role == "constant"], _type)
     specs = [constant for constant in sources if constant.op == "spirv.SpecConstant" and not constant.role]
     yield from _in_order(specs, [each for each in results if each.role == "spec constant"], _type)
     symbols = [symbol for chunk in chunks for symbol in chunk.symbols if symbol.op in _SPIRV_NAMED]
@@ -130,6 +124,4 @@ def _into_spirv(chunks: list[Chunk], sources: list[Constant], results: list[Cons
     if len(symbols) == len(names):
         for symbol, name in zip(symbols, names, strict=True):
             value = string_value(symbol.name.encode())
-            yield Link(
-                Constant(value, "string", symbol.line, label=f"the name @{symbol.name}"), name, "symbol"
-            )
+            yield Link(Constant(value, "string", symbol.line, label=f"the name @{symbol.name}"), name, "symbol")

@@ -13,9 +13,7 @@ def covers(bug: KnownBug, cell: Cell) -> bool:
 
     def is_cell(pattern: list[str]) -> bool:
         pairs = zip(pattern, cell.hosts, strict=False)
-        return len(pattern) == len(cell.hosts) and all(
-            name in (host, HOSTS[host].order) for name, host in pairs
-        )
+        return len(pattern) == len(cell.hosts) and all(name in (host, HOSTS[host].order) for name, host in pairs)
 
     return (
         cell.mlir in bug.mlir
@@ -26,9 +24,7 @@ def covers(bug: KnownBug, cell: Cell) -> bool:
 
 
 def matches(bug: KnownBug, cell: Cell) -> bool:
-    if cell.failure != Failure(Verdict(bug.verdict), bug.step, bug.status) or len(bug.findings) != len(
-        cell.findings
-    ):
+    if cell.failure != Failure(Verdict(bug.verdict), bug.step, bug.status) or len(bug.findings) != len(cell.findings):
         return False
     waiting = list(cell.findings)
     for known in bug.findings:
@@ -51,9 +47,7 @@ def with_known_bugs(cell: Cell, bugs_of_file: Sequence[KnownBug]) -> Cell:
     if not bugs or cell.verdict in (Verdict.SKIPPED, Verdict.ERROR):
         return cell
     if cell.failure is None:
-        return replace(
-            cell, verdict=Verdict.FIXED, reason="this is listed as a known bug, but no longer fails"
-        )
+        return replace(cell, verdict=Verdict.FIXED, reason="this is listed as a known bug, but no longer fails")
     if bug := next((bug for bug in bugs if matches(bug, cell)), None):
         return forgiven(cell, "known-bugs", " ".join(filter(None, (bug.reason, bug.link))))
     note = "it has a known-bugs entry, but fails in another way than that says"

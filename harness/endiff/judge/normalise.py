@@ -19,9 +19,7 @@ def output_lines(document: Document) -> list[str]:
     text = b"\n// -----\n".join(chunk.rest for chunk in document.chunks)
     if document.format == "mlir":
         text = _sorted_entries(_renamed(text))
-    lines = _ADDRESS.sub(
-        "0x...", text.replace(HOLE, b"<constant> ").decode(errors="backslashreplace")
-    ).splitlines()
+    lines = _ADDRESS.sub("0x...", text.replace(HOLE, b"<constant> ").decode(errors="backslashreplace")).splitlines()
     return [" ".join(line.split()) for line in lines if line.strip()]
 
 
@@ -38,16 +36,15 @@ def _renamed(text: bytes) -> bytes:
     def name(match: re.Match[bytes]) -> bytes:
         if match["function"]:
             numbers.clear()
-        return (
-            match[0][:1] + b"%d" % numbers.setdefault(match[0], len(numbers)) if match["name"] else match[0]
-        )
+        return match[0][:1] + b"%d" % numbers.setdefault(match[0], len(numbers)) if match["name"] else match[0]
 
     return _NAME.sub(name, text)
 
 
 def _sorted_entries(text: bytes) -> bytes:
     """Data layout entries come out of a hash table, in another order on each run."""
-    pieces, done = [], 0
+    pieces: list[bytes] = []
+    done = 0
     while match := _UNORDERED.search(text, done):
         try:
             end = closing(text, match.end(), len(text))

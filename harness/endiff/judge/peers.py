@@ -37,15 +37,11 @@ def differences(trace: Trace, own: Assessment, peer: Trace) -> Differences:
         if mine is not other and stage.accepted == peer.stages[number - 1].accepted:
             result.findings += _text("the rest of the output", output_lines(other), output_lines(mine), peer)
     if (mine_said := _said(trace, len(trace.stages))) != (peer_said := _said(peer, len(trace.stages))):
-        result.findings += _text(
-            "the diagnostics", diagnostic_lines(peer_said), diagnostic_lines(mine_said), peer
-        )
+        result.findings += _text("the diagnostics", diagnostic_lines(peer_said), diagnostic_lines(mine_said), peer)
     if not trace.stop:
         endings = [[each.ending for each in run.stages[: len(trace.stages)]] for run in (peer, trace)]
         result.findings += _text("the exit status", endings[0], endings[1], peer)
-    result.findings = [
-        replace(finding, step=number, stage=str(stage.step.kind)) for finding in result.findings
-    ]
+    result.findings = [replace(finding, step=number, stage=str(stage.step.kind)) for finding in result.findings]
     return result
 
 
@@ -85,9 +81,7 @@ def _said(trace: Trace, steps: int) -> str:
 def _text(what: str, expected: list[str], actual: list[str], peer: Trace) -> list[Finding]:
     if expected == actual:
         return []
-    index = next(
-        (at for at, pair in enumerate(zip(expected, actual, strict=False)) if pair[0] != pair[1]), None
-    )
+    index = next((at for at, pair in enumerate(zip(expected, actual, strict=False)) if pair[0] != pair[1]), None)
     index = min(len(expected), len(actual)) if index is None else index
     left, right = (Counter(_MOVABLE.sub("", line) for line in lines) for lines in (expected, actual))
     missing, extra = sorted((left - right).elements()), sorted((right - left).elements())

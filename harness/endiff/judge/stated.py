@@ -25,6 +25,4 @@ def stated_constant(literals: Sequence[str], found: Constant) -> Constant:
         raise DecodeError("a complex element needs two numbers")
     data = encode([literal.encode() for literal in literals], kind, exact=False)
     count = len(literals) // kind.parts
-    return Constant(
-        Value(kind, found.value.count if count == 1 else count, data), found.type, label=found.label
-    )
+    return Constant(Value(kind, found.value.count if count == 1 else count, data), found.type, label=found.label)

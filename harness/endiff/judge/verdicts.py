@@ -11,9 +11,7 @@ from endiff.judge.evidence import Stage, Trace
 from endiff.judge.peers import differences
 from endiff.judge.result import Cell, Failure, Finding, Verdict
 
-_TELLING_LINE = re.compile(
-    r"^.*(?:error|Assertion|UNREACHABLE|\*\*\*|undefined reference|Unknown).*$", re.I | re.M
-)
+_TELLING_LINE = re.compile(r"^.*(?:error|Assertion|UNREACHABLE|\*\*\*|undefined reference|Unknown).*$", re.I | re.M)
 _MOST_NOTES = 50
 
 
@@ -36,9 +34,7 @@ class Jury:
 
     def _party(self, trace: Trace) -> _Party:
         own = self.assessments.get(trace) or assess(self.case, trace)
-        kept = {
-            identity for peer in self.panel if peer is not trace for identity in self.assessments[peer].kept
-        }
+        kept = {identity for peer in self.panel if peer is not trace for identity in self.assessments[peer].kept}
         for identity, constant, finding in own.changed:
             if identity in kept and constant not in own.settled and constant.value:
                 own.settle(constant, Comparison(constant.value.count, True), finding)
@@ -53,9 +49,7 @@ class Jury:
         party = self.parties.get(trace) or self._party(trace)
         peers = [self.parties[peer] for peer in self.panel if peer is not trace]
         cell = (
-            self._stopped(blank, party, trace.stop, peers)
-            if trace.stop
-            else self._ran(blank, party, peers, unstable)
+            self._stopped(blank, party, trace.stop, peers) if trace.stop else self._ran(blank, party, peers, unstable)
         )
         if trace.expected_to_fail and cell.failure and not cell.incomplete:
             return replace(cell, verdict=Verdict.KNOWN, forgiven_by="XFAIL", note="the test is marked XFAIL")
@@ -67,12 +61,8 @@ class Jury:
             tool = "the program"
         elif stop.stopped or stop.ending == "SIGKILL":
             return replace(blank, verdict=Verdict.ERROR, reason=_cut_short(stop))
-        message = (
-            f"{tool} ended with {stop.ending}{', but must fail' * (stop.status == 0 and not stop.stopped)}"
-        )
-        if said := _TELLING_LINE.search(stop.diagnostics) or re.search(
-            r"^(?!qemu).+", stop.diagnostics, re.M
-        ):
+        message = f"{tool} ended with {stop.ending}{', but must fail' * (stop.status == 0 and not stop.stopped)}"
+        if said := _TELLING_LINE.search(stop.diagnostics) or re.search(r"^(?!qemu).+", stop.diagnostics, re.M):
             message += f": {said[0].strip()[:300]}"
         failure = Failure(Verdict.FAILED, number, stop.ending)
         cell = replace(blank, verdict=Verdict.FAILED, failure=failure, reason=message)
@@ -88,11 +78,7 @@ class Jury:
             reason = f"{message} (it works on {best.trace.name})"
             return replace(cell, findings=tuple(findings), compared=party.own.compared, reason=reason)
         orderly = not self.missing and all(peer.trace.stop and peer.trace.stop.status >= 0 for peer in peers)
-        reason = (
-            f"every host rejects this input: {message}"
-            if orderly
-            else f"no host accepts this input: {message}"
-        )
+        reason = f"every host rejects this input: {message}" if orderly else f"no host accepts this input: {message}"
         failure = replace(failure, verdict=Verdict.ERROR)
         return replace(cell, verdict=Verdict.ERROR, failure=failure, bad_input=orderly, reason=reason)
 
@@ -111,9 +97,7 @@ class Jury:
                 disputes = found.findings
         if unstable and disputes:
             disputes = _beyond_order(disputes)
-            unjudged.append(
-                "the output varies from run to run on one host, so hosts cannot be compared in full"
-            )
+            unjudged.append("the output varies from run to run on one host, so hosts cannot be compared in full")
         values = [constant.value for constant in agreed if constant.value and not constant.blob]
         compared = own.compared + sum(value.count for value in values)
         compared += sum(finding.count for finding in disputes if not finding.is_text)
@@ -122,12 +106,8 @@ class Jury:
             problems += (f"its peer {peer.name} could not run: {peer.error}" for peer in self.missing)
         if len(unjudged) > _MOST_NOTES:
             unjudged[_MOST_NOTES:] = [f"and {len(unjudged) - _MOST_NOTES} more"]
-        cell = replace(
-            blank, compared=compared, unjudged=tuple(unjudged), findings=(*own.findings, *disputes)
-        )
-        trouble = (
-            problems[0] + (f" (and {len(problems) - 1} more)" if problems[1:] else "") if problems else ""
-        )
+        cell = replace(blank, compared=compared, unjudged=tuple(unjudged), findings=(*own.findings, *disputes))
+        trouble = problems[0] + (f" (and {len(problems) - 1} more)" if problems[1:] else "") if problems else ""
         if cell.findings:
             verdict = Verdict.WRONG if own.findings else Verdict.DIFFERS
             step = min(finding.step or 1 for finding in own.findings or disputes)
@@ -138,16 +118,12 @@ class Jury:
             return replace(cell, verdict=Verdict.BLIND, reason=unjudged[-1] if unstable else own.unread)
         if own.shows_swap or any(value.shows_swap() for value in values):
             return replace(cell, verdict=Verdict.PASS)
-        return replace(
-            cell, verdict=Verdict.BLIND, reason="nothing that was compared would change under a swap"
-        )
+        return replace(cell, verdict=Verdict.BLIND, reason="nothing that was compared would change under a swap")
 
 
 def _beyond_order(disputes: list[Finding]) -> list[Finding]:
     """What an unstable order of operations cannot explain: a value that looks like a byte-order fault."""
-    return [
-        finding for finding in disputes if not finding.is_text and finding.kind not in ("other", "zeroed")
-    ]
+    return [finding for finding in disputes if not finding.is_text and finding.kind not in ("other", "zeroed")]
 
 
 def _cut_short(stop: Stage) -> str:

@@ -117,9 +117,7 @@ class ContainerLauncher:
     def interact(self, argv: Sequence[str], env: Mapping[str, str]) -> int:
         api = self._engine.api
         with asking(f"run {argv[0]}"):
-            job = api.exec_create(
-                self._started(), [*argv], stdin=True, environment=dict(env), workdir=str(Path.cwd())
-            )
+            job = api.exec_create(self._started(), [*argv], stdin=True, environment=dict(env), workdir=str(Path.cwd()))
             stream = api.exec_start(job, socket=True)
             threading.Thread(target=_feed, args=[getattr(stream, "_sock", stream)], daemon=True).start()
             with suppress(ConnectionResetError):  # it ended without reading all of its input

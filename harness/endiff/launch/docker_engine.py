@@ -17,9 +17,7 @@ from docker.errors import APIError, DockerException, NotFound
 from endiff.errors import ToolchainError
 
 _PROXIES = ("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
-_ADVICE = (
-    "Start Docker and let this user reach it (the docker group, or DOCKER_HOST), or use --runtime local."
-)
+_ADVICE = "Start Docker and let this user reach it (the docker group, or DOCKER_HOST), or use --runtime local."
 
 
 @contextmanager
@@ -31,9 +29,7 @@ def asking(what: str) -> Iterator[None]:
         raise ToolchainError(f"Docker could not {what}: {error.explanation or error}") from None
     except (DockerException, OSError) as error:
         cause = re.findall(r"\w+Error\(\d+, '([^']+)'\)", str(error))
-        raise ToolchainError(
-            f"cannot reach Docker to {what}: {cause[-1] if cause else error}", _ADVICE
-        ) from None
+        raise ToolchainError(f"cannot reach Docker to {what}: {cause[-1] if cause else error}", _ADVICE) from None
 
 
 class Engine:

@@ -37,9 +37,7 @@ def run_job(
     full_env = {**os.environ, "LC_ALL": "C", **(env or {})}
     with ExitStack() as stack:
         record = stack.enter_context(log.open("ab", buffering=0)) if log else None
-        process = stack.enter_context(
-            launcher.started(words, cwd, full_env, subprocess.PIPE, subprocess.STDOUT)
-        )
+        process = stack.enter_context(launcher.started(words, cwd, full_env, subprocess.PIPE, subprocess.STDOUT))
         assert process.stdout
         for raw in stack.enter_context(process.stdout):
             if record:

@@ -70,9 +70,7 @@ class LocalLauncher:
                 raise ToolchainError(f"cannot write {error.filename}: {error.strerror}") from None
             env = environment(command)
             blocks = str(self.file_limit // BLOCK)
-            with self.started(
-                command.argv, command.cwd, env, stdout, stderr, command.stdin, blocks
-            ) as process:
+            with self.started(command.argv, command.cwd, env, stdout, stderr, command.stdin, blocks) as process:
 
                 def expire() -> None:
                     timed_out.set()

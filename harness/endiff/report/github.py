@@ -18,9 +18,7 @@ def annotations(report: Report, workspace: Path) -> Iterator[str]:
     room = MOST_ANNOTATIONS - (len(places) > MOST_ANNOTATIONS)
     for (path, line), cell in list(places.items())[:room]:
         file = Path(path).resolve()
-        name = (
-            str(file.relative_to(workspace.resolve())) if file.is_relative_to(workspace.resolve()) else path
-        )
+        name = str(file.relative_to(workspace.resolve())) if file.is_relative_to(workspace.resolve()) else path
         title = f"endiff: {cell.verdict} on {words.where(cell)}"
         yield f"::error file={_property(name)},line={line},title={_property(title)}::{_data(words.described(cell))}"
     if len(places) > room:
@@ -58,6 +56,4 @@ def _sections(report: Report) -> Iterator[str]:
         yield f"### {markdown.code(cell.id)}\n\n{markdown.block(words.described(cell))}"
     yield from (f"- Fixed: {markdown.code(cell.id)}" for cell in report.cells if cell.change == "cured")
     yield from (f"- Gone: {markdown.code(name)}" for name in report.gone)
-    yield from (
-        f"- {count:,} skipped: {markdown.code(reason)}" for reason, count in words.skip_reasons(report)
-    )
+    yield from (f"- {count:,} skipped: {markdown.code(reason)}" for reason, count in words.skip_reasons(report))

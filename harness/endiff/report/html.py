@@ -31,7 +31,8 @@ def to_html(report: Report) -> str:
         summary=words.summary(report),
         notes="".join(f"<li>{_text(note)}</li>" for note in notes if note),
         verdicts="".join(
-            f'<label class="verdict {verdict}"><input type="checkbox" value="{verdict}" checked> {verdict} {count:,}</label>'
+            f'<label class="verdict {verdict}"><input type="checkbox" value="{verdict}" checked> '
+            f"{verdict} {count:,}</label>"
             for verdict, count in words.tally(report.cells)
         ),
         hosts=_choices(host for cell in report.cells for host in cell.hosts),
@@ -64,7 +65,8 @@ def _table(grid: Grid, anchors: Mapping[str, str]) -> str:
         if cell is None:
             return "<td></td>"
         link = f' href="#{anchors[cell.id]}"' if cell.id in anchors else ""
-        return f'<td><a class="verdict {cell.verdict}"{link} {_filterable(cell)}>{cell.verdict}{" (lost)" * (cell.change == "lost")}</a></td>'
+        label = cell.verdict + " (lost)" * (cell.change == "lost")
+        return f'<td><a class="verdict {cell.verdict}"{link} {_filterable(cell)}>{label}</a></td>'
 
     head = "".join(f"<th>{_text(heading)}</th>" for heading in (*grid.headings, *grid.columns))
     rows = (
@@ -107,12 +109,14 @@ def _drawing(finding: Finding) -> str:
         if origin is not None:
             start, end = (_LEFT + _BOX * place + 15 for place in (origin, at))
             shapes.append(f'<line x1="{start}" y1="26" x2="{end}" y2="{_LOWER}" stroke="{colours[origin]}"/>')
-    return f'<svg role="img" aria-label="{text}" width="{_LEFT + _BOX * len(expected)}" height="{_LOWER + 28}">{"".join(shapes)}</svg>'
+    size = f'width="{_LEFT + _BOX * len(expected)}" height="{_LOWER + 28}"'
+    return f'<svg role="img" aria-label="{text}" {size}>{"".join(shapes)}</svg>'
 
 
 def _box(at: int, top: int, byte: str, colour: str) -> str:
     left = _LEFT + _BOX * at
-    return f'<rect x="{left}" y="{top}" width="30" height="26" rx="4" fill="{colour}"/><text class="byte" x="{left + 15}" y="{top + 18}">{_text(byte)}</text>'
+    box = f'<rect x="{left}" y="{top}" width="30" height="26" rx="4" fill="{colour}"/>'
+    return f'{box}<text class="byte" x="{left + 15}" y="{top + 18}">{_text(byte)}</text>'
 
 
 def _origins(expected: list[str], actual: list[str], kind: str) -> Iterator[int | None]:

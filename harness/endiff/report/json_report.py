@@ -36,9 +36,7 @@ def from_json(text: str, name: str) -> Report:
         if not isinstance(data, dict) or "schema" not in data:
             raise UsageError(f"{name} is not an endiff report", advice)
         if data["schema"] != SCHEMA:
-            raise UsageError(
-                f"{name} has schema {data['schema']}, and this endiff reads {SCHEMA}", "Upgrade endiff."
-            )
+            raise UsageError(f"{name} has schema {data['schema']}, and this endiff reads {SCHEMA}", "Upgrade endiff.")
         return _adapter().validate_python(data)
     except json.JSONDecodeError as error:
         raise UsageError(f"{name}:{error.lineno}: not valid JSON: {error.msg}", advice) from None

@@ -52,9 +52,7 @@ def updated(text: str, file: Path, cells: Iterable[Cell], reason: str, link: str
         alike = [entry for entry in siblings if matches(entry.bug, cell)]
         if any(covers(_at(entry.bug, [point]), cell) for entry in alike for point in entry.points):
             continue
-        if not alike and (
-            cell.verdict is not Verdict.KNOWN or any(covers(each.bug, cell) for each in siblings)
-        ):
+        if not alike and (cell.verdict is not Verdict.KNOWN or any(covers(each.bug, cell) for each in siblings)):
             earlier = next((each.bug for each in siblings if covers(each.bug, cell)), None)
             why = (earlier.reason, earlier.link) if earlier and not (reason or link) else (reason, link)
             alike = [_Entry(_new_bug(cell, paths[cell.id], *why))]
@@ -97,12 +95,8 @@ def _new_bug(cell: Cell, path: Path, reason: str, link: str) -> KnownBug:
     findings = []
     for finding in cell.findings:
         short = not finding.is_text and len(finding.expected + finding.actual) <= _LONGEST_VALUE
-        shown = (
-            {"index": finding.index, "expected": finding.expected, "actual": finding.actual} if short else {}
-        )
-        findings.append(
-            KnownFinding(constant=finding.constant, kind=finding.kind, digest=finding.digest, **shown)
-        )  # type: ignore[arg-type]
+        shown = {"index": finding.index, "expected": finding.expected, "actual": finding.actual} if short else {}
+        findings.append(KnownFinding(constant=finding.constant, kind=finding.kind, digest=finding.digest, **shown))  # type: ignore[arg-type]
     failure = {"verdict": str(cell.failure.verdict), "step": cell.failure.step, "status": cell.failure.status}
     where = {
         "case": path,
@@ -117,9 +111,7 @@ def _boxes(points: set[Point]) -> list[list[Point]]:
     for axis in reversed(range(len(_AXES))):
         joined: dict[object, list[Point]] = {}
         for box in boxes:
-            others = tuple(
-                frozenset(column) for at, column in enumerate(zip(*box, strict=True)) if at != axis
-            )
+            others = tuple(frozenset(column) for at, column in enumerate(zip(*box, strict=True)) if at != axis)
             joined.setdefault((others, box[0][axis] is None), []).extend(box)
         boxes = list(joined.values())
     return boxes
@@ -132,9 +124,7 @@ def _lines(entry: _Entry, folder: Path, indent: str) -> Iterator[str]:
             **bug.model_dump(mode="json", exclude_defaults=True),
             "case": os.path.relpath(bug.case.resolve(), folder),
         }
-        text = yaml.safe_dump(
-            [data], sort_keys=False, default_flow_style=None, allow_unicode=True, width=math.inf
-        )
+        text = yaml.safe_dump([data], sort_keys=False, default_flow_style=None, allow_unicode=True, width=math.inf)
         yield from (indent + line for line in text.rstrip("\n").split("\n"))
 
 
@@ -146,16 +136,12 @@ def _rewritten(text: str, name: str, old: list[_Entry], new: list[_Entry], folde
     lines = text.splitlines() if text else ["version: 1"]
     key, bugs = next(((k, v) for k, v in (root.value if root else ()) if k.value == "bugs"), (None, None))
     if (root and getattr(root, "flow_style", False)) or (old and bugs and bugs.flow_style):
-        raise UsageError(
-            f"{name} is written in brackets, which endiff cannot edit", "Start each entry with `- `."
-        )
+        raise UsageError(f"{name} is written in brackets, which endiff cannot edit", "Start each entry with `- `.")
     comments = _comments(text)
     if not key or not bugs:
         lines.append("bugs:")
     elif not old:
-        lines[key.start_mark.line : _last_line(bugs) + 1] = [
-            f"bugs: {comments.get(key.start_mark.line, '')}".rstrip()
-        ]
+        lines[key.start_mark.line : _last_line(bugs) + 1] = [f"bugs: {comments.get(key.start_mark.line, '')}".rstrip()]
     spans = [(_dash_line(lines, node), _last_line(node) + 1) for node in (bugs.value if bugs and old else ())]
     indent = lines[spans[0][0]].partition("-")[0] if spans else ""
     end = spans[-1][1] if spans else key.start_mark.line + 1 if key else len(lines)
@@ -194,18 +180,14 @@ def _require_same(text: str, file: Path, entries: list[_Entry]) -> None:
 
     def meaning(pairs: Iterable[tuple[KnownBug, set[Point]]]) -> set[KnownBug]:
         return {
-            _at(bug.model_copy(update={"case": bug.case.resolve()}), [at])
-            for bug, points in pairs
-            for at in points
+            _at(bug.model_copy(update={"case": bug.case.resolve()}), [at]) for bug, points in pairs for at in points
         }
 
     try:
         bugs = load_text(text, KnownBugs, str(file), file.absolute().parent).bugs
     except UsageError:
         bugs = None
-    if bugs is None or meaning((bug, _points(bug)) for bug in bugs) != meaning(
-        (e.bug, e.points) for e in entries
-    ):
+    if bugs is None or meaning((bug, _points(bug)) for bug in bugs) != meaning((e.bug, e.points) for e in entries):
         raise EndiffError(
             f"cannot edit {file} without changing other entries, so it is as it was", "Write out its anchors."
         )

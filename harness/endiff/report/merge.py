@@ -23,9 +23,7 @@ def merge(reports: Mapping[str, Report]) -> Report:
     cells: dict[str, Cell] = {}
     for report in reports.values():
         for cell in report.cells:  # the jobs of a writer and of its reader both report their exchange
-            cells[cell.id] = max(
-                cells.get(cell.id, cell), cell, key=lambda c: (c.fails_run, not c.verdict.is_judged)
-            )
+            cells[cell.id] = max(cells.get(cell.id, cell), cell, key=lambda c: (c.fails_run, not c.verdict.is_judged))
     gone = {name for report in reports.values() for name in report.gone} - cells.keys()
     return Report(
         tuple(sorted(cells.values(), key=lambda cell: (cell.case, cell.line))),
@@ -41,15 +39,11 @@ def _require_whole(plan: str, shards: Mapping[str, Report]) -> None:
     parts = [report.shard or (1, 1) for report in shards.values()]
     count = parts[0][1]
     if len(set(parts)) < len(parts) or any(other != count for _, other in parts):
-        raise UsageError(
-            f"{names} overlap: they are the shards {', '.join(f'{i}/{n}' for i, n in parts)} of one run"
-        )
+        raise UsageError(f"{names} overlap: they are the shards {', '.join(f'{i}/{n}' for i, n in parts)} of one run")
     if missing := [f"{index}/{count}" for index in range(1, count + 1) if (index, count) not in parts]:
         raise EndiffError(
             f"the run of {names} lacks the shard{'s' * bool(missing[1:])} {', '.join(missing[:10])}",
             "Every shard must run the same files with the same options.",
         )
     if plan_digest(cell.id for report in shards.values() for cell in report.cells) != plan:
-        raise EndiffError(
-            f"the run of {names} lacks some of its cells", "A shard stopped early: run it again."
-        )
+        raise EndiffError(f"the run of {names} lacks some of its cells", "A shard stopped early: run it again.")

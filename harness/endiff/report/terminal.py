@@ -50,18 +50,14 @@ def _verdict(cell: Cell | None) -> Text:
 def _grid(grid: Grid, verbose: bool) -> list[Text]:
     rows = list(grid.rows.items())
     if len(rows) > _MOST_ROWS and not verbose:
-        telling = [
-            row for row in rows if any(cell.failure or words.is_problem(cell) for cell in row[1].values())
-        ]
+        telling = [row for row in rows if any(cell.failure or words.is_problem(cell) for cell in row[1].values())]
         rows = sorted(telling, key=lambda row: not any(map(words.is_problem, row[1].values())))[:_MOST_ROWS]
     if not rows:
         return []
     table = [[Text(heading, "bold") for heading in (*grid.headings, *grid.columns)]]
     above: tuple[str, ...] = ()
     for names, cells in rows:
-        shown = [
-            Text("" if names[: at + 1] == above[: at + 1] else visible(name)) for at, name in enumerate(names)
-        ]
+        shown = [Text("" if names[: at + 1] == above[: at + 1] else visible(name)) for at, name in enumerate(names)]
         table.append(shown + [_verdict(cells.get(column)) for column in grid.columns])
         above = names
     widths = [max(cell_len(text.plain) for text in column) for column in zip(*table, strict=True)]
@@ -92,20 +88,13 @@ def _blocks(cells: Iterable[Cell], noun: str, most: int | None, verbose: bool) -
 
 def _block(cells: Sequence[Cell], verbose: bool) -> list[Text]:
     cell = cells[0]
-    places = ", ".join(
-        words.where(each) for each in cells if (each.case, each.pipeline) == (cell.case, cell.pipeline)
-    )
+    places = ", ".join(words.where(each) for each in cells if (each.case, each.pipeline) == (cell.case, cell.pipeline))
     others = len({each.case for each in cells}) - 1
-    title = (
-        f" {cell.case} {cell.pipeline} on {places}"
-        + f", and {words.counted(others, 'more file')}" * bool(others)
-    )
+    title = f" {cell.case} {cell.pipeline} on {places}" + f", and {words.counted(others, 'more file')}" * bool(others)
     lines = [Text.assemble(_verdict(cell), (visible(title), "bold"))]
     most = len(cell.findings) if verbose else 1 if cell.verdict is Verdict.KNOWN else words.MOST_FINDINGS
     for label, text in words.details(cell, most):
-        lines.append(
-            Text.assemble((f"    {label:9}" if label else "  ", "dim"), (text, _LABEL_STYLES.get(label, "")))
-        )
+        lines.append(Text.assemble((f"    {label:9}" if label else "  ", "dim"), (text, _LABEL_STYLES.get(label, ""))))
     return lines
 
 
@@ -129,17 +118,14 @@ def _notes(report: Report, verbose: bool) -> list[Text]:
 
 def _ending(report: Report) -> list[Text]:
     lines = [
-        Text(visible(f"{each.host}: {each.name}, {each.source}, {each.origin}"), "dim")
-        for each in report.toolchains
+        Text(visible(f"{each.host}: {each.name}, {each.source}, {each.origin}"), "dim") for each in report.toolchains
     ]
     cached = sum(cell.cached for cell in report.cells)
     shard = "Shard {} of {}, ".format(*report.shard) if report.shard else ""
     counts = Text(", ").join(
         Text(f"{count:,} {verdict}", _STYLES[verdict]) for verdict, count in words.tally(report.cells)
     )
-    total = f"{shard}{words.counted(len(report.cells), 'cell')}" + f" ({cached:,} from the cache)" * bool(
-        cached
-    )
+    total = f"{shard}{words.counted(len(report.cells), 'cell')}" + f" ({cached:,} from the cache)" * bool(cached)
     lines.append(Text.assemble(total, ": " * bool(report.cells), counts))
     lines += [Text(changes) for changes in [words.changes(report)] if changes]
     return [*lines, Text(words.conclusion(report), "bold red" if report.exit_status else "bold green")]

@@ -35,9 +35,7 @@ def line_of(cell: Cell) -> int:
 
 def headline(cell: Cell) -> str:
     if not cell.findings or cell.verdict is Verdict.ERROR:
-        return visible(
-            f"{cell.verdict}: {(cell.reason or cell.note).partition(chr(10))[0]}".removesuffix(": ")
-        )
+        return visible(f"{cell.verdict}: {(cell.reason or cell.note).partition(chr(10))[0]}".removesuffix(": "))
     first, more = cell.findings[0], len(cell.findings) - 1
     values = f"{first.actual_values or first.actual}, not {first.expected_values or first.expected}"
     kind = "" if first.is_text else f" ({first.kind})"
@@ -103,9 +101,7 @@ def changes(report: Report) -> str:
 
 
 def skip_reasons(report: Report) -> list[tuple[str, int]]:
-    return Counter(
-        visible(cell.reason) for cell in report.cells if cell.verdict is Verdict.SKIPPED
-    ).most_common()
+    return Counter(visible(cell.reason) for cell in report.cells if cell.verdict is Verdict.SKIPPED).most_common()
 
 
 def conclusion(report: Report) -> str:

@@ -31,11 +31,7 @@ def options_of(config: pytest.Config) -> Options:
         try:
             if (value := config.getoption(f"endiff_{flag.field}")) is not None:
                 values[flag.field] = (
-                    [*map(flag.parse, value)]
-                    if flag.repeats
-                    else flag.parse(value)
-                    if flag.metavar
-                    else value
+                    [*map(flag.parse, value)] if flag.repeats else flag.parse(value) if flag.metavar else value
                 )
         except ValueError as error:
             raise pytest.UsageError(f"--endiff-{flag.name}: {error}") from None
@@ -113,9 +109,7 @@ class Session:
             item.blocks = blocks
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(
-        self, item: pytest.Item
-    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         if isinstance(item, CellItem) and item.result and report.when == "call":
             # As text: enums would not survive the way from a worker, and `user_properties` would leak into JUnit.
@@ -143,9 +137,7 @@ class Session:
         elif session.exitstatus == pytest.ExitCode.OK and (self.received or not self._narrowed()):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED if report.exit_status else pytest.ExitCode.OK
         if session.exitstatus and not report.exit_status:  # a worker died, or the run was interrupted
-            report = replace(
-                report, warnings=(*report.warnings, "pytest did not succeed, so cells may be missing")
-            )
+            report = replace(report, warnings=(*report.warnings, "pytest did not succeed, so cells may be missing"))
         try:
             write_reports(report, self.selection.options)
         except EndiffError as error:
@@ -172,9 +164,7 @@ class Session:
 
 def _joined(parts: list[Report], shard: tuple[int, int] | None) -> Report:
     return Report(
-        tuple(
-            sorted((cell for part in parts for cell in part.cells), key=lambda cell: (cell.case, cell.line))
-        ),
+        tuple(sorted((cell for part in parts for cell in part.cells), key=lambda cell: (cell.case, cell.line))),
         tuple(dict.fromkeys(record for part in parts for record in part.toolchains)),
         tuple(dict.fromkeys(warning for part in parts for warning in part.warnings)),
         tuple(dict.fromkeys(name for part in parts for name in part.gone)),

@@ -72,9 +72,7 @@ def _with_own_tools(supplies: Supplies, host: Platform, base: Toolchain | None) 
         name: file_program(supplies.runtime, host, path, own.sysroot, own.library_path)
         for name, path in own.programs.items()
     }
-    versions = {
-        name: llvm_version(tools[name], str(path), supplies.scratch) for name, path in own.programs.items()
-    }
+    versions = {name: llvm_version(tools[name], str(path), supplies.scratch) for name, path in own.programs.items()}
     stated = (versions.get("mlir-opt"), base.version if base else None, *versions.values())
     version = next(filter(None, stated), str(supplies.settings.mlir))
     origin = f"{', '.join(tools)} from endiff.yaml"
@@ -97,16 +95,13 @@ def _with_own_tools(supplies: Supplies, host: Platform, base: Toolchain | None) 
     )
 
 
-def _with_project(
-    supplies: Supplies, host: Platform, base: Toolchain, name: str, built: Built | None
-) -> Toolchain:
+def _with_project(supplies: Supplies, host: Platform, base: Toolchain, name: str, built: Built | None) -> Toolchain:
     from endiff.toolchains.built.projects import build_project
 
     settings = supplies.settings
     products = build_project(supplies.debian, name, settings.projects[name], host, settings.mlir, built)
     tools = {
-        tool: file_program(supplies.runtime, host, path, products.sysroot)
-        for tool, path in products.tools.items()
+        tool: file_program(supplies.runtime, host, path, products.sysroot) for tool, path in products.tools.items()
     }
     return replace(
         base,

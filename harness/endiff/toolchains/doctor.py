@@ -37,9 +37,7 @@ class Check:
         return self.state == "broken" or (self.wanted and self.state == "missing")
 
 
-def examine(
-    settings: ToolSettings, hosts: Sequence[str], targets: Sequence[str], scratch: Path
-) -> list[Check]:
+def examine(settings: ToolSettings, hosts: Sequence[str], targets: Sequence[str], scratch: Path) -> list[Check]:
     """Every host and target is examined. `hosts` and `targets` are those whose absence is a failure."""
     flags = "".join(
         f" --{name} {value}"
@@ -58,13 +56,9 @@ def examine(
             return Check(f"{kind} {name}", "broken", str(error))
 
     with open_bench(settings, scratch=scratch, inputs=(), examining=True) as bench:
-        tasks = [
-            partial(check, "host", name, name in hosts, partial(_host, bench, name, scratch))
-            for name in HOSTS
-        ]
+        tasks = [partial(check, "host", name, name in hosts, partial(_host, bench, name, scratch)) for name in HOSTS]
         tasks += [
-            partial(check, "target", name, name in targets, partial(_target, bench, name, scratch))
-            for name in TARGETS
+            partial(check, "target", name, name in targets, partial(_target, bench, name, scratch)) for name in TARGETS
         ]
         return [*_machine(settings), *in_parallel(tasks)]
 
@@ -74,9 +68,7 @@ def byte_order(translate: Program, scratch: Path) -> str | None:
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         source, module = Path(folder, "order.mlir"), Path(folder, "order.spv")
         source.write_text(_MODULE)
-        capture(
-            translate, ["--no-implicit-module", "--serialize-spirv", str(source), "-o", str(module)], scratch
-        )
+        capture(translate, ["--no-implicit-module", "--serialize-spirv", str(source), "-o", str(module)], scratch)
         return _MAGIC.get(module.read_bytes()[:4]) if module.exists() else None
 
 
@@ -106,9 +98,7 @@ def _host(bench: Bench, name: str, scratch: Path) -> str:
             f"its mlir-translate runs {order}-endian, but {name} is {HOSTS[name].order}-endian",
             "Correct `tools:` or `images:` in endiff.yaml.",
         )
-    proof = (
-        f"ran {order}-endian" if order else "byte order not proved (it takes an mlir-translate with SPIR-V)"
-    )
+    proof = f"ran {order}-endian" if order else "byte order not proved (it takes an mlir-translate with SPIR-V)"
     return "\n".join([f"MLIR {toolchain.version}, {proof} ({toolchain.origin})", *toolchain.warnings])
 
 

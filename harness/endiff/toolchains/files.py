@@ -69,9 +69,7 @@ def _survey(host: Platform, path: Path, folders: Sequence[Path]) -> tuple[str, l
             return known["digest"], [Path(file) for file in known["libraries"]]
     binary = read_binary(path)
     if not binary or not binary.runs_on(host):
-        actual = next(
-            (f"a program for {p.name}" for p in PLATFORMS if binary and binary.runs_on(p)), "something else"
-        )
+        actual = next((f"a program for {p.name}" for p in PLATFORMS if binary and binary.runs_on(p)), "something else")
         raise ToolchainError(
             f"{path} is named as a tool for {host.name}, but is {actual}", "Correct `tools:` in endiff.yaml."
         )
@@ -83,10 +81,7 @@ def _survey(host: Platform, path: Path, folders: Sequence[Path]) -> tuple[str, l
             f"Under `tools: {host.name}:` in endiff.yaml, give a `sysroot:` or `library-path:` with them.",
         )
     loaded = [file for file in found.values() if file]
-    stamps = {
-        str(file): stamp_of(file)
-        for file in (path, *loaded, *filter(Path.is_dir, (*folders, *binary.run_path)))
-    }
+    stamps = {str(file): stamp_of(file) for file in (path, *loaded, *filter(Path.is_dir, (*folders, *binary.run_path)))}
     digest = digest_of(*map(file_digest, (path, *loaded)))
     with suppress(OSError):
         write_whole(
@@ -96,9 +91,7 @@ def _survey(host: Platform, path: Path, folders: Sequence[Path]) -> tuple[str, l
     return digest, loaded
 
 
-def capture(
-    program: Program, args: Sequence[str], scratch: Path, timeout: float = PROBE_SECONDS
-) -> tuple[Exit, str]:
+def capture(program: Program, args: Sequence[str], scratch: Path, timeout: float = PROBE_SECONDS) -> tuple[Exit, str]:
     """Run a program whose output is short, and return both streams as one text."""
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         output = Path(folder, "output")
@@ -123,14 +116,8 @@ def llvm_version(program: Program, name: str, scratch: Path) -> str:
 
     def ask() -> str:
         ended, text = capture(program, ["--version"], scratch)
-        if (
-            ended.status in (126, 127)
-            or "Could not open" in text
-            or re.search(r"version `.*' not found", text)
-        ):
-            raise ToolchainError(
-                f"{name} does not start:\n  {text.strip()[:600]}", "Check its path and libraries."
-            )
+        if ended.status in (126, 127) or "Could not open" in text or re.search(r"version `.*' not found", text):
+            raise ToolchainError(f"{name} does not start:\n  {text.strip()[:600]}", "Check its path and libraries.")
         found = re.search(r"LLVM version (\d+\.\d+[\w.]*)", text)
         return found[1] if found else ""
 

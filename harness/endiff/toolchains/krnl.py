@@ -43,9 +43,7 @@ def _plugin(store: Store, runtime: Runtime, host: Platform, version: str) -> Pat
     folder = bundled("containers") / "krnl-model"
     sources = {path.name: path for path in sorted(folder.glob("*")) if path.suffix in (".cpp", ".h")}
     if not sources:
-        raise ToolchainError(
-            f"the source of the Krnl model is missing from {folder}", "Install endiff again."
-        )
+        raise ToolchainError(f"the source of the Krnl model is missing from {folder}", "Install endiff again.")
     digest = digest_of(*FLAGS, *(f"{name} {file_digest(path)}" for name, path in sources.items()))
 
     def make(output: Path) -> Mapping[str, str]:

@@ -22,9 +22,7 @@ from endiff.toolchains.store import digest_of
 class LocalRuntime:
     def __init__(self, debian: Debian, mlir: int) -> None:
         if os.uname().sysname != "Linux":
-            raise ToolchainError(
-                "the local runtime runs Linux programs, so it needs Linux", "Use --runtime docker."
-            )
+            raise ToolchainError("the local runtime runs Linux programs, so it needs Linux", "Use --runtime docker.")
         self._debian = debian
         self._mlir = mlir
 
@@ -51,14 +49,10 @@ class LocalRuntime:
         return default_sysroot(self._debian, host, self._mlir)
 
     def plugin_compiler(self, host: Platform, folders: Sequence[Path] = ()) -> Program:
-        headers, _ = self._debian.trees(
-            recipes.headers_tree(host, self._mlir), recipes.compiler_tree(host, "g++")
-        )
+        headers, _ = self._debian.trees(recipes.headers_tree(host, self._mlir), recipes.compiler_tree(host, "g++"))
         compiler = compiler_program(self._debian, host, "g++")
         include = ("-isystem", str(headers.root / f"usr/lib/llvm-{self._mlir}/include"))
-        return replace(
-            compiler, argv=(*compiler.argv, *include), digest=digest_of(compiler.digest, headers.digest)
-        )
+        return replace(compiler, argv=(*compiler.argv, *include), digest=digest_of(compiler.digest, headers.digest))
 
     def llvm_tool(self, name: str) -> Program:
         return self._llvm_program(native(), name)

@@ -56,13 +56,9 @@ def _bar(title: str) -> Iterator[Report]:
 
     with _lock:
         if not _shown:
-            name, note = (
-                TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[note]}")
-            )
+            name, note = (TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[note]}"))
             columns = (name, BarColumn(24), TimeElapsedColumn(), note)
-            _shown.append(
-                Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
-            )
+            _shown.append(Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False))
             _shown[0].start()
         display = _shown[0]
         task = display.add_task(title, total=None, note="")

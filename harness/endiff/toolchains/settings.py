@@ -24,9 +24,7 @@ class HostTools(Section):
     def _gather_programs(cls, data: Any) -> Any:
         if not isinstance(data, dict) or isinstance(data.get("programs"), dict):
             return data
-        own = {
-            key: value for key, value in data.items() if key in ("sysroot", "library-path", "library_path")
-        }
+        own = {key: value for key, value in data.items() if key in ("sysroot", "library-path", "library_path")}
         return {**own, "programs": {key: value for key, value in data.items() if key not in own}}
 
 
@@ -43,7 +41,7 @@ class Image(Section):
 
 
 class ToolSettings(Section):
-    mlir: int = Field(19, ge=1)
+    mlir: int = Field(default=19, ge=1)
     runtime: Literal["local", "docker"] = "local"
     toolchains: Annotated[tuple[str, ...], OneOrMore] = ()
     mirror: str | None = None
@@ -71,9 +69,7 @@ class ToolSettings(Section):
         return frozenset(name for project in self.projects.values() for name in project.plugins)
 
     def tools_of(self, host: str) -> HostTools:
-        return next(
-            (tools for name, tools in self.tools.items() if host_named(name).name == host), HostTools()
-        )
+        return next((tools for name, tools in self.tools.items() if host_named(name).name == host), HostTools())
 
     def image_of(self, host: str) -> Image | None:
         return next((image for name, image in self.images.items() if host_named(name).name == host), None)

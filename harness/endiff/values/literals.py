@@ -62,9 +62,7 @@ def encode(tokens: Sequence[bytes], element: Element, exact: bool = False) -> by
 def _encode_at_once(tokens: Sequence[bytes], element: Element) -> bytes:
     if element.part.name in _NUMPY_FLOATS:
         with np.errstate(over="ignore"):
-            return (
-                np.fromiter(map(float, tokens), np.float64).astype(_NUMPY_FLOATS[element.part.name]).tobytes()
-            )
+            return np.fromiter(map(float, tokens), np.float64).astype(_NUMPY_FLOATS[element.part.name]).tobytes()
     if element.format or element.bits > 64:
         raise ValueError(element.name)
     numbers = np.fromiter(map(int, tokens), np.int64)
@@ -74,18 +72,14 @@ def _encode_at_once(tokens: Sequence[bytes], element: Element) -> bytes:
     return masked.view(np.uint8).reshape(-1, 8)[:, : element.part_size].tobytes()
 
 
-def encode_list(
-    text: bytes, start: int, end: int, element: Element, exact: bool = False, noise: bytes = b""
-) -> bytes:
+def encode_list(text: bytes, start: int, end: int, element: Element, exact: bool = False, noise: bytes = b"") -> bytes:
     """Encode the literals in `text[start:end]`, whatever brackets and `noise` words stand between them."""
     pieces = []
     while start < end:
         gap = _GAP.search(text, min(start + _SLICE, end), end)
         stop = gap.start() if gap else end
         tokens = text[start:stop].translate(_SEPARATORS).split()
-        pieces.append(
-            encode([token for token in tokens if token != noise] if noise else tokens, element, exact)
-        )
+        pieces.append(encode([token for token in tokens if token != noise] if noise else tokens, element, exact))
         start = stop
     return b"".join(pieces)
 

@@ -32,11 +32,7 @@ class Value:
         """A view of some elements, with one row of bytes for each."""
         stop = self.count if stop is None else min(stop, self.count)
         stored = np.frombuffer(self.data, np.uint8).reshape(-1, self.element.size)
-        return (
-            np.broadcast_to(stored, (stop - start, self.element.size))
-            if self.is_splat
-            else stored[start:stop]
-        )
+        return np.broadcast_to(stored, (stop - start, self.element.size)) if self.is_splat else stored[start:stop]
 
     def at(self, index: int) -> bytes:
         size = self.element.size
@@ -77,9 +73,7 @@ def from_raw(element: Element, count: int, raw: bytes, order: Order) -> Value:
         if order == "big":
             parts = parts[:, ::-1]
         if padded:
-            parts = parts & np.frombuffer(
-                ((1 << element.bits) - 1).to_bytes(element.part_size, "little"), np.uint8
-            )
+            parts = parts & np.frombuffer(((1 << element.bits) - 1).to_bytes(element.part_size, "little"), np.uint8)
         raw = parts.tobytes()
     return Value(element, count, raw)
 

@@ -55,9 +55,7 @@ def import_toolchain(store: Store, file: Path, name: str | None, *, overwrite: b
             found = {folder: _examine(folder, name) for folder in folders}
         except (tarfile.TarError, EOFError, zlib.error, ValueError) as error:
             reason = "it is cut, or is no tar file" if not isinstance(error, ValueError) else error
-            raise UsageError(
-                f"cannot import {file}: {reason}", "Make one with `endiff toolchain export`."
-            ) from None
+            raise UsageError(f"cannot import {file}: {reason}", "Make one with `endiff toolchain export`.") from None
         for folder, record in found.items():
             _refuse_loss(record, registry.content_digest(folder), overwrite)
         return [registry.publish(store, folder, record) for folder, record in found.items()]
@@ -100,9 +98,7 @@ def _examine(folder: Path, name: str | None) -> Built:
         path.chmod(0o755)
     name = registry.check_name(name or record.name or f"llvm-{record.version.split('.')[0]}")
     built_at = record.built_at or time.time()
-    return replace(
-        record, name=name, built_at=built_at, source="", fingerprint="", borrowed="", imported=True
-    )
+    return replace(record, name=name, built_at=built_at, source="", fingerprint="", borrowed="", imported=True)
 
 
 def _refuse_loss(record: Built, digest: str, overwrite: bool) -> None:

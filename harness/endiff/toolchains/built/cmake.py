@@ -63,9 +63,7 @@ class Workshop:
         self.run(f"Configuring {title}", argv)
         write_whole(stamp, wanted)
 
-    def make(
-        self, title: str, folder: Path, targets: Sequence[str], jobs: int = 0, gently: bool = False
-    ) -> None:
+    def make(self, title: str, folder: Path, targets: Sequence[str], jobs: int = 0, gently: bool = False) -> None:
         if self.ask_ninja(folder, "-n", *targets).lines[-1:] == ("ninja: no work to do.",):
             return
         nice = _GENTLY if gently else ()

@@ -23,9 +23,7 @@ def build_in_docker(debian: Debian, request: Request, base: str | None) -> Itera
     if any(HOSTS[host].order != "big" for host in request.hosts):
         raise UsageError("the builder image makes tools only for big-endian hosts", "Use --runtime local.")
     if spaced := [option for option in request.options if re.search(r"\s", option)]:
-        raise UsageError(
-            f"the builder image takes no option with a space: {spaced[0]}", "Use --runtime local."
-        )
+        raise UsageError(f"the builder image takes no option with a space: {spaced[0]}", "Use --runtime local.")
     engine = Engine(debian.launcher.require_open)
     arguments = {
         "BASE": base or base_image(engine, debian),

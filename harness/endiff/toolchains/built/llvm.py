@@ -56,9 +56,7 @@ def build_locally(debian: Debian, request: Request, jobs: int) -> Iterator[Built
         yield _build(debian, request, source, host, generators, jobs)
 
 
-def _build(
-    debian: Debian, request: Request, source: _Source, host: Platform, generators: Path, jobs: int
-) -> Built:
+def _build(debian: Debian, request: Request, source: _Source, host: Platform, generators: Path, jobs: int) -> Built:
     folder = llvm_folder(request.name, host.name)
     title = f"MLIR {source.version} for {host.name}"
     with occupied(debian.store, folder.parent, title), debian.store.writing():

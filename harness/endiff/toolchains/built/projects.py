@@ -62,9 +62,7 @@ def build_project(
         if toolchain and toolchain.borrowed:  # the user's compiler made that MLIR, so it makes this too
             shop = replace(shop, compiler_options=(), env={"NINJA_STATUS": shop.env["NINJA_STATUS"]})
         write_whole(folder / _API / "query/codemodel-v2", b"")
-        shop.configure(
-            title, source, folder, [*_options(shop, copy_recipe(home), against), *project.cmake_options]
-        )
+        shop.configure(title, source, folder, [*_options(shop, copy_recipe(home), against), *project.cmake_options])
         shop.make(title, folder, ["build.ninja"])
         files = _artifacts(name, folder, project)
         if toolchain and not toolchain.borrowed:
@@ -119,9 +117,7 @@ def _built_mlir(name: str, toolchain: Built) -> _Mlir:
         )
     options = ["-DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER"]
     if toolchain.borrowed and (prefix / "CMakeCache.txt").is_file():
-        compilers = re.findall(
-            r"^(CMAKE_C(?:XX)?_COMPILER):\w+=(.+)", (prefix / "CMakeCache.txt").read_text(), re.M
-        )
+        compilers = re.findall(r"^(CMAKE_C(?:XX)?_COMPILER):\w+=(.+)", (prefix / "CMakeCache.txt").read_text(), re.M)
         options += [f"-D{variable}={compiler}" for variable, compiler in compilers]
     return _Mlir(prefix, toolchain.sysroot, tuple(options), str(prefix))
 
@@ -132,9 +128,7 @@ def _make_missing_libraries(
     """A slim build has only the libraries of its own tools, and a project may link others."""
     llvm = llvm_folder(toolchain.name, toolchain.host)
     inputs = [Path(line.strip("'")) for line in shop.ask_ninja(folder, "-t", "inputs", *targets).lines]
-    missing = [
-        str(path.relative_to(llvm)) for path in inputs if path.is_relative_to(llvm) and not path.exists()
-    ]
+    missing = [str(path.relative_to(llvm)) for path in inputs if path.is_relative_to(llvm) and not path.exists()]
     if missing:
         title = f"more of '{toolchain.name}' for {toolchain.host}"
         with occupied(debian.store, llvm.parent, title):

@@ -51,9 +51,7 @@ def make_base(engine: Engine, debian: Debian, tag: str = MADE) -> None:
         (root / "etc/apt/sources.list").write_text(f"deb {debian.apt.mirror().main} {SUITE} main\n")
         (root / "etc/dpkg/dpkg.cfg.d/no-sync").write_text("force-unsafe-io\n")
         report("installing")
-        engine.build(
-            tag, context, bundled("containers") / "runtime/base.Dockerfile", None, {}, lambda line: None
-        )
+        engine.build(tag, context, bundled("containers") / "runtime/base.Dockerfile", None, {}, lambda line: None)
 
 
 def _merge_usr(root: Path) -> None:

@@ -38,17 +38,13 @@ EMULATORS = Recipe("endiff-emulators:all", "runtime.Dockerfile", "emulators")
 
 def runtime_recipe(host: Platform, mlir: int) -> Recipe:
     arguments = {"HOST": host.name, "MLIR": str(mlir)}
-    return Recipe(
-        f"endiff-runtime:{host.name}-mlir{mlir}", "runtime.Dockerfile", "runtime", arguments, EMULATORS
-    )
+    return Recipe(f"endiff-runtime:{host.name}-mlir{mlir}", "runtime.Dockerfile", "runtime", arguments, EMULATORS)
 
 
 def built_recipe(built: Built, emulators: str) -> Recipe:
     arguments = {"HOST": built.host, "EMULATORS": emulators}
     name = f"endiff-runtime:{built.host}-built"
-    return Recipe(
-        name, "runtime/built.Dockerfile", "runtime", arguments, EMULATORS, built.folder, built.digest
-    )
+    return Recipe(name, "runtime/built.Dockerfile", "runtime", arguments, EMULATORS, built.folder, built.digest)
 
 
 def compiler_recipe(target: Platform) -> Recipe:
@@ -59,9 +55,7 @@ def compiler_recipe(target: Platform) -> Recipe:
 def plugins_recipe(host: Platform, mlir: int) -> Recipe:
     packages = " ".join(compiler_packages(host, "g++"))
     arguments = {"PACKAGES": packages, "ARCHITECTURE": architecture(host), "MLIR": str(mlir)}
-    return Recipe(
-        f"endiff-plugins:{host.name}-mlir{mlir}", "runtime/compiler.Dockerfile", "plugins", arguments
-    )
+    return Recipe(f"endiff-plugins:{host.name}-mlir{mlir}", "runtime/compiler.Dockerfile", "plugins", arguments)
 
 
 class Images:
@@ -74,9 +68,7 @@ class Images:
     def tag(self, recipe: Recipe) -> str:
         """It ends in a digest of the recipe, so that a newer endiff never runs an older image."""
         files = [file_digest(bundled("containers") / name) for name in (recipe.dockerfile, *_SCRIPTS)]
-        digest = digest_of(
-            *files, *recipe.arguments.values(), recipe.content, self._settings.base_image or ""
-        )
+        digest = digest_of(*files, *recipe.arguments.values(), recipe.content, self._settings.base_image or "")
         return f"{recipe.name}-{digest[:10]}"
 
     def built(self, recipe: Recipe) -> str:

@@ -36,9 +36,7 @@ class DockerRuntime:
         self._images = images.Images(self._engine, debian, settings)
         self._once = Once()
         self._launchers: list[ContainerLauncher] = []
-        with suppress(
-            OSError
-        ):  # it must exist before a container starts, to show the plugins that are built later
+        with suppress(OSError):  # it must exist before a container starts, to show the plugins that are built later
             debian.store.root.mkdir(parents=True, exist_ok=True)
         self._readable = [*inputs, debian.store.root]
         remove_orphans(self._engine)
@@ -49,9 +47,7 @@ class DockerRuntime:
 
     def stock(self, host: Platform) -> Toolchain:
         tag = self._images.built(images.runtime_recipe(host, self._settings.mlir))
-        return self._toolchain(
-            f"debian-{self._settings.mlir}", host, tag, MLIR_TOOLS, f"Debian {SUITE}, in {tag}"
-        )
+        return self._toolchain(f"debian-{self._settings.mlir}", host, tag, MLIR_TOOLS, f"Debian {SUITE}, in {tag}")
 
     def team_image(self, host: Platform) -> Toolchain | None:
         if not (image := self._settings.image_of(host.name)):
@@ -93,14 +89,10 @@ class DockerRuntime:
     def emulator(self, target: Platform) -> Program:
         return self._program(self._images.built(images.EMULATORS), target.qemu, *target.qemu_flags)
 
-    def _toolchain(
-        self, name: str, host: Platform, image: str, names: Sequence[str], origin: str
-    ) -> Toolchain:
+    def _toolchain(self, name: str, host: Platform, image: str, names: Sequence[str], origin: str) -> Toolchain:
         tools = {tool: self._program(image, tool) for tool in names}
         versions = (llvm_version(tools[tool], f"{tool} in {image}", self._scratch) for tool in names)
-        return Toolchain(
-            name, host.name, next(filter(None, versions), str(self._settings.mlir)), tools, origin
-        )
+        return Toolchain(name, host.name, next(filter(None, versions), str(self._settings.mlir)), tools, origin)
 
     def _program(self, image: str, *argv: str) -> Program:
         digest = digest_of(self._images.identity(image), *argv)

@@ -128,6 +128,4 @@ class Apt:
             cause = "cannot be reached, or lacks a file"
         address = re.sub(r"//[^/@]*@", "//", self.mirror().main)
         detail = "".join(f"\n  {line}" for line in problems[:4])
-        raise ToolchainError(
-            f"the Debian mirror {address} {cause}{detail}", f"Try again, or use another. {ADVICE}"
-        )
+        raise ToolchainError(f"the Debian mirror {address} {cause}{detail}", f"Try again, or use another. {ADVICE}")

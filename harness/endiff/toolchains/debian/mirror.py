@@ -19,9 +19,7 @@ KEYS = Path(__file__).with_name(f"{SUITE}-keys.asc")
 MACHINE_KEYS = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 
 _DEBIAN_UPDATES = re.compile(r"(bullseye|bookworm|trixie|forky)-updates")
-_NO_HOOKS = "".join(
-    f"#clear APT::Update::{hook};\n" for hook in ("Pre-Invoke", "Post-Invoke", "Post-Invoke-Success")
-)
+_NO_HOOKS = "".join(f"#clear APT::Update::{hook};\n" for hook in ("Pre-Invoke", "Post-Invoke", "Post-Invoke-Success"))
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,7 @@ GCC = 12
 LOADER = "ld.so"  # a link at the top of a tree to its own dynamic loader
 
 _NOT_FOR_COMPILING = r"lib(32)?(asan|tsan|lsan|ubsan|hwasan|gomp|itm|gprofng|ssl|krb5|gssapi)[-\d].*"
-_NOT_IN_A_COMPILER = re.compile(
-    r"/usr/share/|/gconv/|/lto1$|-lto-dump|san(_preinit)?\.[ao]$|gold$|-dwp$|-gcov|gprof"
-)
+_NOT_IN_A_COMPILER = re.compile(r"/usr/share/|/gconv/|/lto1$|-lto-dump|san(_preinit)?\.[ao]$|gold$|-dwp$|-gcov|gprof")
 _THROUGH_LOADER = """#!/bin/sh
 exec "$ENDIFF_TREE/{loader}" --inhibit-cache --library-path "{folders}" \\
   --argv0 "$0" "$ENDIFF_TREE/{program}" "$@"
@@ -60,9 +58,7 @@ def qemu_tree() -> Tree:
         keep_only(root, [root / "usr/bin" / platform.qemu for platform in PLATFORMS])
 
     here = native()
-    return Tree(
-        f"qemu-on-{here.name}", "qemu", architecture(here), ("qemu-user-static",), False, finish=finish
-    )
+    return Tree(f"qemu-on-{here.name}", "qemu", architecture(here), ("qemu-user-static",), False, finish=finish)
 
 
 def headers_tree(host: Platform, mlir: int) -> Tree:
@@ -141,9 +137,7 @@ def _finish_compiler(root: Path, driver: str) -> None:
     """
     prune(root, lambda path: bool(_NOT_IN_A_COMPILER.search(f"/{path.relative_to(root)}")))
     _link_loader(root, root / driver)
-    folders = ":".join(
-        f"$ENDIFF_TREE/{folder.relative_to(root)}" for folder in library_folders(root, native())
-    )
+    folders = ":".join(f"$ENDIFF_TREE/{folder.relative_to(root)}" for folder in library_folders(root, native()))
     for path in [*root.glob("usr/bin/*"), *root.glob("usr/lib/gcc*/*/*/*")]:
         if path.is_file() and not path.is_symlink() and (binary := read_binary(path)) and binary.loader:
             program = path.rename(f"{path}.real").relative_to(root)

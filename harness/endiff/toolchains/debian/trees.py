@@ -63,9 +63,7 @@ class Debian:
 
     def unpack(self, recipe: Tree, folder: Path, report: Report) -> dict[str, str]:
         with self.store.draft() as downloads:
-            files = self.apt.download(
-                recipe.architecture, recipe.packages, downloads, report, recipe.dependencies
-            )
+            files = self.apt.download(recipe.architecture, recipe.packages, downloads, report, recipe.dependencies)
             files = [file for file in files if not re.fullmatch(recipe.without, file.name.split("_")[0])]
             self.extract(files, folder, report)
         if recipe.finish:
