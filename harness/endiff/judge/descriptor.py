@@ -15,6 +15,7 @@ _LAYOUT = re.compile(rb'^target datalayout = "([^"]*)"', re.MULTILINE)
 _OPERAND = r"\s*(%[\w.]+|\d+)"
 _ALLOCATION = re.compile(rf"(?:@malloc\(|alloca i8, )i\d+(?: noundef)?{_OPERAND}")
 _DEFINITION = re.compile(rf"^ *(%[\w.]+) = (\w+)(?:(?: \w+)*? i\d+{_OPERAND}(?:,{_OPERAND})?)?", re.MULTILINE)
+_RANK_ARGUMENT = re.compile(r"insertvalue \{ i\d+, ptr \} \w+, i\d+ (%[\w.]+),")  # MLIR 16 uses it directly
 _ARITHMETIC: dict[str, Callable[..., int]] = {
     "add": operator.add,
     "sub": operator.sub,
@@ -87,7 +88,7 @@ def _body(module: Document, function: str) -> str:
 
 def _allocations(body: str, rank: int) -> Iterator[int]:
     """The size is arithmetic on one field of a descriptor, and that field is the rank."""
-    values: dict[str, int] = {}
+    values: dict[str, int] = dict.fromkeys(_RANK_ARGUMENT.findall(body), rank)
 
     def value(operand: str) -> int | None:
         return int(operand) if operand.isdigit() else values.get(operand)
