@@ -54,5 +54,6 @@ class Directives(Section):
     targets: TargetNames = ()
     min_mlir: int = 0
     blob_order: Literal["little", "host"] | None = None
+    cause: Annotated[tuple[str, ...], OneOrMore] = ()  # the groups of `endiff hunt` that this fixture stands for
     run: Run | None = None
     descriptor: Descriptor | None = None

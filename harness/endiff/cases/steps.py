@@ -46,9 +46,13 @@ class Vocabulary:
     late: frozenset[str]
 
 
+def changes_nothing(flag: str) -> bool:
+    return bool(_CHANGES_NOTHING.fullmatch(flag))
+
+
 def make_step(tool: str, *args: str, stdin: str | None = None) -> Step:
     flags = {flag_name(arg) for arg in args if arg.startswith("-")}
-    changing = {flag for flag in flags if not _CHANGES_NOTHING.fullmatch(flag)}
+    changing = {flag for flag in flags if not changes_nothing(flag)}
     format: Format = "bytecode" if "emit-bytecode" in flags else "mlir"
     kind = Kind.PRINT if not changing and tool.endswith("-opt") else Kind.LOWER
     if translation := next((flag for flag in map(flag_name, args[::-1]) if flag in _TRANSLATIONS), None):

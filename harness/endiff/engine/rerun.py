@@ -21,11 +21,11 @@ def rerun_line(cell: Planned, options: Options) -> str:
     path = from_here(cell.case.path)
     words = [*program(), "check", f"./{path}" if path.startswith("-") else path, "--host", cell.hosts[-1]]
     words += ["--target", cell.target] if cell.target else []
-    return shell_line([*words, "--cell", cell.name, *_flags(options), "--no-cache"])
+    return shell_line([*words, "--cell", cell.name, *option_words(options), "--no-cache"])
 
 
 @cache
-def _flags(options: Options) -> list[str]:
+def option_words(options: Options) -> list[str]:
     words = []
     for flag in FLAGS:
         if flag.field in ("run", "config", *OVERRIDES) and (value := getattr(options, flag.field)):

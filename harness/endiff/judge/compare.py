@@ -166,8 +166,8 @@ def _finding(wanted: Value, found: Value, expected: Constant) -> Finding | None:
         digest.hexdigest()[:16],
         _hex(kind, left_bytes),
         _hex(kind, right_bytes),
-        _sample(wanted, first),
-        _sample(found, first),
+        sample(wanted, first),
+        sample(found, first),
         line=expected.line,
     )
 
@@ -186,7 +186,7 @@ def _parts(kind: Element, data: bytes) -> list[bytes]:
     return [data[at : at + kind.part_size] for at in range(0, len(data), kind.part_size)]
 
 
-def _sample(value: Value, first: int) -> str:
+def sample(value: Value, first: int) -> str:
     if value.count == 1:
         return value.element.show(value.data)
     start = 0 if first < _SHOWN else first

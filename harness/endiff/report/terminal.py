@@ -33,7 +33,7 @@ def show(report: Report, console: Console, verbose: bool = False) -> None:
     parts += _blocks(known, "known fault", None if verbose else _MOST_KNOWN, verbose)
     problems = list(filter(words.is_problem, report.cells))
     parts += _blocks(problems, "failure", None if verbose else _MOST_PROBLEMS, verbose)
-    parts += [_notes(report, verbose), _ending(report)]
+    parts += [_notes(report, verbose), ending(report)]
     console.print(Text("\n\n").join(Text("\n").join(lines) for lines in parts if lines), soft_wrap=True)
 
 
@@ -116,7 +116,7 @@ def _notes(report: Report, verbose: bool) -> list[Text]:
     return lines + [Text.assemble(("warning: ", "yellow"), visible(warning)) for warning in report.warnings]
 
 
-def _ending(report: Report) -> list[Text]:
+def ending(report: Report) -> list[Text]:
     lines = [
         Text(visible(f"{each.host}: {each.name}, {each.source}, {each.origin}"), "dim") for each in report.toolchains
     ]

@@ -1,0 +1,1 @@
+"""Generate cases, reduce a failure, name the pass to blame, and hand the result over."""

@@ -1,0 +1,78 @@
+"""Find what each failure depends on, by making its specimen plainer for as long as it still fails."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+
+from endiff.hunt.generate import fitted
+from endiff.hunt.lab import is_failing
+from endiff.hunt.routes import ROUTES
+from endiff.hunt.specimens import Specimen
+from endiff.hunt.trials import Trials
+from endiff.judge.result import Cell
+
+_SMALL = 9  # elements
+
+
+def cause_of(specimen: Specimen) -> str:
+    """A name such as `print/hex/whole-words`, for a specimen that can be made no plainer."""
+    size = ["large"] * (specimen.count > _SMALL and specimen.encoding != "hex-splat")
+    return "/".join((specimen.route, specimen.encoding, _storage(specimen), *size))
+
+
+def _storage(specimen: Specimen) -> str:
+    kind = specimen.element
+    if kind.parts > 1:
+        return f"complex-{_storage(replace(specimen, type=kind.part.name))}"
+    if kind.name == "tf32":
+        return "tf32"
+    if kind.part_size > 8:
+        return "whole-words" if kind.part_size % 8 == 0 else "part-words"
+    if kind.part_size == 1:
+        return "one-byte"
+    if kind.part_size not in (2, 4, 8):
+        return "odd-bytes"
+    return "common" if kind.bits == 8 * kind.part_size else "padded"
+
+
+def _on_route(route: str, specimen: Specimen) -> Specimen:
+    order = list(ROUTES)
+    is_simpler = specimen.route not in order or order.index(route) < order.index(specimen.route)
+    return replace(specimen, route=route) if is_simpler else specimen
+
+
+_PLAINER: tuple[Callable[[Specimen], Specimen], ...] = (
+    *(partial(_on_route, route) for route in ("print", "print-hex", "translate")),
+    lambda specimen: replace(specimen, encoding="decimal"),
+    lambda specimen: replace(specimen, encoding="hex") if specimen.encoding.count("hex") else specimen,
+    lambda specimen: replace(specimen, type="i32"),
+    lambda specimen: replace(specimen, type=specimen.element.part.name),
+    lambda specimen: replace(specimen, shape=(3,)) if specimen.count > _SMALL else specimen,
+)
+
+
+def plainest(failures: Mapping[Specimen, Iterable[Cell]], trials: Trials, mlir: int) -> dict[Specimen, Specimen]:
+    """For each failing specimen, the plainest one found that fails too. Alike specimens share the experiments."""
+
+    def likeness(specimen: Specimen, crashed: bool) -> tuple[object, ...]:
+        return cause_of(specimen), specimen.type, crashed
+
+    crashes = {specimen: _crashed(cells) for specimen, cells in failures.items()}
+    current = {specimen: specimen for specimen in failures}
+    for plainer in _PLAINER:
+        tried: dict[tuple[object, ...], Specimen] = {}
+        for original, specimen in current.items():
+            other = plainer(specimen)
+            route = trials.routes[other.route]
+            if other != specimen and route.takes(other.type, other.encoding, mlir):
+                tried.setdefault(likeness(specimen, crashes[original]), fitted(other, route))
+        outcomes = trials.together(list(tried.values()))
+        for original, specimen in current.items():
+            simple = tried.get(likeness(specimen, crashes[original]))
+            if simple and any(map(is_failing, outcomes[simple])) and _crashed(outcomes[simple]) == crashes[original]:
+                current[original] = simple
+    return current
+
+
+def _crashed(cells: Iterable[Cell]) -> bool:
+    return any(cell.failure and cell.failure.status for cell in cells)

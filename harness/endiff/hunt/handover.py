@@ -1,0 +1,142 @@
+"""A folder for each failure, with all that a maintainer needs and no need of endiff."""
+
+import re
+import shlex
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from endiff import __version__
+from endiff.cases.steps import KRNL_MODEL
+from endiff.engine import targets
+from endiff.engine.plan import Planned
+from endiff.engine.selection import Selection
+from endiff.errors import EndiffError
+from endiff.hunt.blame import Blame, blame
+from endiff.hunt.lab import Lab, is_failing, open_lab
+from endiff.hunt.passes import commands
+from endiff.hunt.reduce import Reduction, reduced
+from endiff.judge.result import Cell, Report
+from endiff.places import bundled
+from endiff.report import markdown, words
+from endiff.report.files import save
+from endiff.toolchains.model import Toolchain
+from endiff.toolchains.platforms import HOSTS, TARGETS, native
+from endiff.toolchains.progress import say
+
+
+def hand_over_failures(selection: Selection, report: Report, folder: Path) -> None:
+    """Cells of one case that fail alike share a folder. Known faults get one only when nothing new fails."""
+    failing = [cell for cell in report.cells if cell.verdict.is_fault] or list(filter(is_failing, report.cells))
+    chosen = {(cell.case, cell.pipeline, *(each.digest for each in cell.findings)): cell for cell in reversed(failing)}
+    plans = {plan.id: plan for plan in selection.whole()}
+    with open_lab(selection, {plans[cell.id].case for cell in failing}) as lab:
+        for cell in reversed(chosen.values()):
+            place = folder / re.sub(r"[^\w.-]+", "-", cell.id).strip(".-")[-120:]
+            try:
+                hand_over(lab, plans[cell.id], cell, place)
+                say(f"wrote {place}")
+            except EndiffError as error:
+                say(f"no handover for {cell.id}: {error}")
+
+
+def hand_over(lab: Lab, planned: Planned, cell: Cell, folder: Path) -> None:
+    reduction = reduced(lab, planned)
+    name = f"test{Path(reduction.draft.name).suffix}"
+    hosts = dict.fromkeys((*planned.hosts, *(reduction.peer or ())))
+    toolchains = [lab.engine.bench.toolchain(host) for host in hosts]
+    versions = [f"{each.host}: MLIR {each.version} {each.revision}".strip() + f", {each.origin}" for each in toolchains]
+    versions.append(f"endiff {__version__}")
+    script = "\n".join(_script(reduction, planned, toolchains, name)) + "\n"
+    save(folder / name, reduction.text)
+    save(folder / "versions.txt", "\n".join(versions) + "\n")
+    save(folder / "reproduce.sh", script)
+    save(folder / "report.md", _report(reduction, blame(lab, planned, cell), script, versions, name))
+    (folder / "reproduce.sh").chmod(0o755)
+    if run := planned.case.directives.run:
+        save(folder / targets.RUNTIME, targets.runtime_source().decode())
+        for driver in filter(None, [run.driver]):
+            shutil.copy(driver, folder)
+    if any(KRNL_MODEL in step.args for step in reduction.draft.steps):
+        shutil.copytree(bundled("containers") / "krnl-model", folder / "krnl-model", dirs_exist_ok=True)
+
+
+def _script(reduction: Reduction, planned: Planned, toolchains: Sequence[Toolchain], name: str) -> Iterator[str]:
+    yield from (
+        "#!/bin/sh",
+        "# Set any of the variables below to use tools of your own.",
+        'cd "$(dirname "$0")" || exit',
+    )
+    for toolchain in toolchains:
+        yield from _host_function(toolchain)
+    for hosts, title in ((reduction.peer, "right"), (planned.hosts, "wrong")):
+        if hosts:
+            yield f"\necho '== {' to '.join(hosts)}: {title}'"
+            yield from _commands(reduction, planned, hosts, name)
+
+
+def _host_function(toolchain: Toolchain) -> Iterator[str]:
+    host, prefix = HOSTS[toolchain.host], toolchain.host.upper()
+    packaged, folder = toolchain.origin.startswith("Debian "), f"/usr/lib/llvm-{toolchain.mlir}/bin"
+    emulator = ""
+    yield ""
+    if host != native():
+        emulator = f'{host.qemu} -L "${prefix}_ROOT" '
+        yield f': "${{{prefix}_ROOT:={host.name if packaged else f"/usr/{host.gnu}"}}}"'
+        folder = f"${prefix}_ROOT{folder}"
+    if packaged and emulator:
+        yield f'[ -d "${prefix}_ROOT" ] || mmdebstrap --mode=chrootless --variant=extract \\'
+        yield f'  --architectures={host.debian} --include=mlir-{toolchain.mlir}-tools bookworm "${prefix}_ROOT"'
+    yield f': "${{{prefix}_BIN:{f"={folder}" if packaged else f"?the folder of the tools built for {host.name}"}}}"'
+    yield f'on_{host.name}() {{ tool=$1; shift; {emulator}"${prefix}_BIN/$tool" "$@"; }}'
+
+
+def _commands(reduction: Reduction, planned: Planned, hosts: Sequence[str], name: str) -> Iterator[str]:
+    steps = reduction.draft.steps
+    writers = next((at for at, step in enumerate(steps, 1) if step.format in ("bytecode", "spirv")), len(steps))
+    on = iter([hosts[0]] * writers + [hosts[-1]] * len(steps))
+    values = targets.substitutions(TARGETS[planned.target]) if planned.target else {}
+    values |= {"%s": name, "%t": "t.tmp"}
+
+    def command(given: Sequence[str]) -> str:
+        host = next(on)
+        line = " ".join((f"on_{host}", *(word for word in given if word not in ("not", "--crash"))))
+        plugin = f'--load-pass-plugin="${{{host.upper()}_KRNL_MODEL:?the plugin that krnl-model/ builds}}"'
+        return re.sub(r"%\{[-\w]+\}|%[st]", lambda m: plugin if m[0] == KRNL_MODEL else values.get(m[0], m[0]), line)
+
+    lines = [" | ".join(map(command, pipeline)) for pipeline in commands(steps, reduction.draft.name)]
+    if not planned.target or steps[-1].format != "llvm":
+        yield from lines
+        return
+    target, run = (
+        TARGETS[planned.target],
+        planned.case.directives.run if "run" in dict(reduction.draft.stated) else None,
+    )
+    _, compile_step, *rest = targets.target_steps("", target, run)
+    yield from lines[:-1]
+    yield f'{lines[-1]} | "${{LLC:-llc-{reduction.cell.mlir}}}" {shlex.join(compile_step.args)}'
+    if run and rest:
+        args = [Path(arg).name if arg == str(run.driver) else arg for arg in rest[0].args]
+        yield shlex.join((f"{target.gnu}-gcc", *target.cc_flags, *args))
+        yield shlex.join((target.qemu, *target.qemu_flags, *rest[1].args))
+    else:
+        yield f"readelf -x .rodata -x .data {compile_step.output}"
+
+
+def _report(reduction: Reduction, blames: Sequence[Blame], script: str, versions: Sequence[str], name: str) -> str:
+    cell = reduction.cell
+    details = [f"{label:9}{text}" if label else text for label, text in words.details(cell) if label != "rerun"]
+    what = markdown.code(words.headline(cell).partition(": ")[2])
+    parts = [
+        f"# {cell.verdict.capitalize()} on {words.where(cell)}: {what}",
+        markdown.block("\n".join(details).replace(cell.path, name)),
+        *(f"It goes wrong in {markdown.code(each.culprit)}." for each in blames[:1]),
+        f"## {name}",
+        markdown.block(reduction.text, "llvm" if name.endswith(".ll") else "mlir"),
+        "## To reproduce",
+        "On Debian 12, with `mmdebstrap`, `qemu-user-static` and the MLIR tools installed:",
+        markdown.block(script, "sh"),
+        "## Versions",
+        markdown.block("\n".join(versions)),
+    ]
+    return "\n\n".join(parts) + "\n"

@@ -1,0 +1,62 @@
+"""Try out texts that exist only for a moment, on one open engine."""
+
+import itertools
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from endiff.cases.files import read_cases
+from endiff.cases.model import Case
+from endiff.engine.engine import Engine, Tuning, folders_read, open_engine
+from endiff.engine.plan import Planned
+from endiff.engine.selection import Selection
+from endiff.errors import EndiffError, UsageError
+from endiff.judge.result import Cell, Verdict
+from endiff.report.words import headline
+
+
+class Lab:
+    def __init__(self, selection: Selection, engine: Engine, folder: Path) -> None:
+        self.selection, self.engine, self._folder = selection, engine, folder
+        self._reader = replace(selection.reader, run=None)  # a text here carries its own RUN lines
+        self._numbers = itertools.count()
+
+    @contextmanager
+    def cases(self, texts: Iterable[bytes], name: str) -> Iterator[list[Case]]:
+        """The case that each text is, as a file of that name."""
+        with tempfile.TemporaryDirectory(dir=self._folder) as folder:
+            cases = []
+            for text in texts:
+                path = Path(folder, str(next(self._numbers)), name)
+                path.parent.mkdir()
+                path.write_bytes(text)
+                cases.append(read_cases(path, self._reader)[-1])
+            yield cases
+
+    def first_failure(self, planned: list[Planned]) -> tuple[Planned, Cell]:
+        """Known faults count: they are as worth reducing as new ones."""
+        cells = self.engine.check(planned)
+        for plan, cell in zip(planned, cells, strict=True):
+            if is_failing(cell):
+                return plan, cell
+        if broken := next((cell for cell in cells if cell.verdict is Verdict.ERROR), None):
+            raise (UsageError if broken.bad_input else EndiffError)(f"{broken.id}: {headline(broken)}")
+        raise UsageError("no cell of this file fails", "`endiff check` with the same options shows its cells.")
+
+
+def is_failing(cell: Cell) -> bool:
+    return cell.failure is not None and cell.failure.verdict.is_fault
+
+
+@contextmanager
+def open_lab(selection: Selection, cases: Iterable[Case] = (), batch: bool = True) -> Iterator[Lab]:
+    """`cases` are those whose files the tools will have to read."""
+    tuning = Tuning.of(selection.options)
+    tuning = replace(tuning, batch=tuning.batch and batch)
+    with (
+        tempfile.TemporaryDirectory(prefix="endiff-") as folder,
+        open_engine(selection.config, tuning, folders_read(cases)) as engine,
+    ):
+        yield Lab(selection, engine, Path(folder))

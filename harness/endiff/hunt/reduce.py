@@ -1,0 +1,162 @@
+"""Shrink a failing case while the same kind of finding stays on the same host.
+
+This cuts the text itself. `mlir-reduce` prints the module again after each change, which turns hex into decimal and
+so loses the very faults that hide in an encoding.
+"""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from endiff.cases.files import read_source, source_format
+from endiff.cases.model import Case, Kind, scratch_name
+from endiff.cases.probes import READ_BLOBS
+from endiff.cases.steps import make_step
+from endiff.engine.plan import Planned
+from endiff.engine.rewrites import blobs_as_globals
+from endiff.errors import EndiffError, UsageError
+from endiff.hunt import cuts
+from endiff.hunt.drafts import Draft, checks_between, fewer_passes, less_stated, stated_by
+from endiff.hunt.lab import Lab, is_failing
+from endiff.hunt.passes import with_args
+from endiff.judge.result import Cell, Finding, Verdict
+from endiff.report.words import headline, where
+
+BUDGET = 300.0  # seconds
+_AT_ONCE, _LARGE = 4, 1 << 20  # drafts tried together, unless they have more bytes than that
+
+
+@dataclass(frozen=True)
+class Reduction:
+    text: str  # a lit test
+    draft: Draft
+    cell: Cell  # from a run of that very text
+    peer: tuple[str, ...] | None  # hosts that get it right
+    finished: bool  # false if the time ran out first
+
+
+def reduced(lab: Lab, planned: Planned, budget: float = BUDGET) -> Reduction:
+    reducer = _Reducer(lab, planned, budget)
+    reducer.shrink()
+    return reducer.result()
+
+
+class _Reducer:
+    def __init__(self, lab: Lab, planned: Planned, budget: float) -> None:
+        self.lab, self.planned, self.deadline = lab, planned, time.monotonic() + budget
+        self.draft = self._as_draft(planned.case)
+        [self.cell] = self._judged([self.draft.text()])
+        if not is_failing(self.cell):
+            raise EndiffError(f"{planned.id} does not fail as a test of its own: {headline(self.cell)}")
+        self.fault = next(iter(_faults(self.cell)))
+        self.seen = {hash(self.draft)}
+
+    def shrink(self) -> None:
+        self._take_first(lambda: less_stated(self.draft, self.finding.constant if self.finding else ""), once=True)
+        header = self.draft.text().count(b"\n") - self.draft.body.count(b"\n")
+        if self.finding and (self.finding.line or 0) > header:
+            line = (self.finding.line or 0) - header
+            self._take_first(lambda: self._bodies(cuts.focused(self.draft.body, line)), once=True)
+        self._take_first(lambda: self._bodies([self.draft.body]), once=True)
+        before = None
+        while before != self.draft:
+            before = self.draft
+            self._take_first(lambda: self._bodies(cuts.fewer_statements(self.draft.body)))
+            index = self.finding.index if self.finding else 0
+            self._take_first(lambda: self._bodies(cuts.smaller_constants(self.draft.body, index)))  # noqa: B023
+            self._take_first(lambda: fewer_passes(self.draft))
+
+    def result(self) -> Reduction:
+        """The test, with a CHECK line from a host that gets it right."""
+        hosts = self.planned.hosts
+        others = [each for host in self.lab.engine.panel if (each := (host,) * len(hosts)) != hosts]
+        checks, peer = [], None
+        with self.lab.cases([self.draft.text()], self.draft.name) as [case]:
+            plans = [self._plan(case, each) for each in others]
+            for plan, cell in zip(plans, self.lab.engine.check(plans), strict=True):
+                if not peer and cell.verdict in (Verdict.PASS, Verdict.BLIND):
+                    peer, (right, wrong) = plan.hosts, self.lab.engine.observe([plan, self._plan(case, hosts)])
+                    is_text = not plan.target and case.steps[-1].format in ("mlir", "llvm")
+                    checks = checks_between(right[1], wrong[1]) if is_text and not wrong[0].stop else []
+        what = self.finding.kind if self.finding and not self.finding.is_text else self.cell.verdict
+        status = self.cell.failure.status if self.cell.failure else ""
+        text = self.draft.text(f"Fails on {where(self.cell)}: {status or what}.", checks)
+        [cell] = self._judged([text])
+        if self.fault not in _faults(cell):
+            raise EndiffError(f"{self.planned.id} does not fail on every run, so it cannot be reduced")
+        return Reduction(text.decode(errors="replace"), self.draft, cell, peer, time.monotonic() < self.deadline)
+
+    @property
+    def finding(self) -> Finding | None:
+        return next((each for each in self.cell.findings if self.fault[-1] in (each.kind, each.constant)), None)
+
+    def _bodies(self, texts: Iterable[bytes]) -> Iterator[Draft]:
+        return (replace(self.draft, body=cuts.tidied(text)) for text in texts)
+
+    def _take_first(self, drafts: Callable[[], Iterable[Draft]], once: bool = False) -> None:
+        """Move on to the first draft that still fails, again and again until none does."""
+        fresh = self._unseen(drafts())
+        while time.monotonic() < self.deadline:
+            batch = list(islice(fresh, 1 if len(self.draft.body) > _LARGE else _AT_ONCE))
+            if not batch:
+                return
+            for draft, cell in zip(batch, self._judged([draft.text() for draft in batch]), strict=True):
+                if self.fault in _faults(cell):
+                    self.draft, self.cell = draft, cell
+                    fresh = iter(()) if once else self._unseen(drafts())
+                    break
+
+    def _unseen(self, drafts: Iterable[Draft]) -> Iterator[Draft]:
+        """Those that are new, and that the first host, which is quick to ask, does not refuse."""
+        for draft in drafts:
+            if hash(draft) not in self.seen and time.monotonic() < self.deadline:
+                self.seen.add(hash(draft))
+                if self.fault[0] is Verdict.FAILED or self._is_valid(draft):
+                    yield draft
+
+    def _is_valid(self, draft: Draft) -> bool:
+        with self.lab.cases([draft.text()], draft.name) as [case]:
+            if case.invalid or case.skip:
+                return False
+            plan = replace(self._plan(case, self.lab.engine.panel[:1] * 2), target=self.planned.target)
+            [(trace, _)] = self.lab.engine.observe([plan])
+        return not trace.stop or trace.stop.status < 0 or trace.stop.step.kind is Kind.RUN
+
+    def _plan(self, case: Case, hosts: tuple[str, ...]) -> Planned:
+        return Planned(case, (hosts[0], hosts[-1]) if case.handover else hosts[:1], self.planned.target)
+
+    def _judged(self, texts: Sequence[bytes]) -> list[Cell]:
+        with self.lab.cases(texts, self.draft.name) as cases:
+            return self.lab.engine.check([self._plan(case, self.planned.hosts) for case in cases])
+
+    def _as_draft(self, case: Case) -> Draft:
+        """The case as text with RUN lines: bytecode is printed, and endiff's own step is done beforehand."""
+        name, body, steps = scratch_name(case.path), read_source(case.path), case.steps
+        if source_format(case.path, body) == "bytecode":
+            printer = make_step("mlir-opt", "--allow-unregistered-dialect", name)
+            [(trace, body)] = self.lab.engine.observe(
+                [Planned(replace(case, steps=(printer,)), self.planned.hosts[:1], None)]
+            )
+            if trace.stop:
+                raise UsageError(f"cannot print {case.name} as text: {trace.stop.diagnostics}")
+        draft = Draft(name, b"", steps, stated_by(case.directives, self.planned.target))
+        body = cuts.blanked(body, draft.marker.encode())
+        if any(step.tool == READ_BLOBS for step in steps):
+            body, steps = blobs_as_globals(body), (replace(with_args(steps[-1], (*steps[-1].args, name)), stdin=None),)
+        if Path(name).suffix == ".mlirbc":
+            text_name = Path(name).with_suffix(".mlir").name
+            steps = tuple(replace(s, args=tuple(text_name if a == name else a for a in s.args)) for s in steps)
+            draft = replace(draft, name=text_name)
+        return replace(draft, body=body, steps=steps)
+
+
+def _faults(cell: Cell) -> list[tuple[object, ...]]:
+    """What must stay, the most telling first."""
+    if not cell.failure or not is_failing(cell) or cell.incomplete:
+        return []
+    if cell.failure.status:
+        return [(cell.failure.verdict, cell.failure.status)]
+    findings = sorted(cell.findings, key=lambda finding: finding.is_text)
+    return [(cell.failure.verdict, finding.constant if finding.is_text else finding.kind) for finding in findings]

@@ -1,0 +1,144 @@
+"""A generated constant: its elements, chosen so that any reordering shows, and its text in each encoding."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+
+from endiff.values.elements import Element, element
+
+ENCODINGS = ("decimal", "hex", "splat", "hex-splat", "sparse", "sparse-hex", "array", "resource", "scalar")
+
+
+@dataclass(frozen=True)
+class Specimen:
+    """The same fields always give the same elements."""
+
+    number: int
+    route: str
+    type: str
+    encoding: str
+    shape: tuple[int, ...]
+    seed: int = 0
+
+    @property
+    def name(self) -> str:
+        return f"c{self.number}"
+
+    @property
+    def element(self) -> Element:
+        return element(self.type)
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.shape)
+
+    def random(self, purpose: str) -> Random:
+        return Random(f"{self.seed} {self.number} {purpose}")
+
+    def shaped(self, container: str = "tensor", type: str = "") -> str:
+        if self.encoding == "scalar":
+            return type or self.type
+        return f"{container}<{''.join(f'{size}x' for size in self.shape)}{type or self.type}>"
+
+    def stored(self) -> list[int]:
+        """The positions of the elements that a sparse constant holds; the first is never 0, which any order fits."""
+        positions = range(min(1, self.count - 1), self.count)
+        return sorted(self.random("positions").sample(positions, max(len(positions) // 2, min(len(positions), 2))))
+
+    def patterns(self) -> list[int]:
+        """The bits of every element, in order; a complex one gives two."""
+        kind, random = self.element, self.random("values")
+        as_bits = "hex" in self.encoding or self.encoding == "resource"
+        if "splat" in self.encoding:
+            return [telling(kind, random, as_bits) for _ in range(kind.parts)] * self.count
+        held = set(self.stored() if "sparse" in self.encoding else range(self.count))
+        return [
+            telling(kind, random, as_bits) if at in held else 0 for at in range(self.count) for _ in range(kind.parts)
+        ]
+
+    def literal(self) -> str:
+        """The attribute, without its type."""
+        kind, patterns = self.element, self.patterns()
+        if self.encoding == "resource":
+            return f"dense_resource<{self.name}>"
+        if "splat" in self.encoding:
+            patterns = patterns[: kind.parts]
+        if "sparse" in self.encoding:
+            stored = self.stored()
+            patterns = [pattern for at in stored for pattern in patterns[at * kind.parts : (at + 1) * kind.parts]]
+            values = hex_string(kind, patterns) if "hex" in self.encoding else _listed(_decimals(kind, patterns))
+            return f"sparse<{[coordinates(at, self.shape) for at in stored]}, {values}>"
+        if "hex" in self.encoding:
+            return f"dense<{hex_string(kind, patterns)}>"
+        numbers = _decimals(kind, patterns)
+        if self.encoding == "array":
+            return f"array<{self.type}: {', '.join(numbers)}>"
+        if self.encoding == "scalar":
+            return numbers[0]
+        return f"dense<{numbers[0] if self.encoding == 'splat' else _nested(numbers, self.shape)}>"
+
+    def attribute(self, container: str = "tensor") -> str:
+        literal = self.literal()
+        untyped = self.encoding == "array" or literal in ("true", "false")
+        return literal if untyped else f"{literal} : {self.shaped(container)}"
+
+    def blob(self) -> str:
+        """Its entry among the file's resources."""
+        return f'{self.name}: "0x10000000{_little_endian(self.element, self.patterns()).hex().upper()}"'
+
+
+def telling(kind: Element, random: Random, as_bits: bool) -> int:
+    """A part whose bytes all differ. Unless it is given `as_bits`, a float must pass through a double unchanged."""
+    if format := kind.format:
+        while True:
+            exponent = min(format.bias, 40)
+            number = random.choice((-1, 1)) * (1 + random.random()) * 2.0 ** random.randint(1 - exponent, exponent - 1)
+            pattern = format.from_double(number)
+            if as_bits and format.mantissa_bits > 52:
+                pattern |= random.getrandbits(format.mantissa_bits - 52)
+            data = pattern.to_bytes(kind.part_size, "little")
+            if math.isfinite(format.to_double(pattern)) and (len(data) == 1 or data != data[::-1]):
+                return pattern
+    if kind.bits == 1:
+        return random.getrandbits(1)
+    while True:
+        pool = random.sample(range(1, 256), min(kind.part_size, 255)) * (kind.part_size // 255 + 1)
+        pattern = int.from_bytes(bytes(pool[: kind.part_size]), "little") & ((1 << kind.bits) - 1)
+        data = pattern.to_bytes(kind.part_size, "little")
+        if all(data) and (len(data) == 1 or data != data[::-1]):
+            return pattern
+
+
+def coordinates(position: int, shape: Sequence[int]) -> list[int]:
+    return [position // math.prod(shape[axis + 1 :]) % size for axis, size in enumerate(shape)]
+
+
+def hex_string(kind: Element, patterns: Sequence[int]) -> str:
+    if kind.bits == 1:
+        packed = sum(bit << at for at, bit in enumerate(patterns))
+        return f'"0x{packed.to_bytes((len(patterns) + 7) // 8, "little").hex().upper()}"'
+    return f'"0x{_little_endian(kind, patterns).hex().upper()}"'
+
+
+def _little_endian(kind: Element, patterns: Sequence[int]) -> bytes:
+    return b"".join(pattern.to_bytes(kind.part_size, "little") for pattern in patterns)
+
+
+def _decimals(kind: Element, patterns: Sequence[int]) -> list[str]:
+    if kind.format:
+        parts = [f"{kind.format.to_double(pattern):.{16 if kind.bits > 32 else 8}e}" for pattern in patterns]
+    else:
+        parts = [("false", "true")[pattern] if kind.bits == 1 else str(kind.number(pattern)) for pattern in patterns]
+    return parts if kind.parts == 1 else [f"({a}, {b})" for a, b in zip(parts[::2], parts[1::2], strict=True)]
+
+
+def _listed(items: Sequence[str]) -> str:
+    return f"[{', '.join(items)}]"
+
+
+def _nested(numbers: Sequence[str], shape: Sequence[int]) -> str:
+    if not shape:
+        return numbers[0]
+    size = len(numbers) // shape[0]
+    return _listed([_nested(numbers[at : at + size], shape[1:]) for at in range(0, len(numbers), size)])
