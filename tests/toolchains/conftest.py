@@ -3,30 +3,11 @@ import tempfile
 
 import pytest
 from archive import Server, Signer, tool_packages
-from endiff.launch.docker_engine import Engine
 from endiff.toolchains.bench import open_bench
-from endiff.toolchains.containers.base import MADE, OFFICIAL, make_base
-from endiff.toolchains.debian.trees import open_debian
 from endiff.toolchains.settings import ToolSettings
 
 
-@pytest.fixture(scope="session")
-def engine():
-    return Engine(lambda: None)
-
-
-@pytest.fixture(scope="session")
-def base_image(engine):
-    """With a base at hand, no test asks a registry for one."""
-    with open_debian() as debian, debian.store.locked("base-image"):
-        if engine.image_id(OFFICIAL):
-            return OFFICIAL
-        if not engine.image_id(MADE):
-            make_base(engine, debian)
-    return MADE
-
-
-@pytest.fixture(params=["local", "docker"])
+@pytest.fixture(params=["local", pytest.param("docker", marks=pytest.mark.docker)])
 def runtime(request):
     if request.param == "docker":
         request.getfixturevalue("base_image")

@@ -24,6 +24,8 @@ from endiff.toolchains.files import capture
 from endiff.toolchains.settings import ToolSettings
 from processes import eventually, processes_with, run_endiff
 
+pytestmark = pytest.mark.docker
+
 
 def containers_of(engine, pid):
     return engine.api.containers(all=True, filters={"label": f"{LABEL}={socket.gethostname()} {pid}"})

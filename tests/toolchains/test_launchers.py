@@ -23,7 +23,7 @@ def scratch(tmp_path_factory):
     return tmp_path_factory.mktemp("scratch with: [odd] 名")
 
 
-@pytest.fixture(scope="module", params=["local", "docker"])
+@pytest.fixture(scope="module", params=["local", pytest.param("docker", marks=pytest.mark.docker)])
 def make_launcher(request, scratch):
     if request.param == "local":
         return lambda: LocalLauncher(LIMIT)

@@ -92,7 +92,9 @@ def test_the_krnl_model_loads(tools, tmp_path, host):
 @pytest.mark.parametrize(
     ("runtime", "name"),
     [
-        pytest.param(runtime, name, marks=[pytest.mark.slow] * (runtime == "docker" and name != "sparc"))
+        pytest.param(
+            runtime, name, marks=[pytest.mark.docker, *[pytest.mark.slow] * (name != "sparc")] * (runtime == "docker")
+        )
         for runtime in ("local", "docker")
         for name in TARGETS
     ],

@@ -1,0 +1,64 @@
+import json
+
+import pytest
+from endiff.api import open_endiff
+from endiff.launch.docker_engine import Engine
+from endiff.toolchains.containers.base import MADE, OFFICIAL, make_base
+from endiff.toolchains.debian.trees import open_debian
+from filelock import FileLock
+from hypothesis import HealthCheck, settings
+from processes import run_endiff
+from projects import Project
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def engine():
+    return Engine(lambda: None)
+
+
+@pytest.fixture(scope="session")
+def base_image(engine):
+    """With a base at hand, no test asks a registry for one."""
+    with open_debian() as debian, debian.store.locked("base-image"):
+        if engine.image_id(OFFICIAL):
+            return OFFICIAL
+        if not engine.image_id(MADE):
+            make_base(engine, debian)
+    return MADE
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """An empty folder to work in, as a user's project."""
+    folder = tmp_path / "project"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    return Project(folder)
+
+
+@pytest.fixture(scope="session")
+def api():
+    with open_endiff() as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def corpus_run(tmp_path_factory, worker_id):
+    """`endiff check --all` with the given options, run once for all workers."""
+    folder = tmp_path_factory.getbasetemp()
+    folder = folder if worker_id == "master" else folder.parent
+
+    def run(*options):
+        file = folder / f"corpus{''.join(options).replace('/', '-')}.json"
+        with FileLock(f"{file}.lock"):
+            if not file.exists():
+                result = run_endiff("check", "--all", "--json", file, *options, cwd=folder)
+                assert file.exists(), result.stderr
+        return json.loads(file.read_text())
+
+    return run
