@@ -1,4 +1,5 @@
 import json
+import signal
 
 import pytest
 from endiff.api import open_endiff
@@ -14,6 +15,7 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would pass on that it is ignored
 
 
 @pytest.fixture(scope="session")

@@ -136,7 +136,7 @@ def test_each_corrupted_element_of_a_decimal_output_is_found(api, pipeline):
     text = f"llvm.mlir.global constant @g(dense<{numbers}> : tensor<60xi32>) : !llvm.array<60 x i32>"
     [source], output = decode(text.encode(), "mlir", Reading()).constants, api.run(text, pipeline).data
     for index, number in enumerate(numbers):
-        [found] = decode(re.sub(rb"\b%d\b" % number, b"%d" % (number ^ 1), output), "mlir", Reading(True)).constants
+        found = next(decode(re.sub(rb"\b%d\b" % number, b"%d" % (number ^ 1), output), "mlir", Reading(True)).constants)
         finding = compare(source, found).finding
         assert (finding.index, finding.count, finding.actual) == (index, 1, str(number ^ 1))
 

@@ -9,6 +9,7 @@ from endiff.values.document import HOLE, Document
 
 _NAME = re.compile(STRING + rb"|(?P<function>\bfunc\b)|(?P<name>[%^][\w$.-]+)")
 _UNORDERED = re.compile(rb"#dlti\.(?:dl_spec|target_device_spec|target_system_spec|map)<")
+_LAYOUT = re.compile(rb'(?<=target datalayout = ")[^"\n]*')
 _ENTRY_MARK = re.compile(STRING + rb"|[<>\[\](),]")
 _ADDRESS = re.compile(r'(?<!")\b0x[0-9a-f]{7,12}\b')
 _TOOL_PATH = re.compile(r"(?:/[^/\s:'\"]+)+/(?=[\w.+-]+(?::| --help))")
@@ -19,6 +20,8 @@ def output_lines(document: Document) -> list[str]:
     text = b"\n// -----\n".join(chunk.rest for chunk in document.chunks)
     if document.format == "mlir":
         text = _sorted_entries(_renamed(text))
+    elif document.format == "llvm":  # a layout that was made from such entries
+        text = _LAYOUT.sub(lambda match: b"-".join(sorted(match[0].split(b"-"))), text)
     lines = _ADDRESS.sub("0x...", text.replace(HOLE, b"<constant> ").decode(errors="backslashreplace")).splitlines()
     return [" ".join(line.split()) for line in lines if line.strip()]
 

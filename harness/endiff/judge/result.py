@@ -120,6 +120,7 @@ class Report:
     gone: tuple[str, ...] = ()  # ids that the baseline has and this run does not
     shard: tuple[int, int] | None = None
     plan: str = ""  # a digest of every cell before sharding, by which shards of one run know each other
+    cut_short: bool = False  # cells may be missing
     extra: dict[str, object] = field(default_factory=dict)  # further keys for the JSON report
 
     @property
@@ -131,7 +132,7 @@ class Report:
             return 1
         # One shard may hold no cell that is judged, by chance: the merge answers for the whole run.
         nothing_judged = not any(verdict.is_judged for verdict in verdicts) and (self.shard or (1, 1))[1] == 1
-        return 3 if Verdict.ERROR in verdicts or nothing_judged else 0
+        return 3 if Verdict.ERROR in verdicts or nothing_judged or self.cut_short else 0
 
 
 def plan_digest(ids: Iterable[str]) -> str:

@@ -105,7 +105,11 @@ def skip_reasons(report: Report) -> list[tuple[str, int]]:
 
 
 def conclusion(report: Report) -> str:
-    if report.exit_status == 3 and not any(cell.verdict is Verdict.ERROR for cell in report.cells):
+    if (
+        report.exit_status == 3
+        and not report.cut_short
+        and not any(cell.verdict is Verdict.ERROR for cell in report.cells)
+    ):
         return "Nothing was judged: every cell is blind or skipped."
     return (
         "Nothing new is wrong.",

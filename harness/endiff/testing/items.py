@@ -23,7 +23,10 @@ class FixtureFile(pytest.File):
 
     def collect(self) -> Iterator["CellItem"]:
         for planned in self.selection.plan(read_cases(Path(from_here(self.path)), self.selection.reader)):
-            yield CellItem.from_parent(self, name=planned.name, planned=planned)
+            # Given as text, the id is parsed as --lf parses it; pytest 9.2 would keep the brackets in the name.
+            yield CellItem.from_parent(
+                self, name=planned.name, nodeid=f"{self.nodeid}::{planned.name}", planned=planned
+            )
 
 
 class CellItem(pytest.Item):

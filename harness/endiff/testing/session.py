@@ -137,7 +137,8 @@ class Session:
         elif session.exitstatus == pytest.ExitCode.OK and (self.received or not self._narrowed()):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED if report.exit_status else pytest.ExitCode.OK
         if session.exitstatus and not report.exit_status:  # a worker died, or the run was interrupted
-            report = replace(report, warnings=(*report.warnings, "pytest did not succeed, so cells may be missing"))
+            warnings = (*report.warnings, "pytest did not succeed, so cells may be missing")
+            self.report = report = replace(report, warnings=warnings, cut_short=True)
         try:
             write_reports(report, self.selection.options)
         except EndiffError as error:

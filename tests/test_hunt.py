@@ -1,0 +1,176 @@
+"""hunt, reduce, blame and the handover."""
+
+import subprocess
+from pathlib import Path
+from random import Random
+
+import pytest
+from endiff.hunt.generate import Space
+from endiff.hunt.routes import ROUTES, fixture
+from endiff.places import cache_dir
+from processes import run_endiff
+from projects import FIXTURES, NATIVE, SWAPPED, printed
+
+HARMLESS = ["cse", "canonicalize", "sccp", "symbol-dce", "strip-debuginfo", "loop-invariant-code-motion"]
+HARMLESS += ["control-flow-sink", "cse", "symbol-dce"]
+RESOURCE = """func.func @f() -> vector<2xi32> {
+  %0 = arith.constant dense_resource<b> : vector<2xi32>
+  return %0 : vector<2xi32>
+}
+{-# dialect_resources: {builtin: {b: "0x040000000700000070110100"}} #-}
+"""
+
+
+def test_a_hunt_finds_each_kind_of_fault_and_raises_no_false_alarm(project):
+    run = project.run("hunt", "--seed", "1", "--no-reduce")
+    assert {"byte-swap", "word-swap", "zeroed"} <= {each["kind"] for cell in run.cells for each in cell["findings"]}
+    assert len({cell["case"] for cell in run.cells}) == 200
+    assert {cell["verdict"] for cell in run.cells if set(cell["hosts"]) == {NATIVE}} == {"pass", "blind"}
+    assert (run.status, {group["status"] for group in run.report["groups"]}) == (0, {"known"})
+    for cell in Random(0).sample(run.cells, 3):
+        alone = project.run(*cell["command"].split()[1:], "--no-reduce")
+        assert {each["id"]: each["verdict"] for each in alone.cells}[cell["id"]] == cell["verdict"]
+
+
+def test_a_seed_gives_the_same_cases_and_another_gives_others():
+    def texts(seed):
+        specimens = [Space(ROUTES, 19).specimen(seed, number) for number in range(20)]
+        return [fixture(ROUTES[each.route], [each]) for each in specimens]
+
+    assert texts(1) == texts(1)
+    assert set(texts(1)).isdisjoint(texts(2))
+
+
+def test_a_fault_in_the_users_pipeline_is_new_until_its_example_is_accepted(project):
+    project.write("endiff.yaml", "")
+    lower = "mlir-opt --allow-unregistered-dialect %{krnl-model} --pass-pipeline='builtin.module(krnl-model-lower{strategy=raw})'"
+    aim = ("--run", f"{lower} | mlir-translate --mlir-to-llvmir", "--holder", "krnl", "--target", "sparc")
+    aim += ("--type", "f32", "--encoding", "decimal", "--cases", "60", "--host", "native", "--no-reduce")
+    run = project.run("hunt", *aim, "--out", "found")
+    assert run.status == 1
+    assert [(group["cause"], group["status"]) for group in run.report["groups"]] == [
+        ("own/decimal/common/large", "new")
+    ]
+    assert run_endiff("accept", "found", "--reason", "ours").returncode == 0
+    assert project.run("hunt", *aim).status == 0
+
+
+@pytest.mark.parametrize(
+    ("args", "said"),
+    [
+        (("--type", "f33"), "not an integer, float or complex type"),
+        (("--path", "fol"), "did you mean 'fold'"),
+        (("--path", "spirv", "--type", "i24"), "no chosen path"),
+        (("--run", "mlir-opt --no-such-pass"), "even a plain constant"),
+    ],
+)
+def test_a_hunt_that_cannot_work_says_why(project, args, said):
+    run = project.run("hunt", *args)
+    assert (run.status, said in run.err) == (2, True)
+
+
+def model(constants, elements):
+    """One function with many weights. Only the resource among them comes out wrong."""
+    random, type, lines = Random(0), f"tensor<{elements}xf32>", []
+    for number in range(constants):
+        data = f'dense<"0x{random.randbytes(4 * elements).hex()}">'
+        lines.append(f"llvm.mlir.global constant @w{number}({data} : {type}) : !llvm.array<{elements} x f32>")
+    lines[constants // 3] = (
+        f"llvm.mlir.global constant @bad(dense_resource<b> : {type}) : !llvm.array<{elements} x f32>"
+    )
+    uses = (
+        f"  %{number} = llvm.mlir.addressof {line.split('(')[0].split()[-1]} : !llvm.ptr"
+        for number, line in enumerate(lines)
+    )
+    lines += ("llvm.func @main() -> !llvm.ptr {", *list(uses), "  llvm.return %1 : !llvm.ptr", "}")
+    blob = f'b: "0x04000000{random.randbytes(4 * elements).hex()}"'
+    return "\n".join(("module {", *lines, "}", f"{{-# dialect_resources: {{builtin: {{{blob}}}}} #-}}\n"))
+
+
+@pytest.mark.parametrize(("constants", "elements"), [(40, 200), pytest.param(300, 4400, marks=pytest.mark.slow)])
+def test_a_model_reduces_to_a_short_lit_test(project, constants, elements):
+    project.write("model.mlir", model(constants, elements))
+    pipeline = "mlir-opt --cse --canonicalize | mlir-translate --mlir-to-llvmir"
+    assert run_endiff("reduce", "model.mlir", "--run", pipeline, "-o", "small.mlir").returncode == 0
+    text = Path("small.mlir").read_text()
+    assert (len(text) < 600, "--cse" in text, "FileCheck" in text) == (True, False, True), text
+    run = project.check("small.mlir")
+    assert (run.verdicts, run.on("s390x")["findings"][0]["kind"]) == (["pass", "wrong"], "byte-swap")
+    [check] = [line.partition(": ")[2] for line in text.splitlines() if "CHECK" in line]
+    for host, holds in ((NATIVE, True), ("s390x", False)):
+        output = run_endiff("exec", "--host", host, "mlir-translate", "--mlir-to-llvmir", "small.mlir").stdout
+        assert (check in output) == holds
+
+
+@pytest.mark.parametrize(
+    ("case", "options", "kept"),
+    [
+        ("dense_resource/model.mlir", (), "dense_resource"),
+        ("arith-to-spirv/resource-types.mlir", (), "arith.constant"),
+        ("krnl/printed-splat.mlir", (), "SIGABRT"),
+        ("bytecode/dense.mlir", (), "emit-bytecode"),
+        ("krnl/threshold.mlir", ("--target", "sparc"), "257xf32"),
+    ],
+)
+def test_reduce_keeps_the_fault(project, case, options, kept):
+    result = run_endiff("reduce", FIXTURES / case, *options)
+    assert kept in result.stdout, result.stderr
+    assert sum(not line.startswith("  ") or "=" in line for line in result.stdout.splitlines()) < 15
+    project.write("small.mlir", result.stdout)
+    assert project.check("small.mlir").status == 1
+
+
+def test_reduce_refuses_a_file_that_passes_and_never_replaces_its_input(project):
+    project.write("a.mlir", printed(300))
+    assert "no cell of this file fails" in run_endiff("reduce", "a.mlir").stderr
+    project.write("b.mlir", SWAPPED)
+    assert run_endiff("reduce", "b.mlir", "-o", "./b.mlir").returncode == 2
+
+
+@pytest.mark.parametrize(
+    "place", [pytest.param(at, marks=[pytest.mark.slow] * (at not in (0, 4, 9))) for at in range(10)]
+)
+def test_blame_names_the_pass_among_ten(project, place):
+    passes = [*HARMLESS[:place], "convert-arith-to-spirv", *HARMLESS[place:]]
+    flags = " ".join(f"--{name}" for name in passes)
+    nested = f"--pass-pipeline='builtin.module({', '.join(passes)})'".replace("cse", "func.func(cse)")
+    project.write("a.mlir", f"// RUN: mlir-opt %s {nested if place % 2 else flags}\n{RESOURCE}")
+    [blame] = project.run("blame", "a.mlir").report["blames"]
+    assert (blame["pass_name"], blame["after"]) == ("convert-arith-to-spirv", "[117440512, 1880162560]")
+    assert blame["before"].startswith("[7, 70000]")
+    assert f"pass {place + 1} of 10" in blame["culprit"]
+
+
+@pytest.mark.parametrize(
+    ("case", "options", "stage"),
+    [
+        ("hex/i24.mlir", (), "parsing"),
+        ("hex/i24-printed.mlir", (), "printing"),
+        ("hex/splat-wide.mlir", (), "parsing"),
+        ("dense_resource/memref.mlir", (), "translation"),
+        ("bytecode/dense.mlir", (), "reading bytecode"),
+        ("krnl/threshold.mlir", ("--target", "sparc"), "pass"),
+    ],
+)
+def test_blame_names_the_stage(project, case, options, stage):
+    assert project.run("blame", FIXTURES / case, *options).report["blames"][0]["stage"] == stage
+
+
+def test_the_handover_reproduces_without_endiff(project):
+    project.write("a.mlir", SWAPPED)
+    assert project.check("a.mlir", "--handover", "out").status == 1
+    [folder] = Path("out").iterdir()
+    assert {path.name for path in folder.iterdir()} == {"test.mlir", "reproduce.sh", "versions.txt", "report.md"}
+    assert "19.1.7" in (folder / "report.md").read_text()
+    [root] = {path.parents[4] for path in cache_dir().glob("**/mlir-19-s390x*/**/llvm-19/bin/mlir-translate")}
+    [qemu] = cache_dir().glob("**/usr/bin/qemu-s390x-static")
+    project.wrap('real "$@"', NATIVE, "mlir-translate")
+    variables = {"S390X_ROOT": str(root), f"{NATIVE.upper()}_BIN": str(project.folder / "tools")}
+    result = subprocess.run(
+        [folder / "reproduce.sh"],
+        env={"PATH": f"{qemu.parent}:/usr/bin:/bin", **variables},
+        capture_output=True,
+        text=True,
+    )
+    right, wrong = result.stdout.split("== s390x")
+    assert ("i32 7" in right, "i32 117440512" in wrong) == (True, True), result.stderr

@@ -1,0 +1,58 @@
+"""Data flows one way, and only `launch` starts processes."""
+
+import ast
+
+import pytest
+from projects import TOP
+
+PACKAGE = TOP / "harness/endiff"
+BASE = ("errors", "limits", "places", "options")
+# Each may import those before it. The engine drives what comes before it, and the fronts stand on the engine.
+ORDER = (
+    *BASE,
+    "values",
+    "decode",
+    "launch",
+    "toolchains",
+    "config",
+    "cases",
+    "judge",
+    "report",
+    "engine",
+    "gate",
+    "hunt",
+)
+ORDER += ("api", "testing", "plugin", "cli")
+# What `endiff.yaml` is made of: the settings of toolchains are written in these terms.
+SHARED = ("endiff.config.fields", "endiff.config.yamlfile")
+NO_IO = {"os", "io", "pathlib", "shutil", "tempfile", "subprocess", "socket", "endiff.launch", "endiff.places"}
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+@pytest.mark.parametrize("layer", ORDER)
+def test_imports_go_one_way(layer):
+    files = [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/**/*.py")]
+    names = {name for file in files for name in imports(file) if not name.startswith(SHARED)}
+    later = tuple(f"endiff.{each}." for each in ORDER[ORDER.index(layer) + 1 :])
+    assert files
+    assert [name for name in names if f"{name}.".startswith(later)] == []
+    if layer in ("values", "decode", "judge"):
+        allowed = {"io.BytesIO"}
+        assert [name for name in names - allowed if any(f"{name}.".startswith(f"{io}.") for io in NO_IO)] == []
+    if layer != "launch":
+        assert [name for name in names if name.startswith("subprocess")] == []
+    if layer not in ("testing", "plugin"):
+        assert [name for name in names if name.startswith("pytest")] == []
+
+
+def test_every_module_has_a_place_in_the_order():
+    assert {path.stem for path in PACKAGE.iterdir() if not path.name.startswith(("_", "py.typed", "data"))} == set(
+        ORDER
+    )

@@ -1,0 +1,58 @@
+"""Each report, with text of the user's that would act if it were not escaped."""
+
+import json
+import os
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from projects import GOOD, SWAPPED
+
+NAME = "[red]<img src=x onerror=alert(1)>`a`,::error::100%\x1b[31m\n"
+
+
+@pytest.fixture
+def hostile(project):
+    symbol = "".join(f"\\{ord(character):02X}" for character in NAME)
+    project.write(f"{NAME}.mlir", SWAPPED.replace("@g", f'@"{symbol}"'))
+    project.write("good.mlir", GOOD)
+    environment = {**os.environ, "GITHUB_STEP_SUMMARY": "summary.md", "GITHUB_WORKSPACE": str(project.folder)}
+    return project.check(".", "--junit", "r.xml", "--html", "r.html", "--github", env=environment)
+
+
+def test_the_terminal_and_the_rerun_line(hostile):
+    assert hostile.status == 1
+    assert "[red]<img" in hostile.out
+    assert "\x1b" not in hostile.out
+    assert all(cell["command"].isprintable() for cell in hostile.cells)
+
+
+def test_junit(hostile):
+    root = ElementTree.parse("r.xml")
+    [failure] = root.findall(".//failure")
+    assert len(root.findall(".//testcase")) == 4
+    assert "[red]<img" in failure.text
+
+
+def test_html(hostile):
+    page = Path("r.html").read_text()
+    assert "<img" not in page
+    assert "&lt;img" in page
+    assert not re.search(r'(src|href)="(?!#|data:)', page)
+
+
+def test_github(hostile):
+    outside = re.sub(r"::stop-commands::(\w+)\n.*::\1::\n", "", hostile.out, flags=re.DOTALL)
+    [annotation] = outside.splitlines()
+    assert re.match(r"::error file=[^,:]*%2C%3A%3Aerror%3A%3A100%25[^,:]*,line=2,", annotation)
+    summary = re.sub(r"(`+).*?\1", "", Path("summary.md").read_text(), flags=re.DOTALL)
+    assert "<img" not in summary
+
+
+def test_github_gets_no_more_annotations_than_it_shows(project):
+    project.write("a.mlir", SWAPPED)
+    run = project.check("a.mlir")
+    cells = [{**run.cells[1], "id": str(number), "path": f"{number}.mlir"} for number in range(30)]
+    project.write("many.json", json.dumps({"schema": 1, "cells": cells}))
+    assert len(re.findall(r"(?m)^::error ", project.run("merge", "many.json", "--github").out)) == 10
