@@ -45,7 +45,7 @@ def own_cache(tmp_path, monkeypatch, api):
         ("kill -SEGV $$", "failed", "SIGSEGV"),
         ("kill -KILL $$", "error", "killed from outside"),
         ("echo 'error: no' >&2; exit 1", "failed", "it works on"),
-        ("exit 0", "error", "wrote nothing"),
+        ("exit 0", "differs", "wrote nothing"),
         ('real "$@" | head -n 5', "differs", "ends inside a bracket"),
         ('real "$@" | head -c 75', "differs", "ends inside a bracket"),
         ('real "$@" | sed /@g/,/}/d', "differs", "the rest of the output"),

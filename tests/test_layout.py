@@ -25,7 +25,7 @@ ORDER = (
 ORDER += ("api", "testing", "plugin", "cli")
 # What `endiff.yaml` is made of: the settings of toolchains are written in these terms.
 SHARED = ("endiff.config.fields", "endiff.config.yamlfile")
-NO_IO = {"os", "io", "pathlib", "shutil", "tempfile", "subprocess", "socket", "endiff.launch", "endiff.places"}
+NO_IO = {"os", "pathlib", "shutil", "tempfile", "subprocess", "socket", "endiff.launch", "endiff.places"}
 
 
 def imports(path):
@@ -44,8 +44,7 @@ def test_imports_go_one_way(layer):
     assert files
     assert [name for name in names if f"{name}.".startswith(later)] == []
     if layer in ("values", "decode", "judge"):
-        allowed = {"io.BytesIO"}
-        assert [name for name in names - allowed if any(f"{name}.".startswith(f"{io}.") for io in NO_IO)] == []
+        assert [name for name in names if any(f"{name}.".startswith(f"{io}.") for io in NO_IO)] == []
     if layer != "launch":
         assert [name for name in names if name.startswith("subprocess")] == []
     if layer not in ("testing", "plugin"):

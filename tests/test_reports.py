@@ -1,6 +1,5 @@
 """Each report, with text of the user's that would act if it were not escaped."""
 
-import json
 import os
 import re
 from pathlib import Path
@@ -51,8 +50,6 @@ def test_github(hostile):
 
 
 def test_github_gets_no_more_annotations_than_it_shows(project):
-    project.write("a.mlir", SWAPPED)
-    run = project.check("a.mlir")
-    cells = [{**run.cells[1], "id": str(number), "path": f"{number}.mlir"} for number in range(30)]
-    project.write("many.json", json.dumps({"schema": 1, "cells": cells}))
-    assert len(re.findall(r"(?m)^::error ", project.run("merge", "many.json", "--github").out)) == 10
+    for number in range(12):
+        project.write(f"test/{number}/a.mlir", SWAPPED)
+    assert len(re.findall(r"(?m)^::error ", project.check("test", "--github").out)) == 10

@@ -40,8 +40,9 @@ S = TypeVar("S", bound=Section)
 
 
 def read_text(path: Path) -> str:
+    """Without blanks at the ends of lines, where PyYAML would refuse a tab."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return "\n".join(line.rstrip(" \t") for line in path.read_text(encoding="utf-8-sig").split("\n"))
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text", "Save it as UTF-8.") from None
     except OSError as error:

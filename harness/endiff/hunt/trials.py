@@ -30,7 +30,7 @@ class Trials:
 
     def together(self, specimens: Sequence[Specimen], progress: Callable[[float], None] = lambda _: None) -> Outcomes:
         outcomes: Outcomes = {}
-        waiting = list(_packs(specimens))
+        waiting, done = list(_packs(specimens)), 0
         while waiting:
             packs, waiting = waiting[:_PACKS_AT_ONCE], waiting[_PACKS_AT_ONCE:]
             for pack, cells in zip(packs, self._run(packs), strict=True):
@@ -40,7 +40,8 @@ class Trials:
                     outcomes |= {specimen: [self._share(specimen, cell) for cell in cells] for specimen in pack}
                 else:
                     waiting += (pack[: len(pack) // 2], pack[len(pack) // 2 :])
-            progress(len(outcomes) / len(specimens))
+            done += len(packs)
+            progress(done / (done + len(waiting)))
         return outcomes
 
     def control(self, route: str) -> list[Cell]:

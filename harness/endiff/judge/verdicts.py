@@ -38,7 +38,7 @@ class Jury:
         for identity, constant, finding in own.changed:
             if identity in kept and constant not in own.settled and constant.value:
                 own.settle(constant, Comparison(constant.value.count, True), finding)
-        return _Party(trace, own, bool(own.findings or trace.stop or trace.expected_to_fail))
+        return _Party(trace, own, bool(own.findings or own.problems or trace.stop or trace.expected_to_fail))
 
     def verdict(self, blank: Cell, trace: Trace, unstable: bool = False) -> Cell:
         """`unstable` says that the pipeline's text varies from run to run on a single host."""

@@ -20,13 +20,13 @@ def annotations(report: Report, workspace: Path) -> Iterator[str]:
         file = Path(path).resolve()
         name = str(file.relative_to(workspace.resolve())) if file.is_relative_to(workspace.resolve()) else path
         title = f"endiff: {cell.verdict} on {words.where(cell)}"
-        yield f"::error file={_property(name)},line={line},title={_property(title)}::{_data(words.described(cell))}"
+        yield f"::error file={_property(words.visible(name))},line={line},title={_property(title)}::{_data(words.described(cell))}"
     if len(places) > room:
         yield f"::error title=endiff::{len(places) - room} more lines have failures; the summary lists them"
     elif report.exit_status and not places:
         yield f"::error title=endiff::{words.conclusion(report)}"
     for warning in report.warnings[:MOST_ANNOTATIONS]:
-        yield f"::warning title=endiff::{_data(warning)}"
+        yield f"::warning title=endiff::{_data(words.visible(warning))}"
 
 
 def _data(text: str) -> str:

@@ -1,0 +1,85 @@
+"""The manual's commands. A block after a line such as `a.mlir`: is that file; a `console` block is run."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from endiff.cli.main import endiff
+from endiff.config.known_bugs import KnownBugs
+from endiff.config.project import Config
+from endiff.config.yamlfile import load_text
+from projects import TOP
+
+PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/*.md"))]
+BLOCK = re.compile(r"(?:^`([^`\n]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+GIT = {f"GIT_{who}_{what}": "tests" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```console" in page.read_text()], ids=lambda page: page.name
+)
+def test_console_blocks(project, page):
+    environment = {**os.environ, **GIT, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    for name, language, text in BLOCK.findall(page.read_text()):
+        if name:
+            project.write(name, text)
+        for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text * (language == "console"), re.MULTILINE):
+            result = subprocess.run(command, shell=True, capture_output=True, text=True, env=environment)
+            status = re.search(r"\[exit (\d)\]\n", shown)
+            assert result.returncode == (int(status[1]) if status else 0), command + result.stdout + result.stderr
+            for line in shown.removesuffix(status[0] if status else "").splitlines():
+                assert line in result.stdout, command
+
+
+def parse(words):
+    command, context = endiff, None
+    while hasattr(command, "commands"):
+        context = command.make_context(command.name, words[:1], context)
+        command, words = command.commands[words[0]], words[1:]
+    options = {name for parameter in command.params for name in (*parameter.opts, *parameter.secondary_opts)}
+    assert {word for word in words if word.startswith("-")} <= options
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_settings_and_links_exist(page):
+    text = page.read_text()
+    for _, language, block in BLOCK.findall(text):
+        for line in re.findall(r"^(?:\./)?endiff (.*)", block * (language == "sh"), re.MULTILINE):
+            parse(shlex.split(line, comments=True))
+        if language == "yaml":
+            load_text(block, KnownBugs if "bugs:" in block else Config, page.name, TOP)
+    for file, heading in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", text):
+        assert (page.parent / file).exists()
+        assert not heading or f"# {heading}" in (page.parent / file).read_text().lower().replace(" ", "-").replace(
+            "#-", "# "
+        )
+
+
+def test_the_ci_files_use_real_commands():
+    workflow, gitlab = (
+        yaml.safe_load((TOP / "ci" / name).read_text()) for name in ("github-workflow.yml", "gitlab-ci.yml")
+    )
+    steps = [step for job in workflow["jobs"].values() for step in job["steps"]]
+    lines = [line for step in steps for line in re.findall(r"/endiff ([^)\n]*)", step.get("run", ""))]
+    lines += [step["with"]["arguments"] for step in steps if "arguments" in step.get("with", {})]
+    lines += [line.removeprefix("endiff ") for job in gitlab.values() for line in job.get("script", ())]
+    assert len(lines) == 5
+    for line in lines:
+        parse(shlex.split(line))
+
+
+@pytest.mark.slow
+def test_the_workflow_passes_actionlint(tmp_path):
+    subprocess.run(
+        ["micromamba", "create", "-qy", "-p", tmp_path / "env", "-c", "conda-forge", "actionlint"], check=True
+    )
+    (tmp_path / ".github/workflows").mkdir(parents=True)
+    (tmp_path / ".github/workflows/endiff.yml").write_text((TOP / "ci/github-workflow.yml").read_text())
+    (tmp_path / ".endiff").symlink_to(TOP)
+    subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
+    assert subprocess.run([tmp_path / "env/bin/actionlint"], cwd=tmp_path).returncode == 0
