@@ -16,7 +16,8 @@ ENDIFF = [sys.executable, "-c", "from endiff.cli.main import main; main()"]
 def run_endiff(*args, prefix=(), **options):
     argv = [*prefix, *ENDIFF, *map(str, args)]
     options.setdefault("input", "")
-    result = subprocess.run(argv, capture_output=True, text=True, timeout=1200, **options)
+    options.setdefault("timeout", 1200)
+    result = subprocess.run(argv, capture_output=True, text=True, **options)
     assert "Traceback" not in result.stderr, result.stderr
     return result
 

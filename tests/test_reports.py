@@ -1,7 +1,9 @@
 """Each report, with text of the user's that would act if it were not escaped."""
 
+import json
 import os
 import re
+import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -53,3 +55,35 @@ def test_github_gets_no_more_annotations_than_it_shows(project):
     for number in range(12):
         project.write(f"test/{number}/a.mlir", SWAPPED)
     assert len(re.findall(r"(?m)^::error ", project.check("test", "--github").out)) == 10
+
+
+FILTERS = """<script>
+  const shown = () => [...document.querySelectorAll("td [data-verdict], td[data-verdict]")]
+    .filter(node => node.checkVisibility()).map(node => node.dataset.verdict).sort();
+  const type = (id, value) => {
+    const field = document.getElementById(id);
+    field.value = value;
+    field.dispatchEvent(new Event("input", {bubbles: true}));
+    return shown();
+  };
+  const seen = [shown(), type("host", "s390x"), type("name", "GOOD"), type("name", "")];
+  document.querySelector("input[value=pass]").click();
+  seen.push(shown(), document.images.length, document.querySelectorAll("svg line").length);
+  document.title = JSON.stringify(seen);
+</script>"""
+
+
+@pytest.mark.slow
+def test_the_page_filters_its_cells_in_a_browser(hostile, project):
+    page = project.write("driven.html", Path("r.html").read_text() + FILTERS)
+    argv = ["chromium", "--headless", "--no-sandbox", "--disable-background-networking", "--user-data-dir=profile"]
+    dom = subprocess.run([*argv, "--dump-dom", page.as_uri()], capture_output=True, text=True, check=True).stdout
+    assert json.loads(re.search("<title>(.*)</title>", dom)[1]) == [
+        ["pass", "pass", "pass", "wrong"],
+        ["pass", "wrong"],
+        ["pass"],
+        ["pass", "wrong"],
+        ["wrong"],
+        0,
+        4,
+    ]

@@ -72,7 +72,9 @@ def hunt(lab: Lab, aim: Aim, progress: Callable[[float], None] = lambda _: None)
         status = "unconfirmed" if cause not in confirmed else "known" if all(known) else "new"
         for specimen in group:
             outcomes[specimen] = [_as_member(cell, cause, status, known[0]) for cell in outcomes[specimen]]
-        text = f"// ENDIFF: cause: {cause}\n{fixture(trials.routes[example.route], [example])}"
+        targets = ", ".join(dict.fromkeys(cell.target for cell in failing if cell.target))
+        text = f"// ENDIFF: cause: {cause}\n" + f"// ENDIFF: targets: [{targets}]\n" * bool(targets)
+        text += fixture(trials.routes[example.route], [example])
         if not aim.no_reduce and cause in confirmed:
             text = _reduced(lab, text, failing[0])
         found = [cell for specimen in group for cell in failures[specimen]]
