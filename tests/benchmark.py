@@ -1,4 +1,4 @@
-"""endiff beside real lit under qemu: the same files, both hosts, the same number of jobs. docs/speed.md has the method."""
+"""endiff beside real lit under qemu: the same files, both hosts, the same number of jobs. See docs/speed.md."""
 
 import json
 import os
@@ -169,7 +169,7 @@ def large(top):
         folder = large_constant(top / f"large{megabytes}", megabytes)
         figures[megabytes] = endiff(folder, "--no-cache")
         require_faults(folder, 0)
-    seconds, own, tools, peak = figures[100]
+    _, own, tools, peak = figures[100]
     row(
         "a 100 MB constant: CPU",
         f"{own:.1f} s; the tools {tools:.1f} s",

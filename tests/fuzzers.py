@@ -1,4 +1,4 @@
-"""Mutation fuzzers for the parsers that endiff has of its own. `python tests/fuzzers.py SECONDS` runs each that long."""
+"""Mutation fuzzers for endiff's own parsers. `python tests/fuzzers.py SECONDS` runs each that long."""
 
 import re
 import sys
@@ -18,14 +18,12 @@ from endiff.judge.normalise import output_lines
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 FORMATS = ("mlir", "llvm", "spirv", "run")
-WORDS = (
-    rb"""
+WORDS = rb"""
     { } [ ] ( ) < > " \ , : = - 0x e+ . x ? @ % # ! ^ // ; dense< sparse< array< dense_resource< complex< {-# #-} i0 i1
     f80 index tensor< vector< loc( zeroinitializer splat undef c" 99999999999999999999 4294967295 0 -1 1e999 nan
     | && || 2>&1 > ' %if %else %{ %} %( %% RUN: DEFINE: REDEFINE: XFAIL: REQUIRES: ENDIFF: {{ }} not * & -o
 """.split()
-    + [b"\n", b"\0", b"\xff", b"// -----\n", b"\xff\xff\xff\xff", b"\0\0\0\0"]
-)  # noqa: SIM905
+WORDS += [b"\n", b"\0", b"\xff", b"// -----\n", b"\xff\xff\xff\xff", b"\0\0\0\0"]
 
 
 def samples(format):

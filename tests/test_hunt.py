@@ -43,7 +43,8 @@ def test_a_seed_gives_the_same_cases_and_another_gives_others():
 
 def test_a_fault_in_the_users_pipeline_is_new_until_its_example_is_accepted(project):
     project.write("endiff.yaml", "")
-    lower = "mlir-opt --allow-unregistered-dialect %{krnl-model} --pass-pipeline='builtin.module(krnl-model-lower{strategy=raw})'"
+    lower = "mlir-opt --allow-unregistered-dialect %{krnl-model}"
+    lower += " --pass-pipeline='builtin.module(krnl-model-lower{strategy=raw})'"
     aim = ("--run", f"{lower} | mlir-translate --mlir-to-llvmir", "--holder", "krnl", "--target", "sparc")
     aim += ("--type", "f32", "--encoding", "decimal", "--cases", "60", "--host", "native", "--no-reduce")
     run = project.run("hunt", *aim, "--out", "found")

@@ -8,6 +8,6 @@ def Lut_Dialect : Dialect {
 
 def Lut_TableOp : Op<Lut_Dialect, "table"> {
   let summary = "A named table of 32-bit entries";
-  let arguments = (ins StrAttr:$sym_name, I32ElementsAttr:$entries);
+  let arguments = (ins SymbolNameAttr:$sym_name, I32ElementsAttr:$entries);
   let assemblyFormat = "$sym_name `=` $entries attr-dict";
 }

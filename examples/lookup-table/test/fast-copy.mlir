@@ -1,4 +1,4 @@
 // RUN: lut-opt %s --lower-lut=fast-copy
 // ENDIFF: preserves: true
 
-lut.table "squares" = dense<[1, 4, 9, 16]> : tensor<4xi32>
+lut.table @squares = dense<[1, 4, 9, 16]> : tensor<4xi32>

@@ -20,7 +20,8 @@ def annotations(report: Report, workspace: Path) -> Iterator[str]:
         file = Path(path).resolve()
         name = str(file.relative_to(workspace.resolve())) if file.is_relative_to(workspace.resolve()) else path
         title = f"endiff: {cell.verdict} on {words.where(cell)}"
-        yield f"::error file={_property(words.visible(name))},line={line},title={_property(title)}::{_data(words.described(cell))}"
+        place = f"file={_property(words.visible(name))},line={line}"
+        yield f"::error {place},title={_property(title)}::{_data(words.described(cell))}"
     if len(places) > room:
         yield f"::error title=endiff::{len(places) - room} more lines have failures; the summary lists them"
     elif report.exit_status and not places:
