@@ -47,6 +47,6 @@ def test_the_gate_gives_each_side_its_own_build(example):
     assert run.status == 1, run.out + run.err
     assert {cell["case"]: cell["change"] for cell in run.cells if cell["change"]} == {
         "test/lower.mlir": "new",
-        "test/fast-copy.mlir": "fixed",
-        "test/plugin.mlir": "fixed",
+        "test/fast-copy.mlir": "cured",
+        "test/plugin.mlir": "cured",
     }
