@@ -98,3 +98,14 @@ def test_small_files_that_stand_for_vast_ones(project, name, text):
 )
 def test_past_a_limit_the_decoder_names_it(format, text):
     assert "limit" in decode(text.encode(), format, Reading()).problems[0]
+
+
+def test_a_pasted_space_in_yaml_is_named(project):
+    project.write("endiff.yaml", "hosts: [s390x]\nmlir:\u00a019\ntimeout: 5\n")
+    run = project.check()
+    assert (run.status, "line 2 has a no-break space" in run.err) == (2, True)
+
+
+def test_a_project_without_fixtures_is_told_whose_cases_ran(project):
+    project.write("endiff.yaml", "")
+    assert "names no `fixtures`" in project.check("--host", "native").out

@@ -1,5 +1,7 @@
 """Read YAML into a validated model, and name the file and line of whatever is wrong."""
 
+import re
+import unicodedata
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,6 +13,7 @@ from endiff.errors import UsageError, unknown_name
 
 MAX_NODES = 2_000_000  # aliases can make a small file stand for a vast one
 MAX_DEPTH = 64
+_FALSE_SPACE = re.compile("[\u00a0\u2000-\u200b\u202f\u3000]")  # as text that is pasted from a page has
 
 
 class Section(BaseModel):
@@ -80,10 +83,17 @@ def compose(text: str, name: str) -> yaml.Node | None:
         node: yaml.Node | None = yaml.compose(text, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise UsageError(f"{name}:{line}: not valid YAML: {error.problem}") from None
+        problem = error.problem
+        if blank := _FALSE_SPACE.search(text):
+            problem = f"{problem}; line {text.count(chr(10), 0, blank.start()) + 1} has a {_named(blank[0])}"
+        raise UsageError(f"{name}:{line}: not valid YAML: {problem}") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise UsageError(f"{name}: not valid YAML: {error}") from None
     return node
+
+
+def _named(character: str) -> str:
+    return f"{unicodedata.name(character).lower()} (U+{ord(character):04X}), which is no space to YAML"
 
 
 def _plain(node: yaml.Node, name: str, budget: list[int], depth: int) -> Any:

@@ -50,7 +50,7 @@ class Checker:
         return Report(
             tuple(cells),
             tuple(records(toolchains)),
-            (*_warnings(toolchains), *stale),
+            (*_warnings(toolchains), *stale, *self.selection.warnings),
             self.baseline.gone if self.baseline else (),
             self.selection.options.shard,
             plan_digest(self.ids),

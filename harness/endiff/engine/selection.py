@@ -49,6 +49,14 @@ class Selection:
             return [*self.options.paths, *[corpus()] * self.options.everything]
         return [Path(from_here(path)) for path in self.config.fixtures] or quick_corpus()
 
+    @property
+    def warnings(self) -> list[str]:
+        """A project must not take a pass of the bundled corpus for a pass of its own tests."""
+        has_file = self.options.config or find_config(self.root)
+        if has_file and not (self.options.paths or self.options.everything or self.config.fixtures):
+            return ["endiff.yaml names no `fixtures`, so these cases are endiff's own and not the project's"]
+        return []
+
     def plan(self, cases: Sequence[Case]) -> list[Planned]:
         cells = plan(cases, self.hosts, panel_hosts(self.config.hosts), self.targets)
         return [cell for cell in cells if not self.options.cells or cell.name in self.options.cells]

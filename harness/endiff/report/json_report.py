@@ -33,8 +33,8 @@ def from_json(text: str, name: str) -> Report:
     advice = "Make one with `endiff check --json FILE`."
     try:
         data: Any = json.loads(text)
-        if not isinstance(data, dict) or "schema" not in data:
-            raise UsageError(f"{name} is not an endiff report", advice)
+        if not isinstance(data, dict) or not isinstance(data.get("schema"), int):
+            raise UsageError(f"{name} is not an endiff report: it has no whole number as its 'schema'", advice)
         if data["schema"] != SCHEMA:
             raise UsageError(f"{name} has schema {data['schema']}, and this endiff reads {SCHEMA}", "Upgrade endiff.")
         return _adapter().validate_python(data)
