@@ -199,3 +199,23 @@ def test_init_writes_settings_that_check_can_use(project):
     before = Path("endiff.yaml").read_text()
     assert run_endiff("init").returncode == 2
     assert Path("endiff.yaml").read_text() == before
+
+
+def test_the_name_of_the_emulator_in_a_log_is_no_difference(project):
+    project.write("a.mlir", printed(300).replace("%s", "%s --cse --log-actions-to=-"))
+    assert project.check("a.mlir").verdicts == ["pass", "pass"]
+
+
+@pytest.mark.parametrize(("flag", "given"), [("", ""), ("--mlir-disable-threading=false", "=false")])
+def test_passes_run_on_one_thread_unless_the_case_chooses(project, flag, given):
+    project.wrap(f'echo "$@" >> {project.folder}/arguments; real "$@"')
+    project.write("a.mlir", printed(300).replace("%s", f"%s {flag}"))
+    assert project.check("a.mlir", "--no-cache").verdicts == ["pass", "pass"]
+    words = (project.folder / "arguments").read_text().split()
+    assert {word for word in words if "threading" in word} == {f"--mlir-disable-threading{given}"}
+
+
+def test_a_stray_sparse_index_is_named_against_a_stated_value(api):
+    text = "// RUN: mlir-opt %s --emit-bytecode | mlir-opt\n// ENDIFF: expect: {c.v: 'dense<[0, 5]> : tensor<2xi8>'}\n"
+    cells = api.check(text + "module attributes {c.v = sparse<[[1]], [5]> : tensor<2xi8>} {}").cells
+    assert [[each.kind for each in cell.findings] for cell in cells] == [[], ["out-of-range"], ["out-of-range"], []]

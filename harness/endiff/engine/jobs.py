@@ -14,6 +14,7 @@ from endiff.launch.command import Program
 from endiff.toolchains.model import Toolchain
 
 _ABSOLUTE_PATH = re.compile(r"(?:^-?-?[A-Za-z]|^@?|[=,{ '\"])(/.*)", re.DOTALL)
+_ONE_THREAD = "mlir-disable-threading"
 _PATH_END = re.compile(r"[,} '\")]")
 
 
@@ -106,6 +107,13 @@ def run_alone(job: Job, scratch: Scratch) -> Result:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def _on_one_thread(job: Job) -> tuple[str, ...]:
+    """Threads race to report, so two right runs would differ. Under qemu they can also take twenty times as long."""
+    if job.step.tool != "mlir-opt" or any(_ONE_THREAD in arg for arg in job.args):
+        return job.args
+    return (f"--{_ONE_THREAD}", *job.args)
+
+
 def _run_in(job: Job, folder: Path, work: Path, scratch: Scratch) -> Result:
     for name in (*job.files, job.step.output):
         if "/" in name:
@@ -119,7 +127,9 @@ def _run_in(job: Job, folder: Path, work: Path, scratch: Scratch) -> Result:
     stdout = folder / "out"
     stderr = stdout if job.step.merge_stderr else folder / "err"
     stdin = folder / "in" if job.stdin else None
-    ended = job.program.run(job.args, cwd=work, stdout=stdout, stderr=stderr, timeout=job.timeout, stdin=stdin)
+    ended = job.program.run(
+        _on_one_thread(job), cwd=work, stdout=stdout, stderr=stderr, timeout=job.timeout, stdin=stdin
+    )
     if ended.timed_out or ended.flooded:
         return Result(ended.status, stopped="time-out" if ended.timed_out else "flood")
     written = {

@@ -1,6 +1,6 @@
 """Find what each failure depends on, by making its specimen plainer for as long as it still fails."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,14 +10,17 @@ from endiff.hunt.routes import ROUTES
 from endiff.hunt.specimens import Specimen
 from endiff.hunt.trials import Trials
 from endiff.judge.result import Cell
+from endiff.toolchains.platforms import HOSTS
 
 _SMALL = 9  # elements
 
 
-def cause_of(specimen: Specimen) -> str:
+def cause_of(specimen: Specimen, cells: Iterable[Cell] = ()) -> str:
     """A name such as `print/hex/whole-words`, for a specimen that can be made no plainer."""
     size = ["large"] * (specimen.count > _SMALL and specimen.encoding != "hex-splat")
-    return "/".join((specimen.route, specimen.encoding, _storage(specimen), *size))
+    return "/".join(
+        (specimen.route, specimen.encoding, _storage(specimen), *size, *["any-host"] * _needs_no_swap(cells))
+    )
 
 
 def _storage(specimen: Specimen) -> str:
@@ -51,13 +54,13 @@ _PLAINER: tuple[Callable[[Specimen], Specimen], ...] = (
 )
 
 
-def plainest(failures: Mapping[Specimen, Iterable[Cell]], trials: Trials, mlir: int) -> dict[Specimen, Specimen]:
+def plainest(failures: Mapping[Specimen, Sequence[Cell]], trials: Trials, mlir: int) -> dict[Specimen, Specimen]:
     """For each failing specimen, the plainest one found that fails too. Alike specimens share the experiments."""
 
-    def likeness(specimen: Specimen, crashed: bool) -> tuple[object, ...]:
-        return cause_of(specimen), specimen.type, crashed
+    def likeness(specimen: Specimen, manner: tuple[bool, bool]) -> tuple[object, ...]:
+        return cause_of(specimen), specimen.type, manner
 
-    crashes = {specimen: _crashed(cells) for specimen, cells in failures.items()}
+    manners = {specimen: _manner(cells) for specimen, cells in failures.items()}
     current = {specimen: specimen for specimen in failures}
     for plainer in _PLAINER:
         tried: dict[tuple[object, ...], Specimen] = {}
@@ -65,14 +68,24 @@ def plainest(failures: Mapping[Specimen, Iterable[Cell]], trials: Trials, mlir: 
             other = plainer(specimen)
             route = trials.routes[other.route]
             if other != specimen and route.takes(other.type, other.encoding, mlir):
-                tried.setdefault(likeness(specimen, crashes[original]), fitted(other, route))
+                tried.setdefault(likeness(specimen, manners[original]), fitted(other, route))
         outcomes = trials.together(list(tried.values()))
         for original, specimen in current.items():
-            simple = tried.get(likeness(specimen, crashes[original]))
-            if simple and any(map(is_failing, outcomes[simple])) and _crashed(outcomes[simple]) == crashes[original]:
+            simple = tried.get(likeness(specimen, manners[original]))
+            if simple and any(map(is_failing, outcomes[simple])) and _manner(outcomes[simple]) == manners[original]:
                 current[original] = simple
     return current
 
 
-def _crashed(cells: Iterable[Cell]) -> bool:
-    return any(cell.failure and cell.failure.status for cell in cells)
+def _manner(cells: Sequence[Cell]) -> tuple[bool, bool]:
+    """A plainer specimen that fails in another manner has another fault."""
+    if _needs_no_swap(cells):
+        return True, False
+    return False, any(cell.failure and cell.failure.status for cell in cells)
+
+
+def _needs_no_swap(cells: Iterable[Cell]) -> bool:
+    return any(
+        is_failing(cell) and not cell.target and all(HOSTS[host].order == "little" for host in cell.hosts)
+        for cell in cells
+    )

@@ -61,7 +61,7 @@ def hunt(lab: Lab, aim: Aim, progress: Callable[[float], None] = lambda _: None)
     simplest = plainest(failures, trials, mlir)
     members: dict[str, list[Specimen]] = {}
     for specimen, simple in simplest.items():
-        members.setdefault(cause_of(simple), []).append(specimen)
+        members.setdefault(cause_of(simple, failures[specimen]), []).append(specimen)
     confirmed = _confirmed({cause: [simplest[each] for each in group] for cause, group in members.items()}, trials)
     bugs = _known_causes(lab)
     groups = []

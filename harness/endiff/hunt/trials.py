@@ -13,7 +13,7 @@ from endiff.hunt.specimens import Specimen
 from endiff.judge.result import Cell, Failure, Verdict
 from endiff.report.words import headline
 
-_PACK, _PACKS_AT_ONCE = 100, 32
+_PACK, _PACKS_AT_ONCE, _NOT_WORTH_HALVING = 100, 32, 7
 _OWNER = re.compile(r"@c(\d+)")
 
 Pack = Sequence[Specimen]
@@ -38,6 +38,8 @@ class Trials:
                     outcomes[pack[0]] = [_unless_refused(cell) for cell in cells]
                 elif all(self._divides(pack, at, cell) for at, cell in enumerate(cells)):
                     outcomes |= {specimen: [self._share(specimen, cell) for cell in cells] for specimen in pack}
+                elif len(pack) <= _NOT_WORTH_HALVING:
+                    waiting += ([specimen] for specimen in pack)
                 else:
                     waiting += (pack[: len(pack) // 2], pack[len(pack) // 2 :])
             done += len(packs)

@@ -291,6 +291,8 @@ def _needs_target(constant: Constant) -> str:
 
 
 def _other_type(expected: Constant, actual: Constant) -> Comparison:
+    if stray := stray_index(actual):
+        return Comparison(1, True, stray)
     left, right = (f"{each.value.count if each.value else 0} elements, {each.type}" for each in (expected, actual))
     digest = digest_of(left.encode(), right.encode(), actual.value.data if actual.value else b"")
     return Comparison(1, True, Finding(expected.label, expected.type, 0, left, right, "other", digest=digest))

@@ -13,6 +13,7 @@ _LAYOUT = re.compile(rb'(?<=target datalayout = ")[^"\n]*')
 _ENTRY_MARK = re.compile(STRING + rb"|[<>\[\](),]")
 _ADDRESS = re.compile(r'(?<!")\b0x[0-9a-f]{7,12}\b')
 _TOOL_PATH = re.compile(r"(?:/[^/\s:'\"]+)+/(?=[\w.+-]+(?::| --help))")
+_THREAD = re.compile(r"^\[thread [^\]\n]*\]", re.MULTILINE)  # in a log of actions: the name of the emulator or loader
 _EMULATOR_NOTE = re.compile(r"^qemu(?:-[\w-]+)?: .*\n?", re.MULTILINE)
 
 
@@ -22,14 +23,18 @@ def output_lines(document: Document) -> list[str]:
         text = _sorted_entries(_renamed(text))
     elif document.format == "llvm":  # a layout that was made from such entries
         text = _LAYOUT.sub(lambda match: b"-".join(sorted(match[0].split(b"-"))), text)
-    lines = _ADDRESS.sub("0x...", text.replace(HOLE, b"<constant> ").decode(errors="backslashreplace")).splitlines()
+    lines = _of_any_process(text.replace(HOLE, b"<constant> ").decode(errors="backslashreplace")).splitlines()
     return [" ".join(line.split()) for line in lines if line.strip()]
 
 
 def diagnostic_lines(text: str) -> list[str]:
     """In a fixed order, because passes that run in parallel print in any."""
-    text = _TOOL_PATH.sub("", _ADDRESS.sub("0x...", _EMULATOR_NOTE.sub("", text)))
+    text = _TOOL_PATH.sub("", _of_any_process(_EMULATOR_NOTE.sub("", text)))
     return sorted(" ".join(line.split()) for line in text.splitlines() if line.strip())
+
+
+def _of_any_process(text: str) -> str:
+    return _THREAD.sub("[thread]", _ADDRESS.sub("0x...", text))
 
 
 def _renamed(text: bytes) -> bytes:
