@@ -219,3 +219,10 @@ def test_a_stray_sparse_index_is_named_against_a_stated_value(api):
     text = "// RUN: mlir-opt %s --emit-bytecode | mlir-opt\n// ENDIFF: expect: {c.v: 'dense<[0, 5]> : tensor<2xi8>'}\n"
     cells = api.check(text + "module attributes {c.v = sparse<[[1]], [5]> : tensor<2xi8>} {}").cells
     assert [[each.kind for each in cell.findings] for cell in cells] == [[], ["out-of-range"], ["out-of-range"], []]
+
+
+def test_a_printed_integer_with_bits_above_its_width_is_wrong(api):
+    text = '// RUN: mlir-opt %s\nmodule attributes {c.v = dense<"0xCE49561AC9F22CA401"> : tensor<1xi65>} {}'
+    right, wrong = api.check(text).cells
+    assert (right.verdict, wrong.verdict, wrong.incomplete) == ("pass", "wrong", "")
+    assert int(wrong.findings[0].actual) >= 1 << 65

@@ -25,7 +25,8 @@ def test_a_hunt_finds_each_kind_of_fault_and_raises_no_false_alarm(project):
     run = project.run("hunt", "--seed", "1", "--no-reduce")
     assert {"byte-swap", "word-swap", "zeroed"} <= {each["kind"] for cell in run.cells for each in cell["findings"]}
     assert len({cell["case"] for cell in run.cells}) == 200
-    assert {cell["verdict"] for cell in run.cells if set(cell["hosts"]) == {NATIVE}} == {"pass", "blind"}
+    native = [cell for cell in run.cells if set(cell["hosts"]) == {NATIVE} and "/any-host" not in cell["note"]]
+    assert {cell["verdict"] for cell in native} == {"pass", "blind"}
     assert (run.status, {group["status"] for group in run.report["groups"]}) == (0, {"known"})
     for cell in Random(0).sample(run.cells, 3):
         alone = project.run(*cell["command"].split()[1:], "--no-reduce")

@@ -121,7 +121,7 @@ class Parser:
         close = self.text.find(b">" if type_.vector else b"]", self.position, self.end)
         if close < 0 or _NOT_PLAIN.search(self.text, self.position, close):
             return None
-        data = encode_list(self.text, self.position, close, kind, noise=kind.name.encode())
+        data = encode_list(self.text, self.position, close, kind, exact=True, noise=kind.name.encode())
         _check_length(len(data) // kind.size, type_)
         self.position = close + 1
         return Operand([Value(kind, type_.length, data)])
@@ -204,7 +204,7 @@ def _bits(token: bytes, kind: Element) -> int:
     if token[:3] in (b"0xH", b"0xR", b"0xK", b"f0x", b"u0x", b"s0x"):
         return int(token[3:], 16)
     if kind.format is None:
-        return pattern(token, kind)
+        return pattern(token, kind, exact=True)
     if nan := _NAN.fullmatch(token):
         return kind.format.nan(nan[1] == b"-", int(nan[3] or b"0", 16), quiet=nan[2] != b"s")
     if b"p" in token.lower():

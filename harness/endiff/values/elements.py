@@ -49,7 +49,7 @@ class Element:
         if self.format:
             return self.format.to_double(pattern)
         signed = self.bits > 1 and "ui" not in self.name
-        return pattern - (1 << self.bits) if signed and pattern >> (self.bits - 1) else pattern
+        return pattern - (1 << self.bits) if signed and pattern >> (self.bits - 1) == 1 else pattern
 
     def _show_part(self, pattern: int) -> str:
         return self.format.show(pattern) if self.format else str(self.number(pattern))

@@ -34,6 +34,8 @@ def pattern(token: bytes, element: Element, exact: bool = False) -> int:
         number = int(token, 16 if b"x" in token else 10)
     else:
         raise _not_a(token, element.name)
+    if exact and element.bits > 64 and 1 << element.bits <= number < 1 << 8 * element.part_size:
+        return number  # a tool printed bits above the width; they stay, so that it equals no right value
     if not -(1 << element.bits >> 1) <= number < 1 << element.bits:
         raise DecodeError(f"{_quote(token)} does not fit in {element.name}")
     return number & ((1 << element.bits) - 1)
