@@ -21,6 +21,14 @@ else()
   set(translate mlir-translate)
 endif()
 
+# The parser overruns a buffer for a hex splat. Without the stack guard that Debian's build has, that goes unnoticed.
+foreach(parser MLIRAsmParser obj.MLIRAsmParser)
+  if(TARGET ${parser})
+    set_property(TARGET ${parser} APPEND PROPERTY COMPILE_OPTIONS -fstack-protector-strong)
+    set_property(TARGET ${parser} PROPERTY DISABLE_PRECOMPILE_HEADERS ON)
+  endif()
+endforeach()
+
 if(ENDIFF_KRNL_MODEL)
   add_library(endiff-krnl-model OBJECT EXCLUDE_FROM_ALL ../../krnl-model/KrnlModel.cpp LinkKrnlModel.cpp)
   llvm_update_compile_flags(endiff-krnl-model)
