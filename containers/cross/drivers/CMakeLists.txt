@@ -21,10 +21,10 @@ else()
   set(translate mlir-translate)
 endif()
 
-# The parser overruns a buffer for a hex splat. Without the stack guard that Debian's build has, that goes unnoticed.
+# The parser overruns a buffer for a hex splat. That goes unnoticed unless its frames are small and guarded, as in Debian.
 foreach(parser MLIRAsmParser obj.MLIRAsmParser)
   if(TARGET ${parser})
-    set_property(TARGET ${parser} APPEND PROPERTY COMPILE_OPTIONS -fstack-protector-strong)
+    set_property(TARGET ${parser} APPEND PROPERTY COMPILE_OPTIONS -O2 -fstack-protector-strong)
     set_property(TARGET ${parser} PROPERTY DISABLE_PRECOMPILE_HEADERS ON)
   endif()
 endforeach()
