@@ -49,15 +49,15 @@ def timed(argv, folder):
     return time.perf_counter() - start, result.stdout
 
 
-def endiff(folder, *flags, runs=3):
+def endiff(folder, *flags, paths=(".",), runs=3):
     """The medians of its time, its own CPU time, the tools' CPU time, and its peak memory."""
-    argv = [sys.executable, "-c", MEASURED, "check", ".", "-j", JOBS, "--json", folder.with_suffix(".json"), *flags]
+    argv = [sys.executable, "-c", MEASURED, "check", *paths, "-j", JOBS, "--json", folder.with_suffix(".json"), *flags]
     results = [timed(argv, folder) for _ in range(runs)]
     figures = [(seconds, *map(float, out.splitlines()[-1].split())) for seconds, out in results]
     return [statistics.median(column) for column in zip(*figures, strict=True)]
 
 
-def lit(folder):
+def lit(folder, paths=(".",)):
     """FileCheck only reads its input here, which is to lit's advantage."""
     total = 0
     (folder / "lit.cfg").write_text(LIT_CONFIG)
@@ -73,7 +73,7 @@ def lit(folder):
                 Path(scratch, name).chmod(0o755)
             params = (f"-Dbin={scratch}", f"-Dout={scratch}/out", f"-Dtriple={HOSTS[host].triple}")
             seconds, out = timed(
-                [sys.executable, source_tree() / "llvm/utils/lit/lit.py", "-sj", JOBS, *params, "."], folder
+                [sys.executable, source_tree() / "llvm/utils/lit/lit.py", "-sj", JOBS, *params, *paths], folder
             )
         print(f"  lit on {host}: {seconds:.1f} s, {' '.join(out.rpartition('Total')[2].split())}", file=sys.stderr)
         total += seconds
@@ -141,25 +141,18 @@ def small(top):
 def upstream(top):
     folder, tests = top / "upstream", source_tree() / "mlir/test"
     shutil.copytree(tests, folder)
-    wanted = {folder / name for name in with_constants()}
-    for path in (path for path in folder.rglob("*") if path.is_file() and "Inputs" not in path.parts):
-        if path not in wanted and (
-            path.name.startswith("lit.") or b"RUN:" in path.read_bytes() or path.suffix == ".mlirbc"
-        ):
-            path.unlink()
-    others = [str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file() and path not in wanted]
-    (folder / "endiff.yaml").write_text(
-        json.dumps({"exclude": [name for name in others if name.endswith((".mlir", ".ll"))]})
-    )
-    ours, theirs = endiff(folder, "--no-cache", runs=1)[0], lit(folder)
+    for settings in folder.rglob("lit.*"):
+        settings.unlink()
+    wanted = with_constants()
+    ours, theirs = endiff(folder, "--no-cache", paths=wanted, runs=1)[0], lit(folder, wanted)
     row(
         f"{len(wanted)} upstream files, no cache",
         f"{ours:.1f} s; lit {theirs:.0f} s",
         f"{theirs / ours:.1f}x lit",
         "2.2x",
     )
-    endiff(folder, runs=1)
-    again = endiff(folder)[0]
+    endiff(folder, paths=wanted, runs=1)
+    again = endiff(folder, paths=wanted)[0]
     row("the same, nothing changed", f"{again:.2f} s", f"{theirs / again:.0f}x lit", "40x")
 
 

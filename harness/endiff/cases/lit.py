@@ -64,12 +64,14 @@ def read_script(
 def _directives(source: bytes) -> Iterator[tuple[int, str, str]]:
     """Only lines with a keyword are decoded: the rest of a model can be gigabytes."""
     starts = set()
+    # Each keyword has one of these letters, and hex has none. One byte is found many times faster than a word.
+    limit = max(source.rfind(letter) for letter in (b"N", b"Q", b"X")) + max(map(len, _KEYWORDS))
     for keyword in _KEYWORDS:
-        at = source.find(keyword)
+        at = source.find(keyword, 0, limit)
         while at >= 0:
             starts.add(source.rfind(b"\n", 0, at) + 1)
             end = source.find(b"\n", at)
-            at = source.find(keyword, end) if end >= 0 else -1
+            at = source.find(keyword, end, limit) if end >= 0 else -1
     line, counted = 1, 0
     for start in sorted(starts):
         line, counted = line + source.count(b"\n", counted, start), start
