@@ -23,7 +23,9 @@ def shared():
         folder = Path(name)
         folder.chmod(0o755)
         subprocess.run(["git", "bundle", "create", "-q", folder / "endiff.bundle", "HEAD"], cwd=TOP, check=True)
-        subprocess.run(["git", "clone", "-q", "endiff.bundle", "clone"], cwd=folder, check=True)
+        subprocess.run(
+            ["git", "-c", "advice.detachedHead=false", "clone", "-q", "endiff.bundle", "clone"], cwd=folder, check=True
+        )
         subprocess.run([sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "./clone"], cwd=folder, check=True)
         yield folder
 

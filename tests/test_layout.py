@@ -1,6 +1,7 @@
 """Data flows one way, and only `launch` starts processes."""
 
 import ast
+import re
 
 import pytest
 from projects import TOP
@@ -55,3 +56,11 @@ def test_every_module_has_a_place_in_the_order():
     assert {path.stem for path in PACKAGE.iterdir() if not path.name.startswith(("_", "py.typed", "data"))} == set(
         ORDER
     )
+
+
+def test_possessive_groups_work_on_early_releases_of_python_3_11():
+    """decode/text.py says why."""
+    endings = [
+        ending for file in PACKAGE.rglob("*.py") for ending in re.findall(r"(.{5})(?<!\\)\)[*+]\+", file.read_text())
+    ]
+    assert set(endings) == {"|(?!)"}

@@ -8,7 +8,7 @@ from endiff import limits
 _TOKEN = re.compile(r"\s*([()!]|&&|\|\||(?:[-+=._a-zA-Z0-9]|\{\{.+?\}\})+)")
 
 
-_ARM = r"%\{((?:(?!%if |%\}).)*+)%\}"
+_ARM = r"%\{((?:(?!%if |%\}).|(?!))*+)%\}"
 _INNERMOST_IF = re.compile(rf"%if ([^%]*+){_ARM}(?:\s*+%else\s*+{_ARM})?+(?!\s*+%else)")
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 _TOKEN = re.compile(
     r"\s*+(?:(?P<operator>&&|\|\||\|&?|;|\d?>&\d|&>|\d?>>|\d?>|<|&)"
-    r"""|(?P<word>(?:[^\s|&;<>'"\\]++|\\.|'[^']*+'|"(?:[^"\\]++|\\.)*+")++)|(?P<end>\Z))""",
+    r"""|(?P<word>(?:[^\s|&;<>'"\\]++|\\.|'[^']*+'|"(?:[^"\\]++|\\.|(?!))*+"|(?!))++)|(?P<end>\Z))""",
     re.DOTALL,
 )
-_QUOTING = re.compile(r"""\\(.)|'([^']*+)'|"((?:[^"\\]++|\\.)*+)\"""", re.DOTALL)
+_QUOTING = re.compile(r"""\\(.)|'([^']*+)'|"((?:[^"\\]++|\\.|(?!))*+)\"""", re.DOTALL)
 _ESCAPE_IN_QUOTES = re.compile(r'\\(["\\])')
 _SUBSTITUTION = r"%%|%\{/?(?P<real>[sSptT]):real\}|%\{[^}\s]*\}|%basename_t|%/?(?P<letter>[sSptT])(?![a-zA-Z_])|%\w+"
 

@@ -11,7 +11,7 @@ MODULE_HEADER = b"; ModuleID = "
 
 _STATEMENT = re.compile(
     rb"^[ \t]*+(?:(?P<struct>%" + NAME + rb")\s*+=\s*+type\b"
-    rb"|@(?P<global>" + NAME + rb")\s*+=(?P<words>(?:\s++(?!global\b|constant\b)\w++(?:\(\w+\))?)*+)"
+    rb"|@(?P<global>" + NAME + rb")\s*+=(?P<words>(?:\s++(?!global\b|constant\b)\w++(?:\(\w+\))?|(?!))*+)"
     rb"\s++(?:global|constant)\b"
     rb"|define\b[^@\n]*+@(?P<function>" + NAME + rb"))",
     re.MULTILINE,
@@ -23,11 +23,11 @@ _IN_BODY = re.compile(
     rb"|(?P<type>\b(?:" + SCALAR_TYPE + rb")\b|[\[<](?=(?:vscale x )?\d+ x )|<?\{(?= ))"
 )
 _PARAMETER_WORDS = re.compile(
-    rb"(?:\s++(?:noundef|signext|zeroext|inreg|immarg|returned|(?:range|nofpclass)\([^)]*\)))*+"
+    rb"(?:\s++(?:noundef|signext|zeroext|inreg|immarg|returned|(?:range|nofpclass)\([^)]*\))|(?!))*+"
 )
 _SECOND = re.compile(rb"\s*+(?:[%@]" + NAME + rb"|undef|poison)?\s*+,")
 _INCOMING = re.compile(rb"(?:[^\[\n]*?,)?\s*+\[ ")
-_NO_NUMBERS = re.compile(rb"\s*+(?:undef|poison|null|none|@|[a-z_]++(?: \w++)*+ ?[(@]|[\[{<]\{?\s*+[\]}])")
+_NO_NUMBERS = re.compile(rb"\s*+(?:undef|poison|null|none|@|[a-z_]++(?: \w++|(?!))*+ ?[(@]|[\[{<]\{?\s*+[\]}])")
 
 
 def decode(text: bytes) -> Document:

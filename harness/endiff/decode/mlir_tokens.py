@@ -8,7 +8,7 @@ from endiff.errors import DecodeError
 
 _ID = rb"[A-Za-z_][\w$.]*+"
 _SUFFIX_ID = rb"[\w$.\-]++"
-_GAP = rb"(?:\s++|//[^\n]*+)*+"
+_GAP = rb"(?:\s++|//[^\n]*+|(?!))*+"
 _NUMBER = rb"-?(?:0x[0-9a-fA-F]++|\d++(?:\.\d*+(?:[eE][-+]?\d++)?)?)"
 _KEYWORDS = rb"module|func|call|call_indirect|return|unrealized_conversion_cast"
 
@@ -19,7 +19,7 @@ _NOISE = (
     rb"|%" + _SUFFIX_ID + rb"(?:#\d++)?(?!(?::\d++)?\s*+=)"
     rb"|(?!(?:true|false|loc|" + _KEYWORDS + rb")\b)[A-Za-z_][\w$]*+(?![.<]|\s*+=|\s++<)"
     rb"|(?!(?:dense|dense_resource|sparse|array)\b)[!#]?" + _ID + rb'<[^<>"\n(]*+>'
-    rb")*+"
+    rb"|(?!))*+"
 )
 
 TOKEN = re.compile(

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 
 from endiff.values.document import HOLE
 
-STRING = rb'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'  # unrolled: the plain form takes gigabytes on a large string
+# A group that repeats possessively ends in `|(?!)`, here and elsewhere. Without that, Python before 3.11.5, which
+# Debian 12 has, goes on from wherever the last and failed repetition stopped.
+STRING = rb'"[^"\\\n]*+(?:\\.[^"\\\n]*+|(?!))*+"'  # unrolled: the plain form takes gigabytes on a large string
 
 _BARE_BACKSLASH = re.compile(rb"\\(?![0-9a-fA-F]{2})")
 
