@@ -97,7 +97,7 @@ def test_different_pipelines_share_a_process_and_a_hex_splat_never_does(project)
     project.write("test/splat.mlir", printed(0).replace("[7, 0]", '"0x07000000"'))
     project.wrap(f'echo "$@" >> {project.folder}/starts; real "$@"')
     assert set(project.check("test", "--no-cache", "-j", "1").verdicts) == {"pass"}
-    assert "splat.mlir" in Path("starts").read_text().splitlines()
+    assert "--mlir-disable-threading splat.mlir" in Path("starts").read_text().splitlines()
 
 
 def test_a_changed_tool_or_file_never_gets_an_old_result(project):

@@ -56,6 +56,7 @@ def test_the_gate_leaves_the_tree_alone_and_caches_its_baseline(project):
     assert project.run("gate", "--base", "no-such-branch").status == 2
 
 
+@pytest.mark.slow
 def test_three_merged_shards_equal_the_whole_run(project, corpus_run):
     whole, shards = corpus_run(), [corpus_run("--shard", f"{index}/3") for index in (1, 2, 3)]
     names = [project.write(f"{index}.json", json.dumps(shard)) for index, shard in enumerate(shards)]

@@ -109,9 +109,9 @@ def test_a_model_reduces_to_a_short_lit_test(project, constants, elements):
     [
         ("dense_resource/model.mlir", (), "dense_resource"),
         ("arith-to-spirv/resource-types.mlir", (), "arith.constant"),
-        ("krnl/printed-splat.mlir", (), "SIGABRT"),
-        ("bytecode/dense.mlir", (), "emit-bytecode"),
-        ("krnl/threshold.mlir", ("--target", "sparc"), "257xf32"),
+        pytest.param("krnl/printed-splat.mlir", (), "SIGABRT", marks=pytest.mark.slow),
+        pytest.param("bytecode/dense.mlir", (), "emit-bytecode", marks=pytest.mark.slow),
+        pytest.param("krnl/threshold.mlir", ("--target", "sparc"), "257xf32", marks=pytest.mark.slow),
     ],
 )
 def test_reduce_keeps_the_fault(project, case, options, kept):
