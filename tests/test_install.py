@@ -42,7 +42,7 @@ def test_the_first_command_of_the_readme(base_image, shared):
 
 
 def test_the_second_command_of_the_readme(base_image, shared):
-    with machine(image_with(base_image, "python3-venv", "git", "gpg"), shared) as user:
+    with machine(image_with(base_image, "python3-venv", "git", "gpg", "gpg-agent"), shared) as user:
         out = user.run(f"git clone -q {shared}/endiff.bundle endiff; cd endiff; {readme_commands()[1]}")
     print(out.splitlines()[-1])
     assert " passed" in out.splitlines()[-1]
