@@ -1,6 +1,7 @@
 """The committed project, as an ordinary user meets it on a clean Debian machine."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from machines import image_with, machine
-from projects import GOOD, SWAPPED, TOP, essence
+from projects import GOOD, SWAPPED, TOP, Project, essence
 
 pytestmark = [pytest.mark.slow, pytest.mark.docker]
 
@@ -59,22 +60,30 @@ def test_a_wheel_and_a_git_url_on_the_oldest_and_the_newest_python(base_image, s
                 assert RESOURCE_FAULT in user.run("cd elsewhere; ../env/bin/endiff check --no-cache")
 
 
-def test_xdist_workers_in_two_containers_give_the_whole_run(base_image, shared):
+def check_on_workers(machines, folder, scratch):
+    """xdist reaches a remote worker through `ssh`, which here enters a container."""
+    for each in machines:
+        each.run(f"cp -r {folder} .")
+    (scratch / "ssh").write_text('#!/bin/sh\nexec docker exec -i "$2" sh -c "$3"\n')
+    (scratch / "ssh").chmod(0o755)
+    workers = [f"--tx=ssh={each.name}//python=/home/user/env/bin/python//chdir=project" for each in machines]
+    options = ["--endiff", f"--endiff-json={scratch}/workers.json", "-v", "-d", "--max-worker-restart=0", *workers]
+    environment = {**os.environ, "PATH": f"{scratch}:{os.environ['PATH']}"}
+    argv = [sys.executable, "-m", "pytest", *options]
+    result = subprocess.run(argv, cwd=folder, env=environment, capture_output=True, text=True, timeout=600)
+    assert all(f"[gw{number}] [" in result.stdout for number in (0, 1)), result.stdout + result.stderr
+    assert "3 failed, 9 passed" in result.stdout, result.stdout
+    assert essence(json.loads((scratch / "workers.json").read_text())) == essence(Project(folder).check(".").report)
+
+
+def test_xdist_workers_in_two_containers_give_the_whole_run(base_image, shared, tmp_path):
     folder = shared / "project"
     folder.mkdir()
+    (folder / "endiff.yaml").write_text("fixtures: [.]\n")
     for number in range(6):
         (folder / f"{number}.mlir").write_text((GOOD, SWAPPED)[number % 2].replace("@g", f"@g{number}"))
     image = image_with(base_image, "python3-venv")
     with machine(image, shared) as first, machine(image, shared) as second:
-        workers = []
         for each in (first, second):
             each.run(f"python3 -m venv env; env/bin/pip install -q {shared}/*.whl; env/bin/endiff setup")
-            workers += ("--tx", f"popen//python=docker exec -i -w {folder} {each.name} /home/user/env/bin/python")
-        argv = [sys.executable, "-m", "pytest", "--endiff", "--endiff-json", shared / "workers.json", "-v", "-d"]
-        result = subprocess.run([*argv, *workers, "."], cwd=folder, capture_output=True, text=True)
-    subprocess.run([sys.executable, "-m", "endiff", "check", ".", "--json", shared / "whole.json"], cwd=folder)
-    assert all(f"[gw{number}] [" in result.stdout for number in (0, 1)), result.stdout + result.stderr
-    assert "3 failed, 9 passed" in result.stdout
-    assert essence(json.loads((shared / "workers.json").read_text())) == essence(
-        json.loads((shared / "whole.json").read_text())
-    )
+        check_on_workers((first, second), folder, tmp_path)
