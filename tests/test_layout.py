@@ -61,6 +61,6 @@ def test_every_module_has_a_place_in_the_order():
 def test_possessive_groups_work_on_early_releases_of_python_3_11():
     """decode/text.py says why."""
     endings = [
-        ending for file in PACKAGE.rglob("*.py") for ending in re.findall(r"(.{5})(?<!\\)\)[*+]\+", file.read_text())
+        ending for file in PACKAGE.rglob("*.py") for ending in re.findall(r"(.{5})(?<!\\)\)[*+?]\+", file.read_text())
     ]
     assert set(endings) == {"|(?!)"}

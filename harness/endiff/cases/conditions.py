@@ -9,7 +9,7 @@ _TOKEN = re.compile(r"\s*([()!]|&&|\|\||(?:[-+=._a-zA-Z0-9]|\{\{.+?\}\})+)")
 
 
 _ARM = r"%\{((?:(?!%if |%\}).|(?!))*+)%\}"
-_INNERMOST_IF = re.compile(rf"%if ([^%]*+){_ARM}(?:\s*+%else\s*+{_ARM})?+(?!\s*+%else)")
+_INNERMOST_IF = re.compile(rf"%if ([^%]*+){_ARM}(?:\s*+%else\s*+{_ARM}|(?!))?+(?!\s*+%else)")
 
 
 def common_features(mlir: int, configured: tuple[str, ...]) -> frozenset[str]:
