@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from endiff.errors import UsageError
-from endiff.toolchains.built.registry import Built, choose
+from endiff.toolchains.built.registry import Built, all_built, choose
 from endiff.toolchains.debian.trees import Debian
 from endiff.toolchains.files import file_program, is_script, llvm_version
 from endiff.toolchains.model import Toolchain
@@ -27,7 +27,7 @@ class Supplies:
 def assemble(supplies: Supplies, host: Platform) -> tuple[Toolchain, Built | None]:
     """The toolchain, and the build that its `mlir-opt` comes from, if it does."""
     own = supplies.settings.tools_of(host.name).programs
-    built, toolchain = choose(host, supplies.settings.toolchains), None
+    built, toolchain = choose(host, supplies.settings.toolchains, supplies.settings.mlir), None
     picked = built is not None and built.name in supplies.settings.toolchains
     if picked and "mlir-opt" in own:
         raise UsageError(
@@ -42,9 +42,11 @@ def assemble(supplies: Supplies, host: Platform) -> tuple[Toolchain, Built | Non
     if own:
         toolchain = _with_own_tools(supplies, host, toolchain)
     if not toolchain:
+        others = [record for record in all_built() if record.host == host.name]
         raise NotSetUp(
-            f"Debian has no MLIR for {host.name}, and none has been built",
-            f"Run `endiff build --host {host.name}`, or `endiff toolchain import FILE`.",
+            f"Debian has no MLIR for {host.name}, and MLIR {supplies.settings.mlir} has not been built for it",
+            f"Run `endiff build --host {host.name}`, or `endiff toolchain import FILE`."
+            + "".join(f" `--toolchain {record.name}` picks its MLIR {record.version}." for record in others[-1:]),
         )
     if not supplies.debian.store.examining:
         for name in supplies.settings.projects:

@@ -44,6 +44,10 @@ class Built:
     imported: bool = False  # from a file or an image, so its headers and libraries are not here
 
     @property
+    def mlir(self) -> int:
+        return int(self.version.split(".")[0])
+
+    @property
     def home(self) -> Path:
         return _root() / self.name / self.host
 
@@ -131,15 +135,15 @@ def named(name: str) -> list[Built]:
     )
 
 
-def choose(host: Platform, names: Sequence[str]) -> Built | None:
-    """The toolchain among `names` for the host; else, if Debian has no packages for it, its latest build."""
+def choose(host: Platform, names: Sequence[str], mlir: int) -> Built | None:
+    """The toolchain among `names` for the host; else, if Debian has none for it, its latest build of that release."""
     picked = [record for name in dict.fromkeys(names) for record in named(name) if record.host == host.name]
     if len(picked) > 1:
         raise UsageError(
             f"the toolchains '{picked[0].name}' and '{picked[1].name}' are both for {host.name}", "Name one."
         )
     if not picked and not host.debian:
-        picked = [record for record in all_built() if record.host == host.name]
+        picked = [record for record in all_built() if record.host == host.name and record.mlir == mlir]
     if picked and not all(path.is_file() for path in picked[-1].tools.values()):
         raise ToolchainError(
             f"the tools of '{picked[-1].name}' for {host.name} are gone from {picked[-1].tools[TOOLS[0]].parent}",
