@@ -94,7 +94,7 @@ def test_a_wrong_file_gets_its_line_and_the_nearest_name(project, name, text, me
 
 def test_a_host_that_needs_a_build_names_the_command(project):
     project.write("a.mlir", GOOD)
-    run = project.check("a.mlir", "--host", "sparc64", "--mlir", "16")
+    run = project.check("a.mlir", "--host", "sparc64", "--mlir", "16")  # whatever MLIR 19 this cache holds for it
     assert (run.status, run.verdicts) == (3, ["error"])
     assert "endiff build --host sparc64" in run.out
 
@@ -226,3 +226,14 @@ def test_a_printed_integer_with_bits_above_its_width_is_wrong(api):
     right, wrong = api.check(text).cells
     assert (right.verdict, wrong.verdict, wrong.incomplete) == ("pass", "wrong", "")
     assert int(wrong.findings[0].actual) >= 1 << 65
+
+
+def test_hosts_of_different_releases_are_judged_with_a_warning(project):
+    """Only one of them can share a process."""
+    project.wrap('real "$@"', tool="mlir-translate")
+    project.write("tools/mlir-opt", "#!/bin/sh\necho LLVM version 19.1.7\n").chmod(0o755)
+    project.write("endiff.yaml", "tools: {s390x: {mlir-opt: tools/mlir-opt, mlir-translate: tools/mlir-translate}}")
+    project.write("a.mlir", GOOD)
+    run = project.check("a.mlir", "--mlir", "16", "--no-cache")
+    assert [cell["compared"] for cell in run.cells] == [2, 2]
+    assert all(version in " ".join(run.report["warnings"]) for version in ("16.0", "19.1"))

@@ -57,7 +57,8 @@ class _Round:
         pending = [job for job in self.unique.values() if not self._from_cache(job)]
         parts = {job: part for job in pending if self.runner.batching and (part := as_part(job))}
         own = [part for part in parts.values() if self._is_native(part.job)]
-        emulated = [part for part in parts.values() if not self._is_native(part.job) and self._twin(part.job)]
+        early = {*self.results, *(part.job.key for part in own)}  # known by the time that emulated batches start
+        emulated = [part for part in parts.values() if (twin := self._twin(part.job)) and twin.key in early]
         batched = {part.job for part in (*own, *emulated)}
         self._start_batches(own)
         dumps = self._start_dumps(emulated)
