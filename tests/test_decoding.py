@@ -232,3 +232,14 @@ def test_a_constant_that_cannot_be_read_is_a_problem(text):
 )
 def test_kinds_of_finding(name, expected, actual, kind):
     assert kind_of_fault(element(name), bytes.fromhex(expected), bytes.fromhex(actual)) == kind
+
+
+@pytest.mark.parametrize(
+    ("type", "literal"),
+    [("i8", "300"), ("i8", "-200"), ("i65", str(2**70 + 258)), ("i32", "s0x0F2"), ("i16", "u0x1FF02"), ("i32", "s0x0")],
+)
+def test_a_typed_integer_in_llvm_ir_is_read_as_llvm_reads_it(project, type, literal):
+    members = ", ".join(f"{type} {each}" for each in (literal, *range(20)))
+    project.write("a.ll", f"@one = constant {type} {literal}\n@many = constant [21 x {type}] [{members}]\n")
+    run = project.check("a.ll", "--host", "native", "--run", "mlir-translate --import-llvm")
+    assert (run.cells[0]["findings"], run.cells[0]["compared"] >= 22) == ([], True)

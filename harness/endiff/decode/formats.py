@@ -45,6 +45,6 @@ def _opaque(data: bytes, reading: Reading) -> Document:
 
 _DECODERS: dict[Format, Callable[[bytes, Reading], Document]] = {
     "mlir": mlir.decode,
-    "llvm": lambda data, _: llvm_ir.decode(data),
+    "llvm": lambda data, reading: llvm_ir.decode(data, reading.printed),
     "spirv": lambda data, _: spirv.decode(data),
 }

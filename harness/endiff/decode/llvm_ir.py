@@ -30,15 +30,15 @@ _INCOMING = re.compile(rb"(?:[^\[\n]*?,)?\s*+\[ ")
 _NO_NUMBERS = re.compile(rb"\s*+(?:undef|poison|null|none|@|[a-z_]++(?: \w++|(?!))*+ ?[(@]|[\[{<]\{?\s*+[\]}])")
 
 
-def decode(text: bytes) -> Document:
-    """A split run prints one module after another; each is a chunk."""
+def decode(text: bytes, printed: bool) -> Document:
+    """A split run prints one module after another; each is a chunk. `printed` says that a tool wrote the text."""
     text = _without_file_identity(text)
     chunks, start, line = [], 0, 1
     while (end := text.find(b"\n" + MODULE_HEADER, start) + 1) > 0:
-        chunks.append(_Module(text, start, end, line).scan())
+        chunks.append(_Module(text, start, end, line, printed).scan())
         line += text.count(b"\n", start, end)
         start = end
-    return Document("llvm", (*chunks, _Module(text, start, len(text), line).scan()))
+    return Document("llvm", (*chunks, _Module(text, start, len(text), line, printed).scan()))
 
 
 def _without_file_identity(text: bytes) -> bytes:
@@ -51,10 +51,10 @@ def _without_file_identity(text: bytes) -> bytes:
 
 
 class _Module:
-    def __init__(self, text: bytes, start: int, end: int, line: int) -> None:
+    def __init__(self, text: bytes, start: int, end: int, line: int, printed: bool) -> None:
         self.text, self.end = text, end
         self.cursor = Cursor(text, start, line, start)
-        self.parser = Parser(text, start, end, {})
+        self.parser = Parser(text, start, end, printed)
         self.constants: list[Constant] = []
         self.symbols: list[Symbol] = []
         self.problems: list[str] = []

@@ -52,8 +52,9 @@ class Operand:
 
 
 class Parser:
-    def __init__(self, text: bytes, position: int, end: int, structs: dict[bytes, Type]) -> None:
-        self.text, self.position, self.end, self.structs = text, position, end, structs
+    def __init__(self, text: bytes, position: int, end: int, printed: bool) -> None:
+        self.text, self.position, self.end, self.printed = text, position, end, printed
+        self.structs: dict[bytes, Type] = {}
 
     def _take(self, expression: re.Pattern[bytes]) -> re.Match[bytes] | None:
         if match := expression.match(self.text, self.position, self.end):
@@ -98,7 +99,7 @@ class Parser:
         if match["zero"]:
             return _zeros(type_, [100_000], depth)
         if match["number"] and type_.scalar:
-            return Operand([_scalar(match["number"], type_.scalar)])
+            return Operand([_scalar(match["number"], type_.scalar, self.printed)])
         if match["string"]:
             data = unescape(match["string"][2:-1])
             if len(data) != type_.length:
@@ -121,7 +122,10 @@ class Parser:
         close = self.text.find(b">" if type_.vector else b"]", self.position, self.end)
         if close < 0 or _NOT_PLAIN.search(self.text, self.position, close):
             return None
-        data = encode_list(self.text, self.position, close, kind, exact=True, noise=kind.name.encode())
+        try:
+            data = encode_list(self.text, self.position, close, kind, self.printed, noise=kind.name.encode())
+        except DecodeError:  # reading one by one knows more spellings, and names a fault's line
+            return None
         _check_length(len(data) // kind.size, type_)
         self.position = close + 1
         return Operand([Value(kind, type_.length, data)])
@@ -190,12 +194,24 @@ def _zeros(type_: Type, budget: list[int], depth: int) -> Operand:
     return Operand(others=[b"zeroinitializer"])
 
 
-def _scalar(token: bytes, kind: Element) -> Value:
+def _scalar(token: bytes, kind: Element, printed: bool) -> Value:
     try:
-        bits = _bits(token, kind)
+        bits = _bits(token, kind) if printed or kind.format else _typed_integer(token, kind)
         return Value(kind, 1, bits.to_bytes(kind.size, "little"))
     except (ValueError, OverflowError):
         raise DecodeError(f"{token[:40].decode()!r} is not a literal of type {kind.name}") from None
+
+
+def _typed_integer(token: bytes, kind: Element) -> int:
+    """LLVM's parser cuts a literal down to its type. `s0x` takes its highest set bit for the sign."""
+    if token.lstrip(b"-").isdigit():
+        number = int(token)
+    elif token.startswith((b"u0x", b"s0x")):
+        number = int(token[3:], 16)
+        number -= 1 << number.bit_length() if number and token.startswith(b"s") else 0
+    else:
+        return _bits(token, kind)
+    return number & ((1 << kind.bits) - 1)
 
 
 def _bits(token: bytes, kind: Element) -> int:
