@@ -1,5 +1,6 @@
 """The decoders, against the real tools and against an independent float library."""
 
+import math
 import re
 from random import Random
 
@@ -113,6 +114,30 @@ def test_any_bits_come_back_from_llvm_ir(api, seed):
             lines.append(f"llvm.mlir.global constant @{form}{number}({value}) : {type.format(name)}")
     output = api.run("\n".join(lines), "mlir-translate --mlir-to-llvmir")
     assert {name: constant.bits for name, constant in output.constants.items()} == truth
+
+
+@pytest.mark.parametrize("shape", [(40,), (20, 3), (3, 2, 3, 3), (2, 20)])
+def test_long_arrays_of_any_rank_come_back_from_llvm_ir(api, shape):
+    random, count, lines, truth = Random(0), math.prod(shape), [], {}
+    for name in ("i8", "i16", "i64", "i128", "f16", "bf16", "f32", "f64", "f80", "f128"):
+        kind = element(name)
+        for variant, zeros in enumerate((slice(0), slice(shape[-1]), slice(-shape[-1], None))):
+            truth[f"@{name}_{variant}"] = patterns = patterns_for(kind, random, count)
+            if kind.format:
+                signalling = kind.format.nan(True, 5, quiet=False)
+                patterns[15:19] = signalling, 1, kind.format.from_double(1.5), kind.format.infinity(True)
+            patterns[zeros] = [0] * len(patterns[zeros])  # such a row is printed as zeroinitializer
+            type = "".join(f"!llvm.array<{length} x " for length in shape) + name + ">" * len(shape)
+            value = f"dense<{as_hex(kind, patterns)}> : tensor<{'x'.join(map(str, shape))}x{name}>"
+            lines.append(f"llvm.mlir.global constant @{name}_{variant}({value}) : {type}")
+    output = api.run("\n".join(lines), "mlir-translate --mlir-to-llvmir")
+    assert {name: constant.bits for name, constant in output.constants.items()} == truth
+
+
+@pytest.mark.parametrize("members", [19, 21])
+def test_a_long_llvm_array_of_the_wrong_length_is_a_problem(members):
+    text = f"@g = constant [20 x float] [{', '.join(['float 1.5'] * members)}]\n"
+    assert f"found {members} elements" in decode(text.encode(), "llvm", Reading(printed=True)).problems[0]
 
 
 @settings(max_examples=8)

@@ -1,13 +1,15 @@
 """Types and constant operands in LLVM IR text."""
 
+import math
 import re
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from endiff import limits
+from endiff.decode.llvm_numbers import numbers, scalar
 from endiff.decode.text import STRING, unescape
 from endiff.errors import DecodeError
 from endiff.values.elements import Element, element, find_element
-from endiff.values.literals import encode_list, pattern
 from endiff.values.value import Value, concatenate
 
 NAME = rb"(?:[-\w$.]++|" + STRING + rb")"
@@ -29,8 +31,11 @@ _VALUE = re.compile(
 _SEPARATOR = re.compile(rb"\s*+(?:(,)|\}>|[\]>})])")
 _STRUCT_END = {b"{": re.compile(rb"\s*+\}"), b"<{": re.compile(rb"\s*+\}>")}
 _PUNCTUATION = re.compile(STRING + rb"|[\[\](){}<>,\n]")
-_NOT_PLAIN = re.compile(rb"undef|poison|[(@]")
-_NAN = re.compile(rb"([-+])([qs]?)nan(?:\((0x[0-9a-fA-F]+)\))?")
+_NOT_PLAIN = re.compile(rb'[z(@"]')  # zeroinitializer, an expression or a string
+_WORDS = {name: word for word, name in _FLOATS.items() if name != "i128"}
+_SPACED = bytes.maketrans(b"[],", b"   ")
+_LONGEST_MEMBER = 200  # characters, with the types of its rows; this bounds the search for an array's end
+_SLICE = 1 << 20  # characters split into tokens at a time
 
 
 @dataclass(frozen=True)
@@ -99,7 +104,7 @@ class Parser:
         if match["zero"]:
             return _zeros(type_, [100_000], depth)
         if match["number"] and type_.scalar:
-            return Operand([_scalar(match["number"], type_.scalar, self.printed)])
+            return Operand([scalar(match["number"], type_.scalar, self.printed)])
         if match["string"]:
             data = unescape(match["string"][2:-1])
             if len(data) != type_.length:
@@ -115,20 +120,37 @@ class Parser:
         return None
 
     def _plain_list(self, type_: Type) -> Operand | None:
-        """A long list of integers, read in bulk."""
-        kind = type_.members[0].scalar
-        if kind is None or kind.format or type_.length is None or type_.length < 16:
+        """A long array of numbers, of any rank, read in bulk. None leaves any other form to `_aggregate`."""
+        lengths: list[int] = []
+        inner = type_
+        while inner.length is not None and not (inner.vector and lengths):
+            lengths.append(inner.length)
+            inner = inner.members[0]
+        kind, count = inner.scalar, math.prod(lengths)
+        if kind is None or count < 16 or (type_.vector and len(lengths) > 1):
             return None
-        close = self.text.find(b">" if type_.vector else b"]", self.position, self.end)
+        closer = b">" if type_.vector else b"]" * len(lengths)
+        close = self.text.find(closer, self.position, min(self.position + count * _LONGEST_MEMBER, self.end))
         if close < 0 or _NOT_PLAIN.search(self.text, self.position, close):
             return None
-        try:
-            data = encode_list(self.text, self.position, close, kind, self.printed, noise=kind.name.encode())
-        except DecodeError:  # reading one by one knows more spellings, and names a fault's line
+        word, start, pieces = _WORDS.get(kind.name) or kind.name.encode(), self.position, []
+        rows = list(accumulate(reversed(lengths[1:]), lambda row, length: b"[%d x %s]" % (length, row), initial=word))
+        while start < close:
+            stop = self.text.find(b",", start + _SLICE, close) + 1 or close
+            text, start = self.text[start:stop], stop
+            for row in reversed(rows[1:]):
+                text = text.replace(row, b"")
+            tokens = text.translate(_SPACED).split()
+            if len(tokens) % 2 or set(tokens[::2]) != {word}:
+                return None
+            try:
+                pieces.append(numbers(tokens[1::2], kind, self.printed))
+            except DecodeError:  # `undef`, or a fault whose line `_aggregate` can name
+                return None
+        if sum(map(len, pieces)) != count * kind.size:
             return None
-        _check_length(len(data) // kind.size, type_)
-        self.position = close + 1
-        return Operand([Value(kind, type_.length, data)])
+        self.position = close + len(closer)
+        return Operand([Value(kind, count, b"".join(pieces))])
 
     def _aggregate(self, type_: Type, opener: bytes, depth: int) -> Operand:
         if type_.length == 0:
@@ -192,45 +214,3 @@ def _zeros(type_: Type, budget: list[int], depth: int) -> Operand:
             raise DecodeError("the type is past the limit of 2^63 elements")
         return Operand([Value(one.element, one.count * type_.length, one.data)])
     return Operand(others=[b"zeroinitializer"])
-
-
-def _scalar(token: bytes, kind: Element, printed: bool) -> Value:
-    try:
-        bits = _bits(token, kind) if printed or kind.format else _typed_integer(token, kind)
-        return Value(kind, 1, bits.to_bytes(kind.size, "little"))
-    except (ValueError, OverflowError):
-        raise DecodeError(f"{token[:40].decode()!r} is not a literal of type {kind.name}") from None
-
-
-def _typed_integer(token: bytes, kind: Element) -> int:
-    """LLVM's parser cuts a literal down to its type. `s0x` takes its highest set bit for the sign."""
-    if token.lstrip(b"-").isdigit():
-        number = int(token)
-    elif token.startswith((b"u0x", b"s0x")):
-        number = int(token[3:], 16)
-        number -= 1 << number.bit_length() if number and token.startswith(b"s") else 0
-    else:
-        return _bits(token, kind)
-    return number & ((1 << kind.bits) - 1)
-
-
-def _bits(token: bytes, kind: Element) -> int:
-    if token[:3] in (b"0xL", b"0xM"):  # the low 64 bits come first
-        return int(token[19:] + token[3:19], 16)
-    if token[:3] in (b"0xH", b"0xR", b"0xK", b"f0x", b"u0x", b"s0x"):
-        return int(token[3:], 16)
-    if kind.format is None:
-        return pattern(token, kind, exact=True)
-    if nan := _NAN.fullmatch(token):
-        return kind.format.nan(nan[1] == b"-", int(nan[3] or b"0", 16), quiet=nan[2] != b"s")
-    if b"p" in token.lower():
-        return kind.format.from_double(float.fromhex(token.decode()))
-    if not token.startswith(b"0x"):
-        return pattern(token, kind, exact=True)
-    # Plain hex is a double, whatever the type. A NaN keeps the top of its payload.
-    double = int(token, 16)
-    negative, exponent, mantissa = bool(double >> 63), double >> 52 & 0x7FF, double & ((1 << 52) - 1)
-    if exponent == 0x7FF:
-        return kind.format.nan(negative, mantissa << kind.format.mantissa_bits >> 52, quiet=False)
-    power = max(exponent, 1) - 1075
-    return kind.format.encode(negative, (bool(exponent) << 52 | mantissa) << max(power, 0), 1 << max(-power, 0))
