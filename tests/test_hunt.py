@@ -7,6 +7,7 @@ from random import Random
 import pytest
 from endiff.hunt.generate import Space
 from endiff.hunt.routes import ROUTES, fixture
+from endiff.hunt.sample import sampled
 from endiff.places import cache_dir
 from processes import run_endiff
 from projects import FIXTURES, NATIVE, SWAPPED, printed
@@ -102,6 +103,48 @@ def test_a_model_reduces_to_a_short_lit_test(project, constants, elements):
     for host, holds in ((NATIVE, True), ("s390x", False)):
         output = run_endiff("exec", "--host", host, "mlir-translate", "--mlir-to-llvmir", "small.mlir").stdout
         assert (check in output) == holds
+
+
+def chain(weights, elements, odd, odd_type):
+    """A function in which each weight feeds the next, so that no operation can go alone. One more is returned."""
+    random, type = Random(0), f"tensor<{elements}xf32>"
+    lines = ["// RUN: mlir-opt %s --cse --canonicalize", f"func.func @main(%x0: {type}) -> ({type}, {odd_type}) {{"]
+    for at in range(weights):
+        lines.append(f'  %w{at} = arith.constant dense<"0x{random.randbytes(4 * elements).hex()}"> : {type}')
+        lines.append(f"  %x{at + 1} = arith.addf %x{at}, %w{at} : {type}")
+    lines.insert(weights, f"  %odd = arith.constant {odd} : {odd_type}")
+    return "\n".join((*lines, f"  return %x{weights}, %odd : {type}, {odd_type}", "}\n"))
+
+
+@pytest.mark.parametrize(
+    ("odd", "type", "said"),
+    [
+        ('dense<"0x0302010700002C0100">', "tensor<3xi24>", "zeroed"),
+        pytest.param('dense<"0x01020304">', "tensor<4400xi32>", "SIG", marks=pytest.mark.slow),
+    ],
+)
+def test_a_fault_comes_out_of_a_large_chain_of_operations(project, odd, type, said):
+    project.write("model.mlir", chain(100, 2000, odd, type))
+    text = run_endiff("reduce", "model.mlir").stdout
+    assert (text.count("\n") < 10, said in text, "addf" in text) == (True, True, False), text
+
+
+def test_a_sample_keeps_one_constant_of_each_kind_and_stays_valid(api):
+    def constant(type, count, literal):
+        return f"dense<[{', '.join([literal] * (count - 1))}, {literal.replace('7', '9')}]> : tensor<{count}x{type}>"
+
+    kinds = [("f32", 256, "7.0"), ("f32", 257, "7.0"), ("i24", 256, "7"), ("complex<f32>", 100, "(7.0,1.0)")]
+    values = [constant(*kind) for kind in kinds for _ in range(2)] + [constant("i64", 4, "7")] * 2
+    text = "module attributes {\n" + ",\n".join(f"c.v{at} = {each}" for at, each in enumerate(values)) + "} {}\n"
+    output = api.run(sampled(text.encode()).decode(), "mlir-opt")
+    assert [any(each.bits) for each in output.constants.values()] == [True, False] * 4 + [True] * 2
+
+
+def test_a_fault_that_only_the_sample_has_is_not_reduced(project):
+    weights = (f'c.v{at} = dense<"0x{Random(at).randbytes(8000).hex()}"> : tensor<2000xi32>' for at in range(80))
+    project.write("a.mlir", "// RUN: mlir-opt %s\nmodule attributes {\n" + ",\n".join(weights) + "} {}\n")
+    project.wrap('real "$@" | sed "s/dense<0>/dense<256>/"')
+    assert "no cell of this file fails" in run_endiff("reduce", "a.mlir").stderr
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,7 @@ def reduce(file: Path, output: Path | None, budget: int, **values: Any) -> None:
     from endiff.errors import UsageError
     from endiff.hunt.lab import open_lab
     from endiff.hunt.reduce import reduced
+    from endiff.hunt.sample import failing_sample
     from endiff.report.files import save
     from endiff.report.words import counted, headline, where
     from endiff.toolchains.progress import say
@@ -82,9 +83,9 @@ def reduce(file: Path, output: Path | None, budget: int, **values: Any) -> None:
         raise UsageError(f"the result would replace {file}", "Name another file with -o.")
     selection = Selection.of(Options.of({**values, "paths": [file]}))
     whole = selection.whole()
-    with open_lab(selection, {cell.case for cell in whole}) as lab:
-        planned, cell = lab.first_failure(whole)
-        say(f"reducing {cell.id}")
+    with open_lab(selection, {cell.case for cell in whole}) as lab, failing_sample(lab, whole) as sample:
+        planned = sample or lab.first_failure(whole)[0]
+        say(f"reducing {planned.id}")
         result = reduced(lab, planned, budget)
     if output:
         save(output, result.text)

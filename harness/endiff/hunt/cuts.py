@@ -3,9 +3,11 @@
 import math
 import re
 from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
 
 from endiff.decode.mlir import SPLIT_MARKER
-from endiff.decode.mlir_attributes import shaped
+from endiff.decode.mlir_attributes import Shaped, shaped
 from endiff.decode.mlir_tokens import end_of_literal
 from endiff.decode.text import STRING
 from endiff.errors import DecodeError
@@ -16,6 +18,7 @@ _SIGNATURE = re.compile(
     rb'\s*[\w.]*func\b[^(]*\((?:[^()"]|"[^"]*"|\([^()]*\))*\)(\s*->(?:[^{(]|\([^)]*\))*?)\s*(?=attributes\b|\{)'
 )
 _RESULT_TYPE = re.compile(rb"(?:.*(?:->|\bto\b|\binto\b|:))\s*([!\w.]+(?:<.*>)?)\s*$", re.DOTALL)
+_RESULT_NAME = re.compile(rb"\s*(%[\w$.-]+)")
 _RESOURCES = re.compile(rb"\{-#\s*dialect_resources\s*:\s*\{\s*builtin\s*:\s*\{([^{}]*)\}\s*\}\s*#-\}")
 _BLOB = re.compile(rb'([\w$.-]+|"[^"]*")\s*:\s*"0x([0-9A-Fa-f]*)"')
 _ELEMENTS = re.compile(rb"\b(dense|dense_resource)<")
@@ -100,9 +103,20 @@ def fewer_statements(text: bytes) -> Iterator[bytes]:
         yield re.sub(rb"(?m)^  ", b"", text[body[0].start : body[-1].end]) + text[top[0].end :]
 
 
-def smaller_constants(text: bytes, wrong_index: int) -> Iterator[bytes]:
-    """Each constant with fewer elements. Sizes that double, then steps back, find a threshold in a few rounds."""
-    for match in list(_ELEMENTS.finditer(text))[:8]:
+class Literal(NamedTuple):
+    match: re.Match[bytes]  # of `dense<` or `dense_resource<`
+    end: int  # where its `>` is
+    type: Shaped
+
+    @property
+    def is_splat(self) -> bool:
+        """Told by its length, so a short splat can pass for a list."""
+        return self.match[1] == b"dense" and self.end - self.match.end() < self.type.count
+
+
+def literals(text: bytes) -> Iterator[Literal]:
+    """Those whose type can be told."""
+    for match in _ELEMENTS.finditer(text):
         try:
             end = end_of_literal(text, match.end(), len(text))
             after = _TYPE.search(text, end, end + 200) if text[end + 1 : end + 9].lstrip().startswith(b":") else None
@@ -111,6 +125,29 @@ def smaller_constants(text: bytes, wrong_index: int) -> Iterator[bytes]:
             type_ = shaped(type_text.decode() + ">")
         except DecodeError:
             continue
+        yield Literal(match, end, type_)
+
+
+def suspect_lines(text: bytes, wrong_type: str) -> Iterator[int]:
+    """Where a fault may come from: a few constants, each followed by its first user. A crash has no `wrong_type`."""
+
+    def unlikeness(literal: Literal) -> tuple[bool, ...]:
+        name = literal.type.element.name if literal.type.element else "!"
+        shape = "x".join(map(str, literal.type.shape))
+        is_plain_splat = literal.is_splat and not text.startswith(b'"', literal.match.end())
+        return (is_plain_splat, name not in wrong_type, shape not in wrong_type)
+
+    alike = sorted(literals(text), key=unlikeness)
+    for match, end, _ in alike[:3]:
+        yield text.count(b"\n", 0, match.start()) + 1
+        name = _RESULT_NAME.match(text, text.rfind(b"\n", 0, match.start()) + 1)
+        if name and (use := re.compile(re.escape(name[1]) + rb"(?![\w$.-])").search(text, end)):
+            yield text.count(b"\n", 0, use.start()) + 1
+
+
+def smaller_constants(text: bytes, wrong_index: int, splats: bool) -> Iterator[bytes]:
+    """Each constant with fewer elements. Sizes that double, then steps back, find a threshold in a few rounds."""
+    for match, end, type_ in islice((each for each in literals(text) if splats or not each.is_splat), 8):
         powers = [1 << power for power in range((type_.count - 1).bit_length())]
         for size in sorted({*powers, *(type_.count - power for power in powers)}) if type_.element else ():
             for first in dict.fromkeys((0, min(wrong_index, type_.count - size))):

@@ -24,16 +24,22 @@ class Lab:
         self._numbers = itertools.count()
 
     @contextmanager
-    def cases(self, texts: Iterable[bytes], name: str) -> Iterator[list[Case]]:
-        """The case that each text is, as a file of that name."""
+    def files(self, texts: Iterable[bytes], name: str) -> Iterator[list[Path]]:
+        """Each text as a file of that name."""
         with tempfile.TemporaryDirectory(dir=self._folder) as folder:
-            cases = []
+            paths = []
             for text in texts:
                 path = Path(folder, str(next(self._numbers)), name)
                 path.parent.mkdir()
                 path.write_bytes(text)
-                cases.append(read_cases(path, self._reader)[-1])
-            yield cases
+                paths.append(path)
+            yield paths
+
+    @contextmanager
+    def cases(self, texts: Iterable[bytes], name: str) -> Iterator[list[Case]]:
+        """The case that each text is, as a file of that name."""
+        with self.files(texts, name) as paths:
+            yield [read_cases(path, self._reader)[-1] for path in paths]
 
     def first_failure(self, planned: list[Planned]) -> tuple[Planned, Cell]:
         """Known faults count: they are as worth reducing as new ones."""

@@ -21,11 +21,13 @@ from endiff.hunt import cuts
 from endiff.hunt.drafts import Draft, checks_between, fewer_passes, less_stated, stated_by
 from endiff.hunt.lab import Lab, is_failing
 from endiff.hunt.passes import with_args
+from endiff.hunt.sample import LARGE_FILE, sampled
 from endiff.judge.result import Cell, Finding, Verdict
 from endiff.report.words import headline, where
 
 BUDGET = 300.0  # seconds
-_AT_ONCE, _LARGE = 4, 1 << 20  # drafts tried together, unless they have more bytes than that
+_SHORT = 15  # lines
+_AT_ONCE = 4  # drafts tried together, unless they are large
 
 
 @dataclass(frozen=True)
@@ -59,13 +61,18 @@ class _Reducer:
         if self.finding and (self.finding.line or 0) > header:
             line = (self.finding.line or 0) - header
             self._take_first(lambda: self._bodies(cuts.focused(self.draft.body, line)), once=True)
+        if len(self.draft.body) > LARGE_FILE:
+            self._take_first(lambda: self._bodies([sampled(self.draft.body)]), once=True)
         self._take_first(lambda: self._bodies([self.draft.body]), once=True)
+        if (body := self.draft.body).count(b"\n") > _SHORT:  # there was no line, or only a whole function's
+            lines = cuts.suspect_lines(body, self.finding.type if self.finding else "")
+            texts = (text for line in lines for text in cuts.focused(body, line))
+            self._take_first(lambda: self._bodies(texts), once=True)
         before = None
         while before != self.draft:
             before = self.draft
             self._take_first(lambda: self._bodies(cuts.fewer_statements(self.draft.body)))
-            index = self.finding.index if self.finding else 0
-            self._take_first(lambda: self._bodies(cuts.smaller_constants(self.draft.body, index)))  # noqa: B023
+            self._take_first(self._smaller_constants)
             self._take_first(lambda: fewer_passes(self.draft))
 
     def result(self) -> Reduction:
@@ -92,6 +99,11 @@ class _Reducer:
     def finding(self) -> Finding | None:
         return next((each for each in self.cell.findings if self.fault[-1] in (each.kind, each.constant)), None)
 
+    def _smaller_constants(self) -> Iterator[Draft]:
+        """A crash keeps its splats: a smaller one is no shorter, and might not overrun a buffer in another build."""
+        index = self.finding.index if self.finding else 0
+        return self._bodies(cuts.smaller_constants(self.draft.body, index, splats=self.fault[0] is not Verdict.FAILED))
+
     def _bodies(self, texts: Iterable[bytes]) -> Iterator[Draft]:
         return (replace(self.draft, body=cuts.tidied(text)) for text in texts)
 
@@ -99,7 +111,7 @@ class _Reducer:
         """Move on to the first draft that still fails, again and again until none does."""
         fresh = self._unseen(drafts())
         while time.monotonic() < self.deadline:
-            batch = list(islice(fresh, 1 if len(self.draft.body) > _LARGE else _AT_ONCE))
+            batch = list(islice(fresh, 1 if len(self.draft.body) > LARGE_FILE else _AT_ONCE))
             if not batch:
                 return
             for draft, cell in zip(batch, self._judged([draft.text() for draft in batch]), strict=True):
@@ -159,4 +171,7 @@ def _faults(cell: Cell) -> list[tuple[object, ...]]:
     if cell.failure.status:
         return [(cell.failure.verdict, cell.failure.status)]
     findings = sorted(cell.findings, key=lambda finding: finding.is_text)
-    return [(cell.failure.verdict, finding.constant if finding.is_text else finding.kind) for finding in findings]
+    verdicts = [cell.failure.verdict]
+    if cell.failure.verdict is Verdict.WRONG:  # a value that only differed may be proved wrong once it stands alone
+        verdicts.append(Verdict.DIFFERS)
+    return [(verdict, each.constant if each.is_text else each.kind) for verdict in verdicts for each in findings]
