@@ -2,6 +2,7 @@
 
 import math
 import sys
+from bisect import bisect_left
 from dataclasses import dataclass
 from decimal import Context, Decimal
 from fractions import Fraction
@@ -101,12 +102,14 @@ class FloatFormat:
         number = self.magnitude(pattern)
         if isinstance(number, str):
             return f"{sign}inf" if number == "inf" else f"nan(0x{pattern:X})"
+        ratio = Decimal(number.numerator), Decimal(number.denominator)
+
+        def fits(digits: int) -> bool:
+            return self.encode(bool(sign), *Context(prec=digits).divide(*ratio).as_integer_ratio()) == pattern
+
         # Narrow formats get six digits where those are exact: -2.25 says more than the -2.2 that also fits.
-        for digits in range(6, 40):
-            decimal = Context(prec=digits).divide(number.numerator, number.denominator)
-            if self.encode(bool(sign), *decimal.as_integer_ratio()) == pattern:
-                break
-        decimal = decimal.normalize(Context(prec=digits))
+        context = Context(prec=bisect_left(range(40), True, lo=6, hi=39, key=fits))
+        decimal = context.divide(*ratio).normalize(context)
         text = f"{decimal:f}" if -5 < decimal.adjusted() < 16 else f"{decimal:e}"
         return sign + (f"{text}.0" if text.isdigit() else text)
 
