@@ -8,7 +8,7 @@ from endiff.hunt.generate import fitted
 from endiff.hunt.lab import is_failing
 from endiff.hunt.routes import ROUTES
 from endiff.hunt.specimens import Specimen
-from endiff.hunt.trials import Trials
+from endiff.hunt.trials import Trials, can_share
 from endiff.judge.result import Cell
 from endiff.toolchains.platforms import HOSTS
 
@@ -44,8 +44,10 @@ def _on_route(route: str, specimen: Specimen) -> Specimen:
     return replace(specimen, route=route) if is_simpler else specimen
 
 
-_PLAINER: tuple[Callable[[Specimen], Specimen], ...] = (
-    *(partial(_on_route, route) for route in ("print", "print-hex", "translate")),
+Plainer = Callable[[Specimen], Specimen]
+
+_OTHER_ROUTES: tuple[Plainer, ...] = tuple(partial(_on_route, route) for route in ("print", "print-hex", "translate"))
+_OTHER_CONSTANTS: tuple[Plainer, ...] = (
     lambda specimen: replace(specimen, encoding="decimal"),
     lambda specimen: replace(specimen, encoding="hex") if specimen.encoding.count("hex") else specimen,
     lambda specimen: replace(specimen, type="i32"),
@@ -56,24 +58,37 @@ _PLAINER: tuple[Callable[[Specimen], Specimen], ...] = (
 
 def plainest(failures: Mapping[Specimen, Sequence[Cell]], trials: Trials, mlir: int) -> dict[Specimen, Specimen]:
     """For each failing specimen, the plainest one found that fails too. Alike specimens share the experiments."""
-
-    def likeness(specimen: Specimen, manner: tuple[bool, bool]) -> tuple[object, ...]:
-        return cause_of(specimen), specimen.type, manner
-
     manners = {specimen: _manner(cells) for specimen, cells in failures.items()}
     current = {specimen: specimen for specimen in failures}
-    for plainer in _PLAINER:
-        tried: dict[tuple[object, ...], Specimen] = {}
-        for original, specimen in current.items():
-            other = plainer(specimen)
-            route = trials.routes[other.route]
-            if other != specimen and route.takes(other.type, other.encoding, mlir):
-                tried.setdefault(likeness(specimen, manners[original]), fitted(other, route))
-        outcomes = trials.together(list(tried.values()))
-        for original, specimen in current.items():
-            simple = tried.get(likeness(specimen, manners[original]))
-            if simple and any(map(is_failing, outcomes[simple])) and _manner(outcomes[simple]) == manners[original]:
-                current[original] = simple
+
+    def likeness(original: Specimen) -> tuple[object, ...]:
+        return cause_of(current[original]), current[original].type, manners[original]
+
+    def changed(plainer: Plainer, specimen: Specimen) -> Specimen | None:
+        other = plainer(specimen)
+        route = trials.routes[other.route]
+        return fitted(other, route) if other != specimen and route.takes(other.type, other.encoding, mlir) else None
+
+    def run_ahead(plainers: Sequence[Plainer]) -> None:
+        """A process costs far more than a specimen, so all that the steps could ask for runs at once."""
+        firsts = {likeness(original): current[original] for original in reversed(current)}
+        ahead: list[Specimen] = []
+        for plainer in plainers:
+            ahead += filter(None, [changed(plainer, specimen) for specimen in (*firsts.values(), *ahead)])
+        trials.together([specimen for specimen in ahead if can_share(specimen)])
+
+    for plainers in (_OTHER_ROUTES, _OTHER_CONSTANTS):
+        run_ahead(plainers)
+        for plainer in plainers:
+            tried: dict[tuple[object, ...], Specimen] = {}
+            for original, specimen in current.items():
+                if likeness(original) not in tried and (other := changed(plainer, specimen)):
+                    tried[likeness(original)] = other
+            outcomes = trials.together(list(tried.values()))
+            for original in current:
+                cells = outcomes[simple] if (simple := tried.get(likeness(original))) else []
+                if simple and any(map(is_failing, cells)) and _manner(cells) == manners[original]:
+                    current[original] = simple
     return current
 
 

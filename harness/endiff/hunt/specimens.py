@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 from random import Random
 
 from endiff.values.elements import Element, element
@@ -20,10 +21,11 @@ class Specimen:
     encoding: str
     shape: tuple[int, ...]
     seed: int = 0
+    namesakes: int = field(default=0, compare=False)  # how many before it in its module have its number
 
     @property
     def name(self) -> str:
-        return f"c{self.number}"
+        return f"c{self.number}_{self.namesakes}" if self.namesakes else f"c{self.number}"
 
     @property
     def element(self) -> Element:
@@ -48,14 +50,7 @@ class Specimen:
 
     def patterns(self) -> list[int]:
         """The bits of every element, in order; a complex one gives two."""
-        kind, random = self.element, self.random("values")
-        as_bits = "hex" in self.encoding or self.encoding == "resource"
-        if "splat" in self.encoding:
-            return [telling(kind, random, as_bits) for _ in range(kind.parts)] * self.count
-        held = set(self.stored() if "sparse" in self.encoding else range(self.count))
-        return [
-            telling(kind, random, as_bits) if at in held else 0 for at in range(self.count) for _ in range(kind.parts)
-        ]
+        return list(_patterns(self))
 
     def literal(self) -> str:
         """The attribute, without its type."""
@@ -86,6 +81,18 @@ class Specimen:
     def blob(self) -> str:
         """Its entry among the file's resources."""
         return f'{self.name}: "0x10000000{_little_endian(self.element, self.patterns()).hex().upper()}"'
+
+
+@lru_cache(maxsize=1024)
+def _patterns(specimen: Specimen) -> tuple[int, ...]:
+    kind, random, encoding = specimen.element, specimen.random("values"), specimen.encoding
+    as_bits = "hex" in encoding or encoding == "resource"
+    if "splat" in encoding:
+        return tuple(telling(kind, random, as_bits) for _ in range(kind.parts)) * specimen.count
+    held = set(specimen.stored() if "sparse" in encoding else range(specimen.count))
+    return tuple(
+        telling(kind, random, as_bits) if at in held else 0 for at in range(specimen.count) for _ in range(kind.parts)
+    )
 
 
 def telling(kind: Element, random: Random, as_bits: bool) -> int:

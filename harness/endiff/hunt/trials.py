@@ -24,17 +24,23 @@ class Trials:
     def __init__(self, lab: Lab, routes: Mapping[str, Route]) -> None:
         self.lab, self.routes = lab, routes
         self._controls: dict[str, list[Cell]] = {}
+        self._outcomes: Outcomes = {}
+        self._alone: Outcomes = {}  # of those that have had a module to themselves
 
     def alone(self, specimens: Sequence[Specimen]) -> Outcomes:
-        return dict(zip(specimens, self._run([[specimen] for specimen in specimens]), strict=True))
+        fresh = [specimen for specimen in specimens if specimen not in self._alone]
+        self._alone |= zip(fresh, self._run([[specimen] for specimen in fresh]), strict=True)
+        return {specimen: self._alone[specimen] for specimen in specimens}
 
     def together(self, specimens: Sequence[Specimen], progress: Callable[[float], None] = lambda _: None) -> Outcomes:
-        outcomes: Outcomes = {}
-        waiting, done = list(_packs(specimens)), 0
+        """No specimen runs twice."""
+        outcomes = self._outcomes
+        waiting = list(_packs([specimen for specimen in dict.fromkeys(specimens) if specimen not in outcomes]))
         while waiting:
-            packs, waiting = waiting[:_PACKS_AT_ONCE], waiting[_PACKS_AT_ONCE:]
+            packs, waiting = list(map(_named_apart, waiting[:_PACKS_AT_ONCE])), waiting[_PACKS_AT_ONCE:]
             for pack, cells in zip(packs, self._run(packs), strict=True):
                 if len(pack) == 1:
+                    self._alone[pack[0]] = cells
                     outcomes[pack[0]] = [_unless_refused(cell) for cell in cells]
                 elif all(self._divides(pack, at, cell) for at, cell in enumerate(cells)):
                     outcomes |= {specimen: [self._share(specimen, cell) for cell in cells] for specimen in pack}
@@ -42,9 +48,8 @@ class Trials:
                     waiting += ([specimen] for specimen in pack)
                 else:
                     waiting += (pack[: len(pack) // 2], pack[len(pack) // 2 :])
-            done += len(packs)
-            progress(done / (done + len(waiting)))
-        return outcomes
+            progress(1 - sum(map(len, waiting)) / len(specimens))
+        return {specimen: outcomes[specimen] for specimen in specimens}
 
     def control(self, route: str) -> list[Cell]:
         """What the route does to the plainest of constants."""
@@ -93,15 +98,25 @@ class Trials:
         return replace(cell, verdict=Verdict.PASS)
 
 
-def _packs(specimens: Sequence[Specimen]) -> Iterator[Pack]:
+def can_share(specimen: Specimen) -> bool:
     """A hex splat overruns a buffer on a big-endian host, so it never has a neighbour."""
-    yield from ([specimen] for specimen in specimens if specimen.encoding == "hex-splat")
-    others = sorted((each for each in specimens if each.encoding != "hex-splat"), key=lambda each: each.route)
+    return specimen.encoding != "hex-splat"
+
+
+def _packs(specimens: Sequence[Specimen]) -> Iterator[Pack]:
+    yield from ([specimen] for specimen in specimens if not can_share(specimen))
+    others = sorted(filter(can_share, specimens), key=lambda each: each.route)
     for _, group in groupby(others, lambda specimen: specimen.route):
         same = list(group)
         if len(same) > _PACK:  # alike ones together, so that one kind that crashes spoils few modules
             same.sort(key=lambda specimen: (specimen.encoding, specimen.element.size))
         yield from (same[at : at + _PACK] for at in range(0, len(same), _PACK))
+
+
+def _named_apart(pack: Pack) -> Pack:
+    """The plainer forms of a specimen have its number."""
+    numbers = [specimen.number for specimen in pack]
+    return [replace(each, namesakes=numbers[:at].count(each.number)) for at, each in enumerate(pack)]
 
 
 def _unless_refused(cell: Cell) -> Cell:
