@@ -224,8 +224,13 @@ def test_one_host_alone_gets_the_same_verdicts(corpus_run):
     }
 
 
-def test_batched_unbatched_and_cached_runs_agree(corpus_run):
+def test_a_cached_run_agrees(corpus_run):
     first = corpus_run()
     cached = corpus_run("-j", "2")
     assert sum(cell["cached"] for cell in cached["cells"]) > len(cached["cells"]) * 0.8
-    assert essence(cached) == essence(first) == essence(corpus_run("--no-batch"))
+    assert essence(cached) == essence(first)
+
+
+@pytest.mark.slow
+def test_an_unbatched_run_agrees(corpus_run):
+    assert essence(corpus_run()) == essence(corpus_run("--no-batch"))

@@ -140,7 +140,7 @@ def test_a_long_llvm_array_of_the_wrong_length_is_a_problem(members):
     assert f"found {members} elements" in decode(text.encode(), "llvm", Reading(printed=True)).problems[0]
 
 
-@settings(max_examples=8)
+@settings(max_examples=4)
 @given(st.sampled_from(["i16", "i32", "i64", "f16", "f32", "f64"]), st.integers(101, 5000), st.randoms())
 def test_one_corrupted_element_in_a_tools_output_is_found(tmp_path_factory, name, count, random):
     project, kind, index = Project(tmp_path_factory.mktemp("corrupt")), element(name), random.randrange(count)

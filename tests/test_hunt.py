@@ -22,14 +22,17 @@ RESOURCE = """func.func @f() -> vector<2xi32> {
 """
 
 
-def test_a_hunt_finds_each_kind_of_fault_and_raises_no_false_alarm(project):
-    run = project.run("hunt", "--seed", "1", "--no-reduce")
+@pytest.mark.parametrize(
+    "paths", [("--path", "print", "--path", "translate"), pytest.param((), marks=pytest.mark.slow)]
+)
+def test_a_hunt_finds_each_kind_of_fault_and_raises_no_false_alarm(project, paths):
+    run = project.run("hunt", "--seed", "1", "--no-reduce", *paths)
     assert {"byte-swap", "word-swap", "zeroed"} <= {each["kind"] for cell in run.cells for each in cell["findings"]}
     assert len({cell["case"] for cell in run.cells}) == 200
     native = [cell for cell in run.cells if set(cell["hosts"]) == {NATIVE} and "/any-host" not in cell["note"]]
     assert {cell["verdict"] for cell in native} == {"pass", "blind"}
     assert (run.status, {group["status"] for group in run.report["groups"]}) == (0, {"known"})
-    for cell in Random(0).sample(run.cells, 3):
+    for cell in Random(0).sample(run.cells, 1 if paths else 3):
         alone = project.run(*cell["command"].split()[1:], "--no-reduce")
         assert {each["id"]: each["verdict"] for each in alone.cells}[cell["id"]] == cell["verdict"]
 
@@ -43,6 +46,7 @@ def test_a_seed_gives_the_same_cases_and_another_gives_others():
     assert set(texts(1)).isdisjoint(texts(2))
 
 
+@pytest.mark.slow
 def test_a_fault_in_the_users_pipeline_is_new_until_its_example_is_accepted(project):
     project.write("endiff.yaml", "")
     lower = "mlir-opt --allow-unregistered-dialect %{krnl-model}"
@@ -90,7 +94,8 @@ def model(constants, elements):
     return "\n".join(("module {", *lines, "}", f"{{-# dialect_resources: {{builtin: {{{blob}}}}} #-}}\n"))
 
 
-@pytest.mark.parametrize(("constants", "elements"), [(40, 200), pytest.param(300, 4400, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize(("constants", "elements"), [(40, 200), (300, 4400)])
 def test_a_model_reduces_to_a_short_lit_test(project, constants, elements):
     project.write("model.mlir", model(constants, elements))
     pipeline = "mlir-opt --cse --canonicalize | mlir-translate --mlir-to-llvmir"
@@ -151,7 +156,7 @@ def test_a_fault_that_only_the_sample_has_is_not_reduced(project):
     ("case", "options", "kept"),
     [
         ("dense_resource/model.mlir", (), "dense_resource"),
-        ("arith-to-spirv/resource-types.mlir", (), "arith.constant"),
+        pytest.param("arith-to-spirv/resource-types.mlir", (), "arith.constant", marks=pytest.mark.slow),
         pytest.param("krnl/printed-splat.mlir", (), "SIGABRT", marks=pytest.mark.slow),
         pytest.param("bytecode/dense.mlir", (), "emit-bytecode", marks=pytest.mark.slow),
         pytest.param("krnl/threshold.mlir", ("--target", "sparc"), "257xf32", marks=pytest.mark.slow),
@@ -172,9 +177,7 @@ def test_reduce_refuses_a_file_that_passes_and_never_replaces_its_input(project)
     assert run_endiff("reduce", "b.mlir", "-o", "./b.mlir").returncode == 2
 
 
-@pytest.mark.parametrize(
-    "place", [pytest.param(at, marks=[pytest.mark.slow] * (at not in (0, 4, 9))) for at in range(10)]
-)
+@pytest.mark.parametrize("place", [pytest.param(at, marks=[pytest.mark.slow] * (at != 4)) for at in range(10)])
 def test_blame_names_the_pass_among_ten(project, place):
     passes = [*HARMLESS[:place], "convert-arith-to-spirv", *HARMLESS[place:]]
     flags = " ".join(f"--{name}" for name in passes)
