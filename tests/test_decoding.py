@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 from random import Random
 
 import ml_dtypes
@@ -42,10 +43,11 @@ def module(attributes):
     return "module attributes {\n" + ",\n".join(f"{name} = {text}" for name, text in attributes.items()) + "\n} {}\n"
 
 
-def agree(endiff, types, seed):
+def agree(endiff, types, seed, tf32_bytes=4):
     random, attributes, truth = Random(seed), {}, {}
     for number, name in enumerate(types):
         kind, shape = element(name), random.choice([(1,), (5,), (2, 3), (2, 1, 2), (101,)])
+        kind = replace(kind, part_size=tf32_bytes) if name == "tf32" else kind
         truth[f"c.v{number}"] = patterns = patterns_for(kind, random, int(np.prod(shape)) * kind.parts)
         attributes[f"c.v{number}"] = f"dense<{as_hex(kind, patterns)}> : tensor<{'x'.join(map(str, shape))}x{name}>"
     for above in ("-1", "0"):
@@ -61,7 +63,7 @@ def test_any_bits_of_every_type_come_back_from_mlir_opt(api, seed):
 @pytest.mark.slow
 def test_the_types_of_later_releases():
     with open_endiff(Options(mlir=22)) as later:
-        agree(later, [*TYPES, *LATER * 10], 0)
+        agree(later, [*TYPES, *LATER * 10, *["tf32"] * 5], 0, tf32_bytes=3)
         text = "llvm.mlir.global constant @g(dense<258> : vector<4xi32>) : vector<4xi32>"
         output = later.run(text, "mlir-translate --mlir-to-llvmir")
     assert b"splat (" in output.data
@@ -201,6 +203,12 @@ def test_forms_of_mlir_text(text, bits):
     document = decode(module({"c.v": text}).encode(), "mlir", Reading())
     assert document.problems == []
     assert [each.value.element.patterns(each.value.expanded()) for each in document.constants] == bits
+
+
+@pytest.mark.parametrize("digits", ["00FE01800006", "00FE010080000600"])
+def test_tf32_has_four_bytes_in_mlir_19_and_three_later(digits):
+    [constant] = decode(module({"c.v": f'dense<"0x{digits}"> : tensor<2xtf32>'}).encode(), "mlir", Reading()).constants
+    assert constant.value.element.patterns(constant.value.data) == [0x1FE00, 0x60080]
 
 
 def test_mlir_23_gives_a_bool_a_byte():

@@ -87,6 +87,8 @@ def _from_hex(raw: bytes, kind: Element, count: int, reading: Reading) -> Value:
         if len(raw) != (count + 7) // 8:
             raise DecodeError(f"{len(raw)} bytes do not hold {count} packed elements of i1")
         raw = np.unpackbits(np.frombuffer(raw, np.uint8), count=count, bitorder="little").tobytes()
+    if kind.part.name == "tf32" and len(raw) in (3 * kind.parts, 3 * kind.parts * count):  # as from MLIR 20 on
+        raw = np.pad(np.frombuffer(raw, np.uint8).reshape(-1, 3), ((0, 0), (0, 1))).tobytes()
     return from_raw(kind, count, raw, "little")
 
 

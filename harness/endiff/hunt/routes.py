@@ -37,6 +37,8 @@ class Route:
         kind = element(type)
         if mlir < self.since or encoding not in self.encodings or not re.fullmatch(self.types, type):
             return False
+        if type == "tf32" and "hex" in encoding and mlir >= 20:  # a specimen spells it in MLIR 19's four bytes
+            return False
         if encoding == "resource":
             return mlir >= self.blobs_since and bool(_IN_BLOBS.fullmatch(type))
         if encoding == "array":
