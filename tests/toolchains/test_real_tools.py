@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+from endiff.errors import ToolchainError
 from endiff.launch.command import Exit
 from endiff.toolchains.bench import open_bench
 from endiff.toolchains.debian import mirror, recipes
@@ -220,7 +221,9 @@ def test_an_arm_machine_gets_tools_that_run(tmp_path, monkeypatch):
         for program in (*programs, bench.llvm_tool("llc")):
             assert "LLVM version 19" in subprocess.check_output([processor, *program.argv, "--version"], text=True)
     with open_debian() as debian:
-        for target in TARGETS.values():
+        with pytest.raises(ToolchainError, match=r"(?s)sparc64-linux-gnu.*use an x86-64 one"):
+            debian.tree(recipes.compiler_tree(TARGETS["sparc"], "gcc"))
+        for target in (TARGETS[name] for name in ("x86_64", "i386", "s390x")):
             root = debian.tree(recipes.compiler_tree(target, "gcc")).root
             argv = recipes.through_loader(root, native(), root / f"{recipes.compiler_driver(target, 'gcc')}.real")
             assert subprocess.check_output([processor, *argv, "-dumpmachine"], text=True).strip() == target.gnu

@@ -26,7 +26,8 @@ APT::Install-Recommends "false"; APT::Sandbox::User "root"; APT::Update::Error-M
 Acquire::Languages "none"; Acquire::Retries "2"; Acquire::Retries::Delay "false"; Acquire::http::Timeout "30";
 Debug::NoLocking "true";
 """
-_ABSENT_ADVICE = "It has MLIR 16 and 19 for every host. `endiff build` makes other tools from source."
+_ABSENT_ADVICE = "It has MLIR 16 and 19. `endiff build` makes other tools from source."
+_NO_COMPILER_ADVICE = "Leave that target or host out on this machine, or use an x86-64 one."
 
 
 class NoSuchPackage(ToolchainError):
@@ -79,7 +80,8 @@ class Apt:
         job = self._apt_get(self._lists(architecture, kind, report), words, folder, report, "downloading")
         absent = r"E: (Unable to locate|Unable to find|Package .* has no installation|Can't select)"
         if problem := next((line for line in job.lines if re.match(absent, line)), None):
-            raise NoSuchPackage(f"Debian {SUITE} for {architecture}: {problem[3:]}", _ABSENT_ADVICE)
+            advice = _NO_COMPILER_ADVICE if "-linux-gnu" in problem else _ABSENT_ADVICE
+            raise NoSuchPackage(f"Debian {SUITE} for {architecture}: {problem[3:]}", advice)
         self._require(job)
 
     def _lists(self, architecture: str, kind: str, report: Report) -> Path:
