@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from endiff import __version__
+from endiff.places import cache_dir
 from processes import run_endiff
 from projects import BLIND, FIXTURES, GOOD, NATIVE, SWAPPED, printed
 
@@ -92,9 +93,12 @@ def test_a_wrong_file_gets_its_line_and_the_nearest_name(project, name, text, me
     assert message in run.out + run.err
 
 
-def test_a_host_that_needs_a_build_names_the_command(project):
+def test_a_host_that_needs_a_build_names_the_command(project, tmp_path, monkeypatch):
     project.write("a.mlir", GOOD)
-    run = project.check("a.mlir", "--host", "sparc64", "--mlir", "16")  # whatever MLIR 19 this cache holds for it
+    assert project.check("a.mlir").status == 0
+    (tmp_path / "tools").symlink_to(cache_dir() / "tools")  # Debian's tools, and none that this machine has built
+    monkeypatch.setenv("ENDIFF_CACHE", str(tmp_path))
+    run = project.check("a.mlir", "--host", "sparc64")
     assert (run.status, run.verdicts) == (3, ["error"])
     assert "endiff build --host sparc64" in run.out
 
@@ -230,10 +234,9 @@ def test_a_printed_integer_with_bits_above_its_width_is_wrong(api):
 
 def test_hosts_of_different_releases_are_judged_with_a_warning(project):
     """Only one of them can share a process."""
-    project.wrap('real "$@"', tool="mlir-translate")
-    project.write("tools/mlir-opt", "#!/bin/sh\necho LLVM version 19.1.7\n").chmod(0o755)
-    project.write("endiff.yaml", "tools: {s390x: {mlir-opt: tools/mlir-opt, mlir-translate: tools/mlir-translate}}")
+    project.write("old", "#!/bin/sh\necho LLVM version 16.0.6\n").chmod(0o755)
+    project.write("endiff.yaml", "tools: {native: {mlir-opt: old}}")  # the version of mlir-opt is the host's
     project.write("a.mlir", GOOD)
-    run = project.check("a.mlir", "--mlir", "16", "--no-cache")
-    assert [cell["compared"] for cell in run.cells] == [2, 2]
+    run = project.check("a.mlir", "--no-cache")
+    assert run.verdicts == ["pass", "pass"]
     assert all(version in " ".join(run.report["warnings"]) for version in ("16.0", "19.1"))

@@ -19,7 +19,7 @@ def cells_of(report, case, nth=0):
     return [cell for cell in cells if cell["pipeline"] == pipeline]
 
 
-@pytest.mark.parametrize("options", [(), ("--mlir", "16")])
+@pytest.mark.parametrize("options", [(), pytest.param(("--mlir", "16"), marks=pytest.mark.slow)])
 def test_the_corpus_has_only_known_faults(corpus_run, options):
     report = corpus_run(*options)
     assert [
@@ -93,7 +93,9 @@ def test_the_resource_fault_in_full(corpus_run):
         ("bytecode/hidden-index.mlir", (), "pass, wrong, wrong, pass"),
         ("bytecode/property.mlir", (), "pass, exit 1, exit 1, pass"),
         ("bytecode/scalars-control.mlir", (), "pass, pass, pass, pass"),
-        ("bytecode/scalars-control.mlir", ("--mlir", "16"), "pass, exit 1, exit 1, exit 1"),
+        pytest.param(
+            "bytecode/scalars-control.mlir", ("--mlir", "16"), "pass, exit 1, exit 1, exit 1", marks=pytest.mark.slow
+        ),
         ("bytecode/resource.mlir", (), "pass, wrong, pass, wrong"),
         ("spirv/constants.mlir", (), "pass, exit 1, exit 1, wrong"),
     ],
@@ -181,10 +183,10 @@ def test_a_blob_from_the_api_is_in_host_order(corpus_run):
 @pytest.mark.parametrize(
     ("case", "options", "allocated", "needed"),
     [
-        ("return-i386", ("--mlir", "16"), "20", "28"),
-        ("return-amdgcn-5", ("--mlir", "16"), None, None),
-        ("return-amdgcn-8", ("--mlir", "16"), "40", "56"),
-        ("return-amdgcn-7", ("--mlir", "16"), "40", "88"),
+        pytest.param("return-i386", ("--mlir", "16"), "20", "28", marks=pytest.mark.slow),
+        pytest.param("return-amdgcn-5", ("--mlir", "16"), None, None, marks=pytest.mark.slow),
+        pytest.param("return-amdgcn-8", ("--mlir", "16"), "40", "56", marks=pytest.mark.slow),
+        pytest.param("return-amdgcn-7", ("--mlir", "16"), "40", "88", marks=pytest.mark.slow),
         ("return-i386", (), None, None),
         ("return-amdgcn-5", (), None, None),
         ("return-amdgcn-8", (), None, None),

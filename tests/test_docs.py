@@ -21,7 +21,12 @@ GIT = {f"GIT_{who}_{what}": "tests" for who in ("AUTHOR", "COMMITTER") for what 
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```console" in page.read_text()], ids=lambda page: page.name
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.name in ("hunt.md", "reproduce.md")))
+        for page in PAGES
+        if "```console" in page.read_text()
+    ],
 )
 def test_console_blocks(project, page):
     environment = {**os.environ, **GIT, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}

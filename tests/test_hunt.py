@@ -121,11 +121,12 @@ def chain(weights, elements, odd, odd_type):
     return "\n".join((*lines, f"  return %x{weights}, %odd : {type}, {odd_type}", "}\n"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("odd", "type", "said"),
     [
         ('dense<"0x0302010700002C0100">', "tensor<3xi24>", "zeroed"),
-        pytest.param('dense<"0x01020304">', "tensor<4400xi32>", "SIG", marks=pytest.mark.slow),
+        ('dense<"0x01020304">', "tensor<4400xi32>", "SIG"),
     ],
 )
 def test_a_fault_comes_out_of_a_large_chain_of_operations(project, odd, type, said):

@@ -60,6 +60,7 @@ def test_the_fixture(suite):
     suite.runpytest_subprocess().assert_outcomes(passed=1)
 
 
+@pytest.mark.slow
 def test_under_xdist_it_gives_the_commands_cells(suite, corpus_run):
     expected = essence(corpus_run())
     suite.path.joinpath("swapped.mlir").unlink()
