@@ -74,14 +74,14 @@ def _encode_at_once(tokens: Sequence[bytes], element: Element) -> bytes:
     return masked.view(np.uint8).reshape(-1, 8)[:, : element.part_size].tobytes()
 
 
-def encode_list(text: bytes, start: int, end: int, element: Element, exact: bool = False, noise: bytes = b"") -> bytes:
-    """Encode the literals in `text[start:end]`, whatever brackets and `noise` words stand between them."""
+def encode_list(text: bytes, start: int, end: int, element: Element, exact: bool = False) -> bytes:
+    """Encode the literals in `text[start:end]`, whatever brackets stand between them."""
     pieces = []
     while start < end:
         gap = _GAP.search(text, min(start + _SLICE, end), end)
         stop = gap.start() if gap else end
         tokens = text[start:stop].translate(_SEPARATORS).split()
-        pieces.append(encode([token for token in tokens if token != noise] if noise else tokens, element, exact))
+        pieces.append(encode(tokens, element, exact))
         start = stop
     return b"".join(pieces)
 

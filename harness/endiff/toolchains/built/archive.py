@@ -96,7 +96,7 @@ def _examine(folder: Path, name: str | None) -> Built:
         if missing := [library for library, file in needed.items() if not file]:
             raise ValueError(f"it lacks {', '.join(missing)}")
         path.chmod(0o755)
-    name = registry.check_name(name or record.name or f"llvm-{record.version.split('.')[0]}")
+    name = registry.check_name(name or record.name or f"llvm-{record.mlir}")
     built_at = record.built_at or time.time()
     return replace(record, name=name, built_at=built_at, source="", fingerprint="", borrowed="", imported=True)
 
