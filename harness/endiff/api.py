@@ -14,9 +14,13 @@ from endiff.engine.selection import Selection
 from endiff.errors import DecodeError, EndiffError, UsageError
 from endiff.judge.result import Report
 from endiff.options import Options
+from endiff.report.files import require_writable, write_reports
+from endiff.report.json_report import load_report
 from endiff.toolchains.platforms import host_named, target_named
 from endiff.values.document import Constant
 from endiff.values.elements import Element
+
+__all__ = ["Decoded", "Endiff", "Output", "open_endiff"]
 
 Number = int | float | complex
 
@@ -58,13 +62,14 @@ class Output:
 
 class Endiff:
     def __init__(self, options: Options, folder: Path) -> None:
-        self._options, self._folder = options, folder
+        self._options, self._folder = options.validated(), folder
+        require_writable(self._options)
 
     def run(
-        self, source: str | Path, pipeline: str = "mlir-opt", host: str = "native", target: str | None = None
+        self, source: str | Path, pipeline: str | None = None, host: str = "native", target: str | None = None
     ) -> Output:
         """Put MLIR text, or a file, through a pipeline on one host. Raises EndiffError unless all of it succeeds."""
-        selection = Selection.of(replace(self._options, run=pipeline))
+        selection = Selection.of(replace(self._options, run=pipeline or self._options.run or "mlir-opt"))
         case, *others = read_cases(self._file(source), selection.reader)
         if case.invalid or others:
             raise UsageError(case.invalid or "the pipeline has more than one result")
@@ -85,10 +90,14 @@ class Endiff:
         }
         return Output(data, "".join(stage.diagnostics for stage in trace.stages), constants)
 
-    def check(self, source: str | Path, pipeline: str | None = None) -> Report:
-        """Judge MLIR text, a file or a folder, as `endiff check` does."""
-        options = replace(self._options, paths=(self._file(source),), run=pipeline, everything=False, shard=None)
-        return check(Selection.of(options))
+    def check(self, source: str | Path | None = None, pipeline: str | None = None) -> Report:
+        """Judge MLIR text, a file or a folder, as `endiff check` does. Each argument takes its option's place."""
+        options = replace(self._options, run=pipeline or self._options.run)
+        if source is not None:
+            options = replace(options, paths=(self._file(source),), everything=False)
+        report = check(Selection.of(options), load_report(options.baseline) if options.baseline else None)
+        write_reports(report, options)
+        return report
 
     def _file(self, source: str | Path) -> Path:
         if isinstance(source, Path):

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+__all__ = ["DecodeError", "EndiffError", "ToolchainError", "UsageError"]
+
 
 class EndiffError(Exception):
     """Something stops endiff from judging. `advice` says what to do next."""

@@ -1,10 +1,14 @@
 """The options of a check. The command line and the pytest plugin both get theirs from this one table."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
+
+from endiff.errors import UsageError
+
+__all__ = ["Options"]
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,16 @@ class Options:
         frozen: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in given.items()}
         return cls(**frozen)
 
+    def validated(self) -> "Options":
+        """These options as the command would have read them. Raises UsageError for one that it would refuse."""
+        values: dict[str, object] = {"paths": tuple(map(Path, _several("paths", self.paths)))}
+        for flag in FLAGS:
+            try:
+                values[flag.field] = _reread(flag, getattr(self, flag.field))
+            except ValueError as error:
+                raise UsageError(f"the option {flag.field}: {error}") from None
+        return Options.of(values)
+
 
 @dataclass(frozen=True)
 class Flag:
@@ -48,6 +62,26 @@ class Flag:
     metavar: str = ""  # empty for a switch
     parse: Callable[[str], object] = str  # raises ValueError with a message for the user
     repeats: bool = False
+
+
+def _several(name: str, values: Any) -> tuple[Any, ...]:
+    if isinstance(values, str | Path) or not isinstance(values, Iterable):
+        raise UsageError(f"the option {name} takes a tuple, such as ({values!r},)")
+    return tuple(values)
+
+
+def _reread(flag: Flag, value: Any) -> object:
+    if value is None:
+        return None
+    if not flag.metavar:
+        if value not in (True, False):
+            raise ValueError(f"{value!r} is not True or False")
+        return bool(value)
+    if flag.repeats:
+        return tuple(flag.parse(str(each)) for each in _several(flag.field, value))
+    if flag.field == "shard" and isinstance(value, tuple | list):
+        return flag.parse("/".join(map(str, value)))
+    return flag.parse(str(value))
 
 
 def _count(text: str) -> int:

@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from endiff.options import FLAGS
+from endiff.options import FLAGS, Options
 
 if TYPE_CHECKING:
     from endiff.api import Endiff
+
+__all__ = ["endiff_fixture", "pytest_addoption", "pytest_configure"]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -39,5 +41,8 @@ def endiff_fixture(request: pytest.FixtureRequest) -> Iterator["Endiff"]:
     from endiff.api import open_endiff
     from endiff.testing.session import options_of
 
-    with open_endiff(options_of(request.config)) as opened:
+    # These options choose and report the session's own cells, and a test's calls must not overwrite its reports.
+    of_the_session = ("everything", "run", "cells", "shard", "baseline", "json", "junit", "html")
+    options = {name: value for name, value in vars(options_of(request.config)).items() if name not in of_the_session}
+    with open_endiff(Options.of(options)) as opened:
         yield opened

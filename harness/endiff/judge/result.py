@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+__all__ = ["Cell", "Failure", "Finding", "Report", "ToolchainRecord", "Verdict"]
+
 
 class Verdict(StrEnum):
     PASS = "pass"

@@ -10,23 +10,40 @@ from pydantic import TypeAdapter, ValidationError
 from endiff import __version__
 from endiff.config.yamlfile import read_text
 from endiff.errors import UsageError
-from endiff.judge.result import Report
+from endiff.judge.result import Cell, Failure, Finding, Report, ToolchainRecord
 
 SCHEMA = 1
+
+# The keys of schema 1, each the name of an attribute. Keys may be added; none may go or change its meaning.
+REPORT_KEYS = ("exit_status", "toolchains", "warnings", "gone", "shard", "plan", "cut_short")
+KEYS: dict[type, tuple[str, ...]] = {
+    ToolchainRecord: ("name", "host", "version", "origin", "revision", "dirty"),
+    Cell: (
+        "id", "case", "hosts", "target", "verdict", "compared", "unjudged", "command", "findings", "pipeline", "steps",
+        "path", "line", "mlir", "reason", "failure", "bad_input", "incomplete", "forgiven_by", "note", "change",
+        "cached",
+    ),
+    Failure: ("verdict", "step", "status"),
+    Finding: (
+        "constant", "type", "index", "expected", "actual", "kind", "count", "digest", "expected_bytes", "actual_bytes",
+        "expected_values", "actual_values", "against", "line", "step", "stage", "cause",
+    ),
+}  # fmt: skip
 
 
 def to_json(report: Report) -> str:
     """One cell to a line, so that two reports can be compared with `diff`."""
-    head = {
-        "schema": SCHEMA,
-        "endiff": __version__,
-        "exit_status": report.exit_status,
-        **vars(report),
-        **report.extra,
-    }
-    del head["cells"], head["extra"]
-    cells = ",\n".join(json.dumps(cell, default=vars) for cell in report.cells)
-    return f'{json.dumps(head, default=vars)[:-1]}, "cells": [\n{cells}\n]}}\n'
+    head = {"schema": SCHEMA, "endiff": __version__, **{key: getattr(report, key) for key in REPORT_KEYS}}
+    head |= report.extra
+    cells = ",\n".join(json.dumps(cell, default=_keys_of) for cell in report.cells)
+    return f'{json.dumps(head, default=_keys_of)[:-1]}, "cells": [\n{cells}\n]}}\n'
+
+
+def _keys_of(record: object) -> dict[str, object]:
+    """What a command adds under `extra`, such as the groups of a hunt, is written with all its attributes."""
+    if type(record) not in KEYS:
+        return vars(record)
+    return {key: getattr(record, key) for key in KEYS[type(record)]}
 
 
 def from_json(text: str, name: str) -> Report:
