@@ -12,9 +12,9 @@ import time
 from pathlib import Path
 from random import Random
 
-from endiff.toolchains.bench import open_bench
-from endiff.toolchains.platforms import HOSTS, native
-from endiff.toolchains.settings import MLIR_TOOLS, ToolSettings
+from endiff.config.tools import MLIR_TOOLS, ToolSettings
+from endiff.platforms import HOSTS, native
+from endiff.toolchains.toolbox import open_toolbox
 from upstream import source_tree, with_constants
 
 JOBS = str(len(os.sched_getaffinity(0)))
@@ -64,9 +64,9 @@ def lit(folder, paths=(".",)):
     for host in (native().name, "s390x"):
         with (
             tempfile.TemporaryDirectory() as scratch,
-            open_bench(ToolSettings(), scratch=Path(scratch), inputs=()) as bench,
+            open_toolbox(ToolSettings(), scratch=Path(scratch), inputs=()) as toolbox,
         ):
-            tools = bench.toolchain(host).tools
+            tools = toolbox.toolchain(host).tools
             scripts = {name: f'exec {shlex.join(tools[name].argv)} "$@"' for name in MLIR_TOOLS}
             for name, body in {**scripts, "FileCheck": "exec cat > /dev/null", "not": '! "$@"'}.items():
                 Path(scratch, name).write_text(f"#!/bin/sh\n{body}\n")

@@ -3,7 +3,7 @@ import signal
 
 import pytest
 from endiff.api import open_endiff
-from endiff.launch.docker_engine import Engine
+from endiff.launch.docker_daemon import DockerDaemon
 from endiff.toolchains.containers.base import MADE, OFFICIAL, make_base
 from endiff.toolchains.debian.trees import open_debian
 from filelock import FileLock
@@ -20,7 +20,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job wou
 
 @pytest.fixture(scope="session")
 def engine():
-    return Engine(lambda: None)
+    return DockerDaemon(lambda: None)
 
 
 @pytest.fixture(scope="session")

@@ -7,9 +7,9 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from endiff.toolchains.bench import open_bench
-from endiff.toolchains.platforms import native
-from endiff.toolchains.settings import ToolSettings
+from endiff.config.tools import ToolSettings
+from endiff.platforms import native
+from endiff.toolchains.toolbox import open_toolbox
 from processes import run_endiff
 
 TOP = Path(__file__).parents[1]
@@ -90,8 +90,8 @@ class Project:
 
     def wrap(self, body, host="s390x", tool="mlir-opt"):
         """Declare a script as the host's tool. In `body`, `real` is the stock tool."""
-        with open_bench(ToolSettings(), scratch=self.folder, inputs=()) as bench:
-            real = shlex.join(bench.toolchain(host).tools[tool].argv)
+        with open_toolbox(ToolSettings(), scratch=self.folder, inputs=()) as toolbox:
+            real = shlex.join(toolbox.toolchain(host).tools[tool].argv)
         script = f'#!/bin/sh\nreal() {{ {real} "$@"; }}\n[ "$1" = --version ] && {{ real "$@"; exit; }}\n{body}\n'
         self.write(f"tools/{tool}", script).chmod(0o755)
         self.write("endiff.yaml", f"tools:\n  {host}:\n    {tool}: tools/{tool}\n")

@@ -5,9 +5,9 @@ from pathlib import Path
 from random import Random
 
 import pytest
+from endiff.diagnose.sample import sampled
 from endiff.hunt.generate import Space
 from endiff.hunt.routes import ROUTES, fixture
-from endiff.hunt.sample import sampled
 from endiff.places import cache_dir
 from processes import run_endiff
 from projects import FIXTURES, NATIVE, SWAPPED, printed

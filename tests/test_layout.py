@@ -7,25 +7,13 @@ import pytest
 from projects import TOP
 
 PACKAGE = TOP / "harness/endiff"
-BASE = ("errors", "limits", "places", "options")
 # Each may import those before it. The engine drives what comes before it, and the fronts stand on the engine.
 ORDER = (
-    *BASE,
-    "values",
-    "decode",
-    "launch",
-    "toolchains",
-    "config",
-    "cases",
-    "judge",
-    "report",
-    "engine",
-    "gate",
-    "hunt",
-)
-ORDER += ("api", "testing", "plugin", "cli")
-# What `endiff.yaml` is made of: the settings of toolchains are written in these terms.
-SHARED = ("endiff.config.fields", "endiff.config.yamlfile")
+    "errors", "limits", "places", "platforms", "progress", "options",
+    "values", "decode", "launch", "config", "toolchains", "cases", "judge", "report",
+    "engine", "gate", "diagnose", "hunt",
+    "api", "pytest_plugin", "plugin", "cli",
+)  # fmt: skip
 NO_IO = {"os", "pathlib", "shutil", "tempfile", "subprocess", "socket", "endiff.launch", "endiff.places"}
 
 
@@ -40,7 +28,7 @@ def imports(path):
 @pytest.mark.parametrize("layer", ORDER)
 def test_imports_go_one_way(layer):
     files = [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/**/*.py")]
-    names = {name for file in files for name in imports(file) if not name.startswith(SHARED)}
+    names = {name for file in files for name in imports(file)}
     later = tuple(f"endiff.{each}." for each in ORDER[ORDER.index(layer) + 1 :])
     assert files
     assert [name for name in names if f"{name}.".startswith(later)] == []
@@ -48,7 +36,7 @@ def test_imports_go_one_way(layer):
         assert [name for name in names if any(f"{name}.".startswith(f"{io}.") for io in NO_IO)] == []
     if layer != "launch":
         assert [name for name in names if name.startswith("subprocess")] == []
-    if layer not in ("testing", "plugin"):
+    if layer not in ("pytest_plugin", "plugin"):
         assert [name for name in names if name.startswith("pytest")] == []
 
 

@@ -14,9 +14,9 @@ from endiff.engine.selection import Selection
 from endiff.errors import DecodeError, EndiffError, UsageError
 from endiff.judge.result import Report
 from endiff.options import Options
+from endiff.platforms import host_named, target_named
 from endiff.report.files import require_writable, write_reports
 from endiff.report.json_report import load_report
-from endiff.toolchains.platforms import host_named, target_named
 from endiff.values.document import Constant
 from endiff.values.elements import Element
 
@@ -73,7 +73,7 @@ class Endiff:
         case, *others = read_cases(self._file(source), selection.reader)
         if case.invalid or others:
             raise UsageError(case.invalid or "the pipeline has more than one result")
-        hosts = (host_named(host).name,) * (2 if case.handover else 1)
+        hosts = (host_named(host).name,) * (2 if case.writer_steps else 1)
         with open_engine(selection.config, Tuning.of(self._options), folders_read([case])) as engine:
             [(trace, data)] = engine.observe([Planned(case, hosts, target and target_named(target).name)])
         if stop := trace.stop:

@@ -28,7 +28,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     if config.getoption("endiff") or config.getini("endiff"):
-        from endiff.testing.session import activate
+        from endiff.pytest_plugin.session import activate
 
         activate(config)
     elif config.getoption("endiff_everything") or config.getoption("endiff_json"):
@@ -39,7 +39,7 @@ def pytest_configure(config: pytest.Config) -> None:
 def endiff_fixture(request: pytest.FixtureRequest) -> Iterator["Endiff"]:
     """Run a pipeline on a host and get its decoded constants: `endiff.run(text, "mlir-opt", host="s390x")`."""
     from endiff.api import open_endiff
-    from endiff.testing.session import options_of
+    from endiff.pytest_plugin.session import options_of
 
     # These options choose and report the session's own cells, and a test's calls must not overwrite its reports.
     of_the_session = ("everything", "run", "cells", "shard", "baseline", "json", "junit", "html")

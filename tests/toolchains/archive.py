@@ -10,7 +10,7 @@ from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from endiff.toolchains.platforms import native
+from endiff.platforms import native
 
 
 def package(name, files):

@@ -3,8 +3,8 @@ import tempfile
 
 import pytest
 from archive import Server, Signer, tool_packages
-from endiff.toolchains.bench import open_bench
-from endiff.toolchains.settings import ToolSettings
+from endiff.config.tools import ToolSettings
+from endiff.toolchains.toolbox import open_toolbox
 
 
 @pytest.fixture(params=["local", pytest.param("docker", marks=pytest.mark.docker)])
@@ -16,9 +16,9 @@ def runtime(request):
 
 @pytest.fixture
 def tools(runtime, tmp_path):
-    """A bench on the real cache, with `tmp_path` as its scratch folder."""
-    with open_bench(ToolSettings(runtime=runtime), scratch=tmp_path, inputs=()) as bench:
-        yield bench
+    """A toolbox on the real cache, with `tmp_path` as its scratch folder."""
+    with open_toolbox(ToolSettings(runtime=runtime), scratch=tmp_path, inputs=()) as toolbox:
+        yield toolbox
 
 
 @pytest.fixture(scope="session")

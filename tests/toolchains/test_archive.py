@@ -6,10 +6,10 @@ import subprocess
 import tarfile
 
 import pytest
-from endiff.toolchains.bench import open_bench
+from endiff.config.tools import ToolSettings
+from endiff.platforms import HOSTS
 from endiff.toolchains.built.registry import all_built, choose
-from endiff.toolchains.platforms import HOSTS
-from endiff.toolchains.settings import ToolSettings
+from endiff.toolchains.toolbox import open_toolbox
 from processes import run_endiff
 
 RECORD = {"schema": 1, "host": "sparc64", "version": "19.1.7", "slim": True, "krnl_model": False, "origin": "a test"}
@@ -20,8 +20,8 @@ def program(tmp_path_factory):
     """A real program for sparc64. These tests store it, and never start it."""
     folder = tmp_path_factory.mktemp("program")
     (folder / "a.c").write_text("void _start(void) {}")
-    with open_bench(ToolSettings(), scratch=folder, inputs=()) as bench:
-        compiler = bench.c_compiler("sparc64")
+    with open_toolbox(ToolSettings(), scratch=folder, inputs=()) as toolbox:
+        compiler = toolbox.c_compiler("sparc64")
     environment = {"PATH": "/usr/bin", **compiler.env}
     subprocess.run([*compiler.argv, "-static", "-nostdlib", "a.c"], cwd=folder, env=environment, check=True)
     return (folder / "a.out").read_bytes()

@@ -12,16 +12,16 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from endiff.config.tools import ToolSettings
 from endiff.errors import ToolchainError
 from endiff.launch.command import Command, Exit
 from endiff.launch.container import LABEL, ContainerLauncher
 from endiff.places import bundled
-from endiff.toolchains.bench import open_bench
 from endiff.toolchains.containers.base import base_image as find_base
 from endiff.toolchains.debian.trees import open_debian
 from endiff.toolchains.doctor import byte_order
 from endiff.toolchains.files import capture
-from endiff.toolchains.settings import ToolSettings
+from endiff.toolchains.toolbox import open_toolbox
 from processes import eventually, processes_with, run_endiff
 
 pytestmark = pytest.mark.docker
@@ -98,14 +98,14 @@ def test_a_folder_that_would_hide_the_image_is_refused(engine, base_image, tmp_p
 HANG = """
 import sys
 from pathlib import Path
-from endiff.toolchains.bench import open_bench
+from endiff.toolchains.toolbox import open_toolbox
 from endiff.toolchains.files import capture
 from endiff.toolchains.once import in_parallel
-from endiff.toolchains.settings import ToolSettings
+from endiff.config.tools import ToolSettings
 here = Path.cwd()
 settings = ToolSettings(runtime="docker", images={"native": {"image": sys.argv[1], "tools": ["env"]}})
-with open_bench(settings, scratch=here, inputs=()) as bench:
-    env = bench.toolchain("native").tools["env"]
+with open_toolbox(settings, scratch=here, inputs=()) as toolbox:
+    env = toolbox.toolchain("native").tools["env"]
     in_parallel([lambda: capture(env, ["sh", "-c", f"touch {here}/started; sleep 600; :"], here)] * 2)
 """
 
@@ -128,24 +128,24 @@ def test_a_missing_engine_is_an_error_and_nothing_falls_back(tmp_path, monkeypat
 
 
 def test_a_teams_own_image(engine, base_image, tmp_path):
-    with open_bench(ToolSettings(runtime="docker"), scratch=tmp_path, inputs=()) as bench:
-        stock = bench.toolchain("s390x").origin.rpartition(" ")[2]
+    with open_toolbox(ToolSettings(runtime="docker"), scratch=tmp_path, inputs=()) as toolbox:
+        stock = toolbox.toolchain("s390x").origin.rpartition(" ")[2]
     settings = ToolSettings(runtime="docker", images={"s390x": stock, "sparc64": base_image})
-    with open_bench(settings, scratch=tmp_path, inputs=()) as bench:
-        toolchain = bench.toolchain("s390x")
+    with open_toolbox(settings, scratch=tmp_path, inputs=()) as toolbox:
+        toolchain = toolbox.toolchain("s390x")
         assert (toolchain.origin, toolchain.mlir) == (f"the image {stock}", 19)
         assert byte_order(toolchain.tools["mlir-translate"], tmp_path) == "big"
         with pytest.raises(ToolchainError, match="it has no mlir-opt"):
-            bench.toolchain("sparc64")
+            toolbox.toolchain("sparc64")
 
 
 def test_a_named_image_that_cannot_be_had(tmp_path, closed_port):
     settings = ToolSettings(runtime="docker", images={"s390x": f"{closed_port}/tools"})
     with (
-        open_bench(settings, scratch=tmp_path, inputs=()) as bench,
+        open_toolbox(settings, scratch=tmp_path, inputs=()) as toolbox,
         pytest.raises(ToolchainError, match="could not pull"),
     ):
-        bench.toolchain("s390x")
+        toolbox.toolchain("s390x")
 
 
 def test_an_image_that_fails_to_build_shows_why_and_leaves_no_container(engine, base_image, tmp_path):
@@ -160,8 +160,8 @@ def test_a_run_that_is_killed_while_it_builds_leaves_no_container(engine, base_i
     marker = uuid.uuid4().hex
     (tmp_path / "Dockerfile").write_text(f"FROM {base_image}\nRUN sleep 600; : {marker}\n")
     code = (
-        "from pathlib import Path; from endiff.launch.docker_engine import Engine\n"
-        "Engine(lambda: None).build('endiff-test', Path.cwd(), Path('Dockerfile'), None, {}, len)"
+        "from pathlib import Path; from endiff.launch.docker_daemon import DockerDaemon\n"
+        "DockerDaemon(lambda: None).build('endiff-test', Path.cwd(), Path('Dockerfile'), None, {}, len)"
     )
     with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path) as run:
         eventually(lambda: processes_with(marker))
@@ -180,14 +180,14 @@ def test_a_base_that_cannot_be_pulled_is_made_and_then_nothing_needs_apt(
     monkeypatch.setenv("PATH", "/nowhere")
     monkeypatch.setenv("ENDIFF_CACHE", str(tmp_path / "cache"))
     try:
-        with open_bench(ToolSettings(runtime="docker", base_image=made), scratch=tmp_path, inputs=()) as bench:
+        with open_toolbox(ToolSettings(runtime="docker", base_image=made), scratch=tmp_path, inputs=()) as toolbox:
             for host in ("native", "s390x"):
                 args = [
-                    *bench.krnl_model(host),
+                    *toolbox.krnl_model(host),
                     "--pass-pipeline=builtin.module(krnl-model-lower)",
                     os.devnull,
                 ]
-                assert capture(bench.toolchain(host).tools["mlir-opt"], args, tmp_path)[0] == Exit(0)
+                assert capture(toolbox.toolchain(host).tools["mlir-opt"], args, tmp_path)[0] == Exit(0)
     finally:
         for tag in [*re.findall(r"Building the image (\S+): done", capsys.readouterr().err)[::-1], made]:
             engine.api.remove_image(tag)

@@ -6,15 +6,15 @@ import subprocess
 from contextlib import contextmanager
 
 import pytest
+from endiff.config.tools import ToolSettings
 from endiff.config.yamlfile import load_text
 from endiff.errors import ToolchainError, UsageError
-from endiff.toolchains.bench import open_bench
+from endiff.platforms import HOSTS, native
 from endiff.toolchains.debian import recipes
 from endiff.toolchains.debian.trees import open_debian
 from endiff.toolchains.doctor import byte_order
 from endiff.toolchains.files import capture
-from endiff.toolchains.platforms import HOSTS, native
-from endiff.toolchains.settings import ToolSettings
+from endiff.toolchains.toolbox import open_toolbox
 from processes import run_endiff
 
 
@@ -33,8 +33,8 @@ def stock(tree, name):
 def bench_for(text, folder):
     (folder / "scratch").mkdir(exist_ok=True)
     settings = load_text(text, ToolSettings, "endiff.yaml", folder)
-    with open_bench(settings, scratch=folder / "scratch", inputs=()) as bench:
-        yield bench
+    with open_toolbox(settings, scratch=folder / "scratch", inputs=()) as toolbox:
+        yield toolbox
 
 
 def script(path, body):
@@ -46,8 +46,8 @@ def script(path, body):
 def test_a_stock_tool_under_another_name(trees, runtime, tmp_path, host, order):
     shutil.copy(stock(trees[host], "mlir-translate"), tmp_path / "driver")
     text = f"runtime: {runtime}\ntools:\n  {host}:\n    sysroot: {trees[host]}\n    onnx-mlir: driver"
-    with bench_for(text, tmp_path) as bench:
-        toolchain = bench.toolchain(host)
+    with bench_for(text, tmp_path) as toolbox:
+        toolchain = toolbox.toolchain(host)
         assert set(toolchain.tools) == {"mlir-opt", "mlir-translate", "onnx-mlir"}
         assert byte_order(toolchain.tools["onnx-mlir"], tmp_path / "scratch") == order
         assert "onnx-mlir from endiff.yaml" in toolchain.origin
@@ -55,18 +55,18 @@ def test_a_stock_tool_under_another_name(trees, runtime, tmp_path, host, order):
 
 def test_own_mlir_opt_gets_debians_libraries_and_the_krnl_model(trees, tmp_path):
     (tmp_path / "mine").symlink_to(stock(trees["s390x"], "mlir-opt"))
-    with bench_for("tools: {s390x: {mlir-opt: mine}}", tmp_path) as bench:
-        assert bench.toolchain("s390x").mlir == 19
-        assert bench.krnl_model("s390x")
+    with bench_for("tools: {s390x: {mlir-opt: mine}}", tmp_path) as toolbox:
+        assert toolbox.toolchain("s390x").mlir == 19
+        assert toolbox.krnl_model("s390x")
 
 
 @pytest.mark.parametrize("version", ["19.1.7", "20.0.0git"])
 def test_a_tool_that_cannot_load_the_model_gets_none(tmp_path, version):
     script(tmp_path / "mine", f'echo "LLVM version {version}"; [ "$1" = --version ]')
-    with bench_for("tools: {native: {mlir-opt: mine}}", tmp_path) as bench:
-        assert bench.toolchain("native").version == version
-        assert bench.krnl_model("native") is None
-        assert bool(bench.toolchain("native").warnings) == version.startswith("20")
+    with bench_for("tools: {native: {mlir-opt: mine}}", tmp_path) as toolbox:
+        assert toolbox.toolchain("native").version == version
+        assert toolbox.krnl_model("native") is None
+        assert bool(toolbox.toolchain("native").warnings) == version.startswith("20")
 
 
 def test_the_digest_follows_the_tool_and_its_libraries(tmp_path):
@@ -86,29 +86,29 @@ def test_the_digest_follows_the_tool_and_its_libraries(tmp_path):
                 env={"PATH": "/usr/bin", **compiler.env},
                 check=True,
             )
-        with bench_for("tools: {s390x: {tool: tool, library-path: lib}}", tmp_path) as bench:
-            program = bench.toolchain("s390x").tools["tool"]
+        with bench_for("tools: {s390x: {tool: tool, library-path: lib}}", tmp_path) as toolbox:
+            program = toolbox.toolchain("s390x").tools["tool"]
             assert capture(program, [], tmp_path)[0].status == value + offset
             return program.digest
 
-    with bench_for("", tmp_path) as bench:
-        compiler = bench.c_compiler("s390x")
+    with bench_for("", tmp_path) as toolbox:
+        compiler = toolbox.c_compiler("s390x")
     digests = [build(1, 0), build(1, 0), build(2, 0), build(2, 1)]
     assert digests[0] == digests[1] and len(set(digests)) == 3
     with (
-        bench_for("tools: {s390x: {tool: tool}}", tmp_path) as bench,
+        bench_for("tools: {s390x: {tool: tool}}", tmp_path) as toolbox,
         pytest.raises(ToolchainError, match="needs libvalue"),
     ):
-        bench.toolchain("s390x")
+        toolbox.toolchain("s390x")
 
 
 def test_a_version_is_asked_once_and_own_tools_need_no_debian(tmp_path, monkeypatch):
     monkeypatch.setenv("ENDIFF_CACHE", str(tmp_path / "cache"))
     script(tmp_path / "mine", f"echo asked >> {tmp_path}/log; echo LLVM version 21.1.0")
     for _ in range(2):
-        with bench_for("tools: {sparc64: {mlir-opt: mine, mlir-translate: mine}}", tmp_path) as bench:
-            assert bench.toolchain("sparc64").mlir == 21
-            assert "is a script" in bench.toolchain("sparc64").warnings[0]
+        with bench_for("tools: {sparc64: {mlir-opt: mine, mlir-translate: mine}}", tmp_path) as toolbox:
+            assert toolbox.toolchain("sparc64").mlir == 21
+            assert "is a script" in toolbox.toolchain("sparc64").warnings[0]
     assert (tmp_path / "log").read_text() == "asked\n"
     assert not (tmp_path / "cache/tools").exists()
 
@@ -126,10 +126,10 @@ def test_a_wrong_file_is_refused(trees, tmp_path, entry, message):
     with stock(trees["s390x"], "mlir-opt").open("rb") as file:
         (tmp_path / "cut").write_bytes(file.read(100_000))
     with (
-        bench_for(f"tools: {{s390x: {{{entry}}}}}", tmp_path) as bench,
+        bench_for(f"tools: {{s390x: {{{entry}}}}}", tmp_path) as toolbox,
         pytest.raises(ToolchainError, match=message),
     ):
-        bench.toolchain("s390x")
+        toolbox.toolchain("s390x")
 
 
 def test_doctor_sees_through_a_little_endian_tool_named_for_s390x(trees, tmp_path):

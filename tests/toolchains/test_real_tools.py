@@ -7,16 +7,16 @@ import subprocess
 import sys
 
 import pytest
+from endiff.config.tools import ToolSettings
 from endiff.errors import ToolchainError
 from endiff.launch.command import Exit
-from endiff.toolchains.bench import open_bench
+from endiff.platforms import HOSTS, TARGETS, native
 from endiff.toolchains.debian import mirror, recipes
 from endiff.toolchains.debian.trees import Tree, open_debian
 from endiff.toolchains.doctor import byte_order
 from endiff.toolchains.elf import read_binary
 from endiff.toolchains.files import capture
-from endiff.toolchains.platforms import HOSTS, TARGETS, native
-from endiff.toolchains.settings import ToolSettings
+from endiff.toolchains.toolbox import open_toolbox
 from processes import run_endiff
 
 KRNL = """
@@ -116,8 +116,8 @@ def test_code_runs_on_the_target(tools, tmp_path, name):
 
 def test_an_unpacked_compiler_uses_no_header_or_library_of_this_machine(tmp_path):
     (tmp_path / "a.c").write_text("#include <stdio.h>\nint main(void) { return puts(0); }")
-    with open_bench(ToolSettings(), scratch=tmp_path, inputs=()) as bench:
-        compiler = bench.c_compiler(native().name)
+    with open_toolbox(ToolSettings(), scratch=tmp_path, inputs=()) as toolbox:
+        compiler = toolbox.c_compiler(native().name)
     env = {**compiler.env, "PATH": os.defpath, "LD_DEBUG": "libs", "TMPDIR": "."}
     argv = [*compiler.argv, "-H", "-Wl,--trace", "-static", "a.c"]
     text = subprocess.check_output(argv, cwd=tmp_path, env=env, stderr=subprocess.STDOUT, text=True)
@@ -131,12 +131,12 @@ def test_an_unpacked_compiler_uses_no_header_or_library_of_this_machine(tmp_path
 WARM = """
 import sys
 from pathlib import Path
-from endiff.toolchains.bench import open_bench
-from endiff.toolchains.settings import ToolSettings
+from endiff.toolchains.toolbox import open_toolbox
+from endiff.config.tools import ToolSettings
 sys.addaudithook(lambda event, args: event in ("subprocess.Popen", "socket.connect") and print(event))
-with open_bench(ToolSettings(), scratch=Path.cwd(), inputs=()) as bench:
+with open_toolbox(ToolSettings(), scratch=Path.cwd(), inputs=()) as toolbox:
     for host in "native", "s390x":
-        bench.toolchain(host), bench.krnl_model(host)
+        toolbox.toolchain(host), toolbox.krnl_model(host)
 print(sorted({"docker", "rich", "elftools", "filelock"} & set(sys.modules)))
 """
 
@@ -202,23 +202,23 @@ def test_the_bundled_keys_suffice_and_the_real_mmdebstrap_names_a_mirror(tmp_pat
 @pytest.mark.slow
 @pytest.mark.parametrize(("host", "mlir"), [("s390x", 16), ("native", 16), ("aarch64", 19)])
 def test_other_releases_and_hosts(runtime, tmp_path, host, mlir):
-    with open_bench(ToolSettings(mlir=mlir, runtime=runtime), scratch=tmp_path, inputs=()) as bench:
-        toolchain = bench.toolchain(host)
+    with open_toolbox(ToolSettings(mlir=mlir, runtime=runtime), scratch=tmp_path, inputs=()) as toolbox:
+        toolchain = toolbox.toolchain(host)
         assert toolchain.mlir == mlir
         assert byte_order(toolchain.tools["mlir-translate"], tmp_path) == HOSTS[toolchain.host].order
-        assert (bench.krnl_model(host) is None) == (mlir == 16)
+        assert (toolbox.krnl_model(host) is None) == (mlir == 16)
 
 
 @pytest.mark.slow
 def test_an_arm_machine_gets_tools_that_run(tmp_path, monkeypatch):
     """The trees of an aarch64 machine, with qemu standing in for its processor."""
-    with open_bench(ToolSettings(), scratch=tmp_path, inputs=()) as bench:
-        processor = bench.emulator("s390x").argv[0].replace("s390x", "aarch64")
+    with open_toolbox(ToolSettings(), scratch=tmp_path, inputs=()) as toolbox:
+        processor = toolbox.emulator("s390x").argv[0].replace("s390x", "aarch64")
     monkeypatch.setenv("ENDIFF_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(os, "uname", lambda: os.uname_result(("Linux", "", "", "", "aarch64")))
-    with open_bench(ToolSettings(), scratch=tmp_path, inputs=()) as bench:
-        programs = [bench.toolchain(host).tools["mlir-opt"] for host in ("native", "s390x")]
-        for program in (*programs, bench.llvm_tool("llc")):
+    with open_toolbox(ToolSettings(), scratch=tmp_path, inputs=()) as toolbox:
+        programs = [toolbox.toolchain(host).tools["mlir-opt"] for host in ("native", "s390x")]
+        for program in (*programs, toolbox.llvm_tool("llc")):
             assert "LLVM version 19" in subprocess.check_output([processor, *program.argv, "--version"], text=True)
     with open_debian() as debian:
         with pytest.raises(ToolchainError, match=r"(?s)sparc64-linux-gnu.*use an x86-64 one"):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from archive import package
-from endiff.toolchains.platforms import native
+from endiff.platforms import native
 from processes import ENDIFF, eventually, processes_with, run_endiff, with_mount
 
 HELLO = ("exec", "mlir-opt", "hello")

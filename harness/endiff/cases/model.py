@@ -85,7 +85,7 @@ class Case:
     invalid: str = ""  # why the file is bad input
 
     @cached_property
-    def handover(self) -> int:
+    def writer_steps(self) -> int:
         """How many steps run on the writer, where one writes a binary for the next to read; else 0."""
         writers = (at for at, step in enumerate(self.steps[:-1], 1) if step.format in ("bytecode", "spirv"))
         return next(writers, 0)

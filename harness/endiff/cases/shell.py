@@ -19,18 +19,18 @@ class Unsupported(Exception):
 
 
 @dataclass
-class Command:
+class ShellCommand:
     words: list[str] = field(default_factory=list)
     redirections: list[tuple[str, str]] = field(default_factory=list)
 
 
-def pipelines(text: str) -> Iterator[list[Command]]:
+def pipelines(text: str) -> Iterator[list[ShellCommand]]:
     """The commands joined by `|`, for each part between `&&` or `;`."""
     if re.search(r"%if\b", text):
         raise Unsupported("has an %if that depends on the host, or is malformed")
     if "\0" in text:
         raise Unsupported("has a NUL character")
-    commands, pending, at = [Command()], "", 0
+    commands, pending, at = [ShellCommand()], "", 0
     while True:
         match = _TOKEN.match(text, at)
         if not match:
@@ -49,7 +49,7 @@ def pipelines(text: str) -> Iterator[list[Command]]:
             raise Unsupported(f"uses {operator}")
         elif operator in ("|", "|&"):
             commands[-1].redirections += [("2>&1", "")] * (operator == "|&")
-            commands.append(Command())
+            commands.append(ShellCommand())
         elif operator in (None, "&&", ";"):
             if all(command.words for command in commands):
                 yield commands
@@ -57,7 +57,7 @@ def pipelines(text: str) -> Iterator[list[Command]]:
                 raise Unsupported("has an empty command")
             if operator is None:
                 return
-            commands = [Command()]
+            commands = [ShellCommand()]
         elif ">&" in operator:
             commands[-1].redirections.append((operator, ""))
         else:

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from endiff.cases.lit import RunLine
 from endiff.cases.model import PIPE, SOURCE, Kind, Step, flag_name, scratch_name
-from endiff.cases.shell import Command, Unsupported, pipelines, substituted
+from endiff.cases.shell import ShellCommand, Unsupported, pipelines, substituted
 from endiff.values.document import Format
 
 LLVM_TOOLS = ("opt", "llc")
@@ -88,7 +88,7 @@ class _Reader:
         self.continued: list[Chain] = []  # a later command reads their result, so they are not cases themselves
         self.writers: dict[str, Chain] = {}
 
-    def read(self, line: int, commands: list[Command], written: str) -> None:
+    def read(self, line: int, commands: list[ShellCommand], written: str) -> None:
         checker = next((at for at, command in enumerate(commands) if _tool(command) in _CHECKERS), len(commands))
         commands = commands[:checker]
         if not commands or _tool(commands[0]) in _HOUSEKEEPING:
@@ -129,7 +129,7 @@ class _Reader:
         self.continued += needed
         return replace(chain, text=" && ".join(each.text for each in (*needed, chain)), steps=steps)
 
-    def _step(self, command: Command, piped_in: bool, piped_out: bool) -> Step:
+    def _step(self, command: ShellCommand, piped_in: bool, piped_out: bool) -> Step:
         tool = _tool(command)
         if tool not in self.vocabulary.tools:
             raise Unsupported(f"needs {tool}, which is not a declared tool")
@@ -179,5 +179,5 @@ class _Reader:
         return str(name)
 
 
-def _tool(command: Command) -> str:
+def _tool(command: ShellCommand) -> str:
     return next((word for word in command.words if word not in ("not", "--crash")), "not")

@@ -8,7 +8,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from endiff.options import FLAGS, Flag
-from endiff.toolchains.platforms import HOSTS, TARGETS
+from endiff.platforms import HOSTS, TARGETS
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 

@@ -10,10 +10,10 @@ from typing import NoReturn
 import click
 
 from endiff import __version__
-from endiff.cli import build_commands, check_commands, ci_commands, hunt_commands, toolchain_commands
+from endiff.cli import build, check, gate, hunt, setup
 from endiff.errors import EndiffError
 
-_GROUPS = (check_commands, hunt_commands, ci_commands, toolchain_commands, build_commands)
+_GROUPS = (check, hunt, gate, setup, build)
 
 
 @click.group(

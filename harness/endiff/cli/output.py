@@ -12,9 +12,9 @@ from rich.console import Console
 
 from endiff.judge.result import Report
 from endiff.options import Options
+from endiff.progress import step
 from endiff.report import terminal
 from endiff.report.files import write_reports
-from endiff.toolchains.progress import step
 
 _SILENT_SECONDS = 3  # a short run shows no progress
 

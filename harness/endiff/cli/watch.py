@@ -12,8 +12,8 @@ from endiff.engine.engine import files_read
 from endiff.engine.selection import Selection
 from endiff.errors import EndiffError
 from endiff.options import Options
+from endiff.progress import say
 from endiff.toolchains.built.registry import RECORD, all_built
-from endiff.toolchains.progress import say
 
 _PAUSE = 0.3  # seconds between two looks
 

@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, ValidationInfo
 
 from endiff.errors import UsageError
-from endiff.toolchains.platforms import Platform, host_named, target_named
+from endiff.platforms import Platform, host_named, target_named
 
 
 def _beside_file(path: Path, info: ValidationInfo) -> Path:

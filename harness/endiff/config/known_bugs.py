@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 from endiff.config.fields import FilePath, OneOrMore, TargetNames
 from endiff.config.yamlfile import Section, load_file
 from endiff.errors import unknown_name
-from endiff.toolchains.platforms import HOSTS
+from endiff.platforms import HOSTS
 
 TO = "-to-"  # between a writer and a reader
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from endiff.config.fields import FilePath, HostNames, OneOrMore, TargetNames
+from endiff.config.tools import ToolSettings
 from endiff.config.yamlfile import load_file
-from endiff.toolchains.settings import ToolSettings
 
 FILE_NAME = "endiff.yaml"
 KNOWN_BUGS = "known-bugs.yaml"

@@ -30,9 +30,9 @@ from endiff.judge.result import Cell, Verdict
 from endiff.judge.verdicts import Jury
 from endiff.options import Options
 from endiff.places import cache_dir, from_here
-from endiff.toolchains.bench import open_bench
-from endiff.toolchains.model import Bench, Toolchain
+from endiff.toolchains.model import Toolbox, Toolchain
 from endiff.toolchains.once import in_parallel
+from endiff.toolchains.toolbox import open_toolbox
 
 _BLOCK_CASES, _BLOCK_BYTES = 1000, 64 << 20  # run together; their outputs are then dropped
 _STABILITY_RUNS = 8
@@ -60,10 +60,10 @@ def open_engine(config: Config, tuning: Tuning = Tuning(), inputs: Iterable[Path
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="endiff-", ignore_cleanup_errors=True)))
         pool = ThreadPoolExecutor(workers)
-        stack.callback(pool.shutdown, cancel_futures=True)  # after the bench has killed what still runs
-        bench = stack.enter_context(open_bench(config, scratch=scratch, inputs=sorted(set(inputs))))
+        stack.callback(pool.shutdown, cancel_futures=True)  # after the toolbox has killed what still runs
+        toolbox = stack.enter_context(open_toolbox(config, scratch=scratch, inputs=sorted(set(inputs))))
         cache = StepCache(cache_dir() / "steps", config.cache_size_mb << 20) if tuning.cache else None
-        yield Engine(config, bench, Runner(pool, workers, Scratch(scratch), cache, tuning.batch, lambda _: None))
+        yield Engine(config, toolbox, Runner(pool, workers, Scratch(scratch), cache, tuning.batch, lambda _: None))
 
 
 def _cores() -> int:
@@ -85,8 +85,8 @@ def files_read(cases: Iterable[Case]) -> set[Path]:
 
 
 class Engine:
-    def __init__(self, config: Config, bench: Bench, runner: Runner) -> None:
-        self.config, self.bench, self._runner = config, bench, runner
+    def __init__(self, config: Config, toolbox: Toolbox, runner: Runner) -> None:
+        self.config, self.toolbox, self._runner = config, toolbox, runner
         self.panel = panel_hosts(config.hosts)
         self.toolchains: dict[str, Toolchain] = {}  # those that have been used
 
@@ -110,21 +110,21 @@ class Engine:
 
     def set_up(self, planned: Iterable[Planned], peers: bool = True) -> None:
         """Fetch all that is missing at once. A failure is remembered, and becomes the verdict of its cells."""
-        bench = self.bench
+        toolbox = self.toolbox
         wanted: dict[tuple[str, str], Callable[[], object]] = {}
         for cell in filter(_runs, planned):
             for host in {*cell.hosts, *self.panel * peers}:
                 wanted["tools", host] = partial(self._toolchain, host)
                 if any(KRNL_MODEL in step.args for step in cell.case.steps):
-                    wanted["model", host] = partial(bench.krnl_model, host)
+                    wanted["model", host] = partial(toolbox.krnl_model, host)
             if cell.target:
-                wanted["llc", ""] = partial(bench.llvm_tool, "llc")
+                wanted["llc", ""] = partial(toolbox.llvm_tool, "llc")
             if cell.target and cell.case.directives.run:
-                wanted["cc", cell.target] = partial(bench.c_compiler, cell.target)
+                wanted["cc", cell.target] = partial(toolbox.c_compiler, cell.target)
         in_parallel([partial(_quietly, task) for task in wanted.values()])
 
     def _toolchain(self, host: str) -> None:
-        self.toolchains[host] = self.bench.toolchain(host)
+        self.toolchains[host] = self.toolbox.toolchain(host)
 
     @contextmanager
     def _scratch(self) -> Iterator[Runner]:
@@ -138,7 +138,7 @@ class Engine:
                 self._runner.cache.trim()
 
     def _execution(self, cell: Planned, source: Artifact, runner: Runner) -> Execution:
-        return Execution(cell.case, cell.hosts, cell.target, source, self.config, self.bench, runner.scratch)
+        return Execution(cell.case, cell.hosts, cell.target, source, self.config, self.toolbox, runner.scratch)
 
     def _check_block(self, block: list[Planned], progress: Progress) -> list[Cell]:
         with self._scratch() as runner:
@@ -249,7 +249,7 @@ def _drive(executions: Sequence[Execution], runner: Runner) -> None:
 
 def _counter(executions: Sequence[Execution], progress: Progress) -> Callable[[int], None]:
     total = sum(
-        len(each.case.steps) + 2 * bool(each.case.handover) + bool(each.target) + 2 * bool(each.case.directives.run)
+        len(each.case.steps) + 2 * bool(each.case.writer_steps) + bool(each.target) + 2 * bool(each.case.directives.run)
         for each in executions
     )
     done = 0

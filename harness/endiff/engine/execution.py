@@ -17,8 +17,8 @@ from endiff.engine.jobs import Job, Result
 from endiff.engine.rewrites import REWRITES
 from endiff.errors import EndiffError
 from endiff.launch.command import Program
-from endiff.toolchains.model import Bench, Toolchain
-from endiff.toolchains.platforms import TARGETS
+from endiff.platforms import TARGETS
+from endiff.toolchains.model import Toolbox, Toolchain
 
 _NEEDED_TO_READ = ("allow-unregistered-dialect", "load-dialect-plugin", "no-implicit-module", "irdl-file")
 
@@ -44,7 +44,7 @@ class Execution:
     target: str | None
     source: Artifact
     config: Config
-    bench: Bench
+    toolbox: Toolbox
     scratch: Scratch
     done: list[Done] = field(default_factory=list)
     generic: list[Done] = field(default_factory=list)  # the writer's own print, then the reader's
@@ -76,7 +76,7 @@ class Execution:
             if reason := needs.unsupported(case, available):
                 raise _Skip(reason)
             self.expected_to_fail |= needs.expected_to_fail(case, available)
-        self.mlir = min(self.bench.toolchain(host).mlir for host in self.hosts)
+        self.mlir = min(self.toolbox.toolchain(host).mlir for host in self.hosts)
         if self.mlir < case.directives.min_mlir:
             raise _Skip(f"the case needs MLIR {case.directives.min_mlir} or later")
         if case.directives.run and case.directives.run.libc and self.target and TARGETS[self.target].multilib:
@@ -98,7 +98,7 @@ class Execution:
 
     def _step(self, step: Step, number: int) -> Generator[list[Job], list[Result], bool]:
         """Whether the pipeline goes on."""
-        host = self.hosts[0] if number <= self.case.handover else self.hosts[-1]
+        host = self.hosts[0] if number <= self.case.writer_steps else self.hosts[-1]
         if step.kind is Kind.PREPARE:
             given = self.files[step.args[0] if step.args else step.stdin or PIPE]
             result = Result(0, self.scratch.keep(REWRITES[step.tool](given.read())), cached=True)
@@ -119,11 +119,11 @@ class Execution:
         return step.ends_as_expected(result.status) and not result.stopped
 
     def _generic_views(self, step: Step, number: int) -> list[Step]:
-        handover = self.case.handover
-        writer = self.case.steps[handover - 1]
-        if not handover or writer.format != "bytecode" or number - handover not in (0, 1):
+        writer_steps = self.case.writer_steps
+        writer = self.case.steps[writer_steps - 1]
+        if not writer_steps or writer.format != "bytecode" or number - writer_steps not in (0, 1):
             return []
-        if number == handover:
+        if number == writer_steps:
             return [generic_print(writer)]
         kept = [arg for arg in writer.args if flag_name(arg) in _NEEDED_TO_READ]
         return [generic_print(make_step(writer.tool, *kept, stdin=writer.output))]
@@ -150,23 +150,23 @@ class Execution:
 
     def _program(self, step: Step, host: str) -> tuple[Program, Toolchain | None]:
         if self.target and step.kind in (Kind.LINK, Kind.RUN):
-            return (self.bench.c_compiler if step.kind is Kind.LINK else self.bench.emulator)(self.target), None
-        toolchain = self.bench.toolchain(host)
+            return (self.toolbox.c_compiler if step.kind is Kind.LINK else self.toolbox.emulator)(self.target), None
+        toolchain = self.toolbox.toolchain(host)
         if step.kind is not Kind.COMPILE and step.tool in toolchain.tools:
             return toolchain.tools[step.tool], toolchain
         if step.tool in LLVM_TOOLS:
-            return self.bench.llvm_tool(step.tool), None
+            return self.toolbox.llvm_tool(step.tool), None
         raise EndiffError(f"{step.tool} is not declared for {host}", f"Name it under `tools: {host}:` in endiff.yaml.")
 
     def _filled(self, arg: str, host: str) -> tuple[str, ...]:
         if arg == KRNL_MODEL:
-            flags = self.bench.krnl_model(host)
+            flags = self.toolbox.krnl_model(host)
             if flags is None:
                 raise _Skip("the Krnl model needs MLIR 17 or later, and tools that can load it")
             return flags
         if "%" in arg:
             values = targets.substitutions(TARGETS[self.target]) if self.target else {}
-            for name, value in self.bench.toolchain(host).substitutions.items():
+            for name, value in self.toolbox.toolchain(host).substitutions.items():
                 values |= {f"%{{{name}}}": value, f"%{name}": value}
             for name in sorted(values, key=len, reverse=True):
                 arg = arg.replace(name, values[name])

@@ -4,8 +4,8 @@ import re
 
 from endiff.cases.conditions import holds
 from endiff.cases.model import Case, Step
+from endiff.platforms import HOSTS
 from endiff.toolchains.model import Toolchain
-from endiff.toolchains.platforms import HOSTS
 
 # The first MLIR release that has each thing. These are looked at only once a step has failed.
 _FLAGS = {

@@ -8,7 +8,7 @@ from endiff.cases.model import Case
 from endiff.cases.steps import TARGET_SUBSTITUTIONS
 from endiff.config.known_bugs import TO
 from endiff.judge.result import plan_digest
-from endiff.toolchains.platforms import HOSTS, native
+from endiff.platforms import HOSTS, native
 
 DEFAULT_BIG_HOST = "s390x"
 DEFAULT_TARGETS = ("x86_64", "s390x")  # for a case that needs a target and names none
@@ -47,7 +47,7 @@ def in_table_order(hosts: Iterable[str]) -> tuple[str, ...]:
 
 
 def host_tuples(case: Case, hosts: Sequence[str]) -> list[tuple[str, ...]]:
-    return list(product(hosts, repeat=2 if case.handover else 1))
+    return list(product(hosts, repeat=2 if case.writer_steps else 1))
 
 
 def plan(cases: Iterable[Case], hosts: Sequence[str], panel: Sequence[str], targets: Sequence[str]) -> list[Planned]:

@@ -17,8 +17,8 @@ from endiff.engine.artifacts import Scratch
 from endiff.engine.batch import Batch, Part, as_part, pipeline_job, with_pipeline
 from endiff.engine.cache import StepCache
 from endiff.engine.jobs import Job, Result, run_alone
+from endiff.platforms import native
 from endiff.toolchains.model import Toolchain
-from endiff.toolchains.platforms import native
 
 _START_WEIGHT = 60_000  # what the start of an emulated tool costs, as `Part.weight` counts
 _HEAVIEST_BATCH = 1_500_000

@@ -13,7 +13,7 @@ from endiff.engine.plan import Planned, panel_hosts, plan, shard
 from endiff.errors import UsageError, unknown_name
 from endiff.options import Options
 from endiff.places import from_here
-from endiff.toolchains.platforms import host_named, target_named
+from endiff.platforms import host_named, target_named
 
 OVERRIDES = ("mlir", "toolchains", "runtime", "blob_order", "timeout", "known_bugs")  # of endiff.yaml
 

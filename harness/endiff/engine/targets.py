@@ -6,7 +6,7 @@ from importlib.resources import files
 from endiff.cases.directives import Run
 from endiff.cases.model import PIPE, Kind, Step
 from endiff.engine.rewrites import KEEP_SYMBOLS
-from endiff.toolchains.platforms import Platform
+from endiff.platforms import Platform
 
 RUNTIME = "endiff-runtime.c"
 

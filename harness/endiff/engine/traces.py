@@ -12,7 +12,7 @@ from endiff.engine.artifacts import Artifact
 from endiff.engine.execution import Done, Execution
 from endiff.errors import DecodeError
 from endiff.judge.evidence import Stage, Trace
-from endiff.toolchains.platforms import HOSTS, TARGETS
+from endiff.platforms import HOSTS, TARGETS
 from endiff.values.document import Chunk, Document, Format
 
 

@@ -1,1 +1,1 @@
-"""The merge gate: makes a baseline from a git revision."""
+"""What a CI job needs around a check: a baseline from git, accepted faults, and the merge of shards."""

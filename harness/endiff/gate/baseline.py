@@ -15,8 +15,8 @@ from endiff.gate.checkout import Checkout, checked_out
 from endiff.gate.toolchains import toolchains_at
 from endiff.judge.result import Report, Verdict
 from endiff.places import write_whole
+from endiff.progress import say
 from endiff.report.json_report import load_report, to_json
-from endiff.toolchains.progress import say
 from endiff.toolchains.store import digest_of, file_digest
 
 _KEPT = 20  # baselines of one repository

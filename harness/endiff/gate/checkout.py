@@ -9,8 +9,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from endiff.errors import EndiffError, UsageError
-from endiff.launch.jobs import run_job
 from endiff.launch.local import LocalLauncher
+from endiff.launch.system import run_job
 from endiff.places import cache_dir
 from endiff.toolchains.store import digest_of
 

@@ -1,1 +1,1 @@
-"""Generate cases, reduce a failure, name the pass to blame, and hand the result over."""
+"""Generate cases that nobody has written, and group their failures by cause."""

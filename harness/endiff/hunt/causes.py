@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+from endiff.diagnose.tester import is_failing
 from endiff.hunt.generate import fitted
-from endiff.hunt.lab import is_failing
 from endiff.hunt.routes import ROUTES
 from endiff.hunt.specimens import Specimen
 from endiff.hunt.trials import Trials, can_share
 from endiff.judge.result import Cell
-from endiff.toolchains.platforms import HOSTS
+from endiff.platforms import HOSTS
 
 _SMALL = 9  # elements
 

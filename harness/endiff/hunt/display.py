@@ -1,13 +1,12 @@
-"""What a hunt and a blame look like at a terminal."""
+"""What a hunt looks like at a terminal."""
 
 from collections.abc import Sequence
 
 from rich.console import Console
 from rich.text import Text
 
-from endiff.hunt.blame import Blame
 from endiff.hunt.hunt import Group
-from endiff.judge.result import Cell, Report, Verdict
+from endiff.judge.result import Report, Verdict
 from endiff.report import terminal, words
 from endiff.report.words import counted, visible
 
@@ -32,16 +31,3 @@ def show_hunt(report: Report, groups: Sequence[Group], console: Console, verbose
     new = sum(group.status == "new" for group in groups)
     lines.append(Text(f"Seed {report.extra['seed']}: {counted(len(groups), 'group')}, {new:,} new"))
     console.print(Text("\n").join([*lines, *terminal.ending(report)]), soft_wrap=True)
-
-
-def show_blames(cell: Cell, blames: Sequence[Blame], console: Console) -> None:
-    lines = [Text(visible(f"{cell.case} {cell.pipeline} on {words.where(cell)}"), "bold")]
-    for each in blames[: words.MOST_FINDINGS]:
-        subject = f"{each.constant} goes wrong" if each.constant else "It fails"
-        lines.append(Text.assemble(f"  {visible(subject)} in ", (visible(each.culprit), "bold red")))
-        lines += [Text.assemble(("    before  ", "dim"), (visible(each.before), "green"))] * bool(each.before)
-        after = each.after + f"  ({each.kind})" * bool(each.kind)
-        lines.append(Text.assemble(("    after   ", "dim"), (visible(after), "red")))
-    if len(blames) > words.MOST_FINDINGS:
-        lines.append(Text(f"  and {counted(len(blames) - words.MOST_FINDINGS, 'more constant')}; --json has them"))
-    console.print(Text("\n").join(lines), soft_wrap=True)

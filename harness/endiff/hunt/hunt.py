@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 from endiff.cases.files import corpus, read_cases
 from endiff.config.known_bugs import KnownBug, load_known_bugs
+from endiff.diagnose.reduce import reduced
+from endiff.diagnose.tester import Tester, is_failing
 from endiff.engine.check import records
 from endiff.engine.plan import Planned
 from endiff.engine.rerun import option_words, program, shell_line
 from endiff.errors import EndiffError, UsageError, unknown_name
 from endiff.hunt.causes import cause_of, plainest
 from endiff.hunt.generate import Space
-from endiff.hunt.lab import Lab, is_failing
-from endiff.hunt.reduce import reduced
 from endiff.hunt.routes import OWN, ROUTES, Route, fixture, own_route
 from endiff.hunt.specimens import Specimen
 from endiff.hunt.trials import Outcomes, Trials
@@ -47,13 +47,13 @@ class Group:
     cell: Cell  # the example's, from a run of its own
 
 
-def hunt(lab: Lab, aim: Aim, progress: Callable[[float], None] = lambda _: None) -> tuple[Report, list[Group]]:
-    selection = lab.selection
+def hunt(tester: Tester, aim: Aim, progress: Callable[[float], None] = lambda _: None) -> tuple[Report, list[Group]]:
+    selection = tester.selection
     routes = _routes(aim, selection.options.run)
-    mlir = min(lab.engine.bench.toolchain(host).mlir for host in {*selection.hosts, *lab.engine.panel})
+    mlir = min(tester.engine.toolbox.toolchain(host).mlir for host in {*selection.hosts, *tester.engine.panel})
     space = Space(routes, mlir, aim.types, aim.encodings)
     specimens = [space.specimen(aim.seed, number) for number in dict.fromkeys(aim.only or range(1, aim.cases + 1))]
-    trials = Trials(lab, {**ROUTES, **routes})
+    trials = Trials(tester, {**ROUTES, **routes})
     if OWN in routes:
         trials.control(OWN)
     outcomes = trials.together(specimens, progress)
@@ -63,7 +63,7 @@ def hunt(lab: Lab, aim: Aim, progress: Callable[[float], None] = lambda _: None)
     for specimen, simple in simplest.items():
         members.setdefault(cause_of(simple, failures[specimen]), []).append(specimen)
     confirmed = _confirmed({cause: [simplest[each] for each in group] for cause, group in members.items()}, trials)
-    bugs = _known_causes(lab)
+    bugs = _known_causes(tester)
     groups = []
     for cause, group in sorted(members.items()):
         example, cells = confirmed.get(cause, (group[0], outcomes[group[0]]))
@@ -76,15 +76,15 @@ def hunt(lab: Lab, aim: Aim, progress: Callable[[float], None] = lambda _: None)
         text = f"// ENDIFF: cause: {cause}\n" + f"// ENDIFF: targets: [{targets}]\n" * bool(targets)
         text += fixture(trials.routes[example.route], [example])
         if not aim.no_reduce and cause in confirmed:
-            text = _reduced(lab, text, failing[0])
+            text = _reduced(tester, text, failing[0])
         found = [cell for specimen in group for cell in failures[specimen]]
         kinds = {finding.kind for cell in found for finding in cell.findings}
         kinds |= {cell.failure.status for cell in found if cell.failure and cell.failure.status}
         types = tuple(dict.fromkeys(specimen.type for specimen in group))
         numbers = tuple(specimen.number for specimen in group)
-        shown = _named(failing[0], example, _command(lab, aim, group[0].number))
+        shown = _named(failing[0], example, _command(tester, aim, group[0].number))
         groups.append(Group(cause, status, numbers, types, tuple(sorted(kinds)), text, shown))
-    return _report(lab, aim, specimens, outcomes, groups), groups
+    return _report(tester, aim, specimens, outcomes, groups), groups
 
 
 def _routes(aim: Aim, pipeline: str | None) -> dict[str, Route]:
@@ -107,12 +107,12 @@ def _confirmed(groups: Mapping[str, Sequence[Specimen]], trials: Trials) -> dict
     return found
 
 
-def _known_causes(lab: Lab) -> dict[str, list[KnownBug]]:
+def _known_causes(tester: Tester) -> dict[str, list[KnownBug]]:
     """A generated case has no entry of its own. Its cause is known if an entry's fixture names that cause."""
-    files = filter(None, (corpus() / "known-bugs.yaml", lab.selection.config.known_bugs))
+    files = filter(None, (corpus() / "known-bugs.yaml", tester.selection.config.known_bugs))
     bugs: dict[str, list[KnownBug]] = {}
     for bug in (bug for file in files for bug in load_known_bugs(file)):
-        for cause in read_cases(bug.case, lab.selection.reader)[0].directives.cause:
+        for cause in read_cases(bug.case, tester.selection.reader)[0].directives.cause:
             bugs.setdefault(cause, []).append(bug.model_copy(update={"pipeline": ()}))
     return bugs
 
@@ -132,16 +132,16 @@ def _as_member(cell: Cell, cause: str, status: str, bug: KnownBug | None) -> Cel
     return replace(cell, note=f"{cause}: a new group")
 
 
-def _reduced(lab: Lab, text: str, cell: Cell) -> str:
-    with lab.cases([text.encode()], "case.mlir") as [case]:
+def _reduced(tester: Tester, text: str, cell: Cell) -> str:
+    with tester.cases([text.encode()], "case.mlir") as [case]:
         try:
-            return reduced(lab, Planned(case, cell.hosts, cell.target)).text
+            return reduced(tester, Planned(case, cell.hosts, cell.target)).text
         except EndiffError:  # a fault that corrupts memory need not come back; the example is small as it is
             return text
 
 
-def _command(lab: Lab, aim: Aim, number: int) -> str:
-    options = lab.selection.options
+def _command(tester: Tester, aim: Aim, number: int) -> str:
+    options = tester.selection.options
     repeated = {"path": aim.paths, "type": aim.types, "encoding": aim.encodings}
     repeated |= {"host": options.hosts, "target": options.targets, "holder": (aim.holder,) * bool(options.run)}
     words = [word for flag, values in repeated.items() for value in values for word in (f"--{flag}", value)]
@@ -158,12 +158,12 @@ def _named(cell: Cell, specimen: Specimen, command: str) -> Cell:
     return replace(cell, id=id, case=case, path=case, line=1, pipeline=pipeline, findings=findings, command=command)
 
 
-def _report(lab: Lab, aim: Aim, specimens: Iterable[Specimen], outcomes: Outcomes, groups: list[Group]) -> Report:
+def _report(tester: Tester, aim: Aim, specimens: Iterable[Specimen], outcomes: Outcomes, groups: list[Group]) -> Report:
     cells: list[Cell] = []
     for specimen in specimens:
-        command = _command(lab, aim, specimen.number)
+        command = _command(tester, aim, specimen.number)
         cells += (_named(cell, specimen, command) for cell in outcomes[specimen])
-    toolchains = tuple(records(sorted(lab.engine.toolchains.values(), key=lambda toolchain: toolchain.host)))
+    toolchains = tuple(records(sorted(tester.engine.toolchains.values(), key=lambda toolchain: toolchain.host)))
     return Report(
         tuple(cells),
         toolchains,

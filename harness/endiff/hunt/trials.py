@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
+from endiff.diagnose.tester import Tester
 from endiff.errors import EndiffError, UsageError
 from endiff.hunt.generate import fitted
-from endiff.hunt.lab import Lab
 from endiff.hunt.routes import Route, fixture
 from endiff.hunt.specimens import Specimen
 from endiff.judge.result import Cell, Failure, Verdict
@@ -21,8 +21,8 @@ Outcomes = dict[Specimen, list[Cell]]
 
 
 class Trials:
-    def __init__(self, lab: Lab, routes: Mapping[str, Route]) -> None:
-        self.lab, self.routes = lab, routes
+    def __init__(self, tester: Tester, routes: Mapping[str, Route]) -> None:
+        self.tester, self.routes = tester, routes
         self._controls: dict[str, list[Cell]] = {}
         self._outcomes: Outcomes = {}
         self._alone: Outcomes = {}  # of those that have had a module to themselves
@@ -65,9 +65,9 @@ class Trials:
 
     def _run(self, packs: Sequence[Pack]) -> list[list[Cell]]:
         texts = (fixture(self.routes[pack[0].route], pack).encode() for pack in packs)
-        with self.lab.cases(texts, "case.mlir") as cases:
-            plans = [self.lab.selection.plan([case]) for case in cases]
-            cells = iter(self.lab.engine.check([cell for plan in plans for cell in plan]))
+        with self.tester.cases(texts, "case.mlir") as cases:
+            plans = [self.tester.selection.plan([case]) for case in cases]
+            cells = iter(self.tester.engine.check([cell for plan in plans for cell in plan]))
         return [[next(cells) for _ in plan] for plan in plans]
 
     def _divides(self, pack: Pack, at: int, cell: Cell) -> bool:

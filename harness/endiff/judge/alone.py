@@ -263,7 +263,7 @@ class _Judge:
             if finding:
                 line = truth[link.after].line if self.trace.source and link.after in truth else self._line_of(visible)
                 finding = replace(finding, against="the writer's own print", line=line)
-                finding = self._placed(finding, self.case.handover + 1, link.before, link.after)
+                finding = self._placed(finding, self.case.writer_steps + 1, link.before, link.after)
             result.settle(visible, comparison, finding)
 
     def _line_of(self, constant: Constant) -> int | None:
@@ -276,7 +276,7 @@ class _Judge:
         self, finding: Finding, step: int, before: Constant | None = None, after: Constant | None = None
     ) -> Finding:
         stage = self.trace.stages[step - 1]
-        exchanged = 0 < self.case.handover < step and len(set(self.trace.orders)) > 1
+        exchanged = 0 < self.case.writer_steps < step and len(set(self.trace.orders)) > 1
         cause = likely_cause(finding, stage, exchanged, before, after)
         name = "bytecode exchange" if exchanged and stage.step.kind is Kind.PRINT else str(stage.step.kind)
         return replace(finding, step=step, stage=name, cause=cause)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from endiff.config.known_bugs import TO, KnownBug, KnownFinding
 from endiff.judge.result import Cell, Failure, Finding, Verdict
-from endiff.toolchains.platforms import HOSTS
+from endiff.platforms import HOSTS
 
 
 def covers(bug: KnownBug, cell: Cell) -> bool:

@@ -18,7 +18,7 @@ from docker.utils.socket import STDOUT, frames_iter
 
 from endiff.errors import ToolchainError
 from endiff.launch.command import Command, Exit
-from endiff.launch.docker_engine import Engine, asking
+from endiff.launch.docker_daemon import DockerDaemon, asking
 from endiff.launch.limits import BLOCK, FILE_LIMIT, environment, outcome
 
 LABEL = "endiff.owner"
@@ -50,7 +50,7 @@ class ContainerLauncher:
 
     def __init__(
         self,
-        engine: Engine,
+        engine: DockerDaemon,
         image: str,
         *,
         writable: Sequence[Path],
@@ -180,7 +180,7 @@ class ContainerLauncher:
                 self._lifeline.close()
 
 
-def remove_orphans(engine: Engine) -> None:
+def remove_orphans(engine: DockerDaemon) -> None:
     """A run that is killed between creating a container and starting it leaves one that never ends."""
     with suppress(DockerException, OSError):
         for container in engine.api.containers(all=True, filters={"label": LABEL, "status": "created"}):

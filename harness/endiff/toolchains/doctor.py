@@ -9,16 +9,16 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+from endiff.config.tools import ToolSettings
 from endiff.errors import ToolchainError
 from endiff.launch.command import Program
 from endiff.places import cache_dir
-from endiff.toolchains.bench import open_bench
+from endiff.platforms import HOSTS, TARGETS
 from endiff.toolchains.files import capture
-from endiff.toolchains.model import Bench
+from endiff.toolchains.model import Toolbox
 from endiff.toolchains.once import in_parallel
-from endiff.toolchains.platforms import HOSTS, TARGETS
-from endiff.toolchains.settings import ToolSettings
 from endiff.toolchains.store import NotSetUp
+from endiff.toolchains.toolbox import open_toolbox
 
 # MLIR writes a SPIR-V module as words in the order of the machine that runs it, as SPIR-V allows.
 _MODULE = "spirv.module Logical GLSL450 requires #spirv.vce<v1.0, [Shader], []> {}\n"
@@ -55,10 +55,11 @@ def examine(settings: ToolSettings, hosts: Sequence[str], targets: Sequence[str]
         except ToolchainError as error:
             return Check(f"{kind} {name}", "broken", str(error))
 
-    with open_bench(settings, scratch=scratch, inputs=(), examining=True) as bench:
-        tasks = [partial(check, "host", name, name in hosts, partial(_host, bench, name, scratch)) for name in HOSTS]
+    with open_toolbox(settings, scratch=scratch, inputs=(), examining=True) as toolbox:
+        tasks = [partial(check, "host", name, name in hosts, partial(_host, toolbox, name, scratch)) for name in HOSTS]
         tasks += [
-            partial(check, "target", name, name in targets, partial(_target, bench, name, scratch)) for name in TARGETS
+            partial(check, "target", name, name in targets, partial(_target, toolbox, name, scratch))
+            for name in TARGETS
         ]
         return [*_machine(settings), *in_parallel(tasks)]
 
@@ -87,8 +88,8 @@ def _machine(settings: ToolSettings) -> list[Check]:
     ]
 
 
-def _host(bench: Bench, name: str, scratch: Path) -> str:
-    toolchain = bench.toolchain(name)
+def _host(toolbox: Toolbox, name: str, scratch: Path) -> str:
+    toolchain = toolbox.toolchain(name)
     for tool, program in toolchain.tools.items():
         _require_start(f"{tool} for {name}", program, scratch)
     translate = toolchain.tools.get("mlir-translate")
@@ -102,11 +103,11 @@ def _host(bench: Bench, name: str, scratch: Path) -> str:
     return "\n".join([f"MLIR {toolchain.version}, {proof} ({toolchain.origin})", *toolchain.warnings])
 
 
-def _target(bench: Bench, name: str, scratch: Path) -> str:
+def _target(toolbox: Toolbox, name: str, scratch: Path) -> str:
     for tool, program in (
-        ("gcc", bench.c_compiler(name)),
-        ("qemu", bench.emulator(name)),
-        ("llc", bench.llvm_tool("llc")),
+        ("gcc", toolbox.c_compiler(name)),
+        ("qemu", toolbox.emulator(name)),
+        ("llc", toolbox.llvm_tool("llc")),
     ):
         _require_start(f"{tool} for {name}", program, scratch)
     return "llc, gcc and qemu start"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from endiff.errors import ToolchainError
-from endiff.toolchains.platforms import Platform
+from endiff.platforms import Platform
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from pathlib import Path
 from endiff.errors import ToolchainError
 from endiff.launch.command import Exit, Program
 from endiff.places import cache_dir, write_whole
+from endiff.platforms import PLATFORMS, Platform, native
 from endiff.toolchains.elf import libraries, library_folders, read_binary
-from endiff.toolchains.platforms import PLATFORMS, Platform, native
 from endiff.toolchains.runtime import Runtime
 from endiff.toolchains.store import digest_of, file_digest, stamp_of
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from endiff.errors import ToolchainError
 from endiff.places import bundled
-from endiff.toolchains.assemble import Supplies
+from endiff.platforms import Platform
+from endiff.progress import step
+from endiff.toolchains.assemble import ToolSources
 from endiff.toolchains.files import capture, remembered
 from endiff.toolchains.model import Toolchain
-from endiff.toolchains.platforms import Platform
-from endiff.toolchains.progress import step
 from endiff.toolchains.runtime import Runtime
 from endiff.toolchains.store import Store, digest_of, file_digest
 
@@ -20,19 +20,19 @@ LIBRARY = "krnl-model.so"
 BUILD_SECONDS = 1800
 
 
-def plugin_flags(supplies: Supplies, host: Platform, toolchain: Toolchain) -> tuple[str, ...] | None:
+def plugin_flags(sources: ToolSources, host: Platform, toolchain: Toolchain) -> tuple[str, ...] | None:
     """The plugin is built on Debian's headers. Any other `mlir-opt` must be that release, and load it."""
     driver = toolchain.tools.get("mlir-opt")
-    if not driver or not host.debian or not FIRST_MLIR <= toolchain.mlir == supplies.settings.mlir:
+    if not driver or not host.debian or not FIRST_MLIR <= toolchain.mlir == sources.settings.mlir:
         return None
-    stock = supplies.runtime.stock(host)
+    stock = sources.runtime.stock(host)
     if stock.version != toolchain.version:
         return None
-    flags = (f"--load-pass-plugin={_plugin(supplies.debian.store, supplies.runtime, host, stock.version)}",)
+    flags = (f"--load-pass-plugin={_plugin(sources.debian.store, sources.runtime, host, stock.version)}",)
 
     def loads() -> str:
         args = [*flags, "--pass-pipeline=builtin.module(krnl-model-lower)", os.devnull]
-        return "yes" if capture(driver, args, supplies.scratch)[0].status == 0 else ""
+        return "yes" if capture(driver, args, sources.scratch)[0].status == 0 else ""
 
     is_stock = driver.digest == stock.tools["mlir-opt"].digest
     return flags if is_stock or remembered(("loads", driver.digest, *flags), loads) else None

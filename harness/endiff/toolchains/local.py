@@ -5,17 +5,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from endiff.config.tools import MLIR_TOOLS
 from endiff.errors import ToolchainError
 from endiff.launch.command import Program
+from endiff.platforms import Platform, native
 from endiff.toolchains.built.registry import Built
 from endiff.toolchains.debian import recipes
 from endiff.toolchains.debian.mirror import SUITE
 from endiff.toolchains.debian.trees import Debian, upstream_version
 from endiff.toolchains.files import file_program
 from endiff.toolchains.model import Toolchain
-from endiff.toolchains.platforms import Platform, native
 from endiff.toolchains.runtime import Place
-from endiff.toolchains.settings import MLIR_TOOLS
 from endiff.toolchains.store import digest_of
 
 

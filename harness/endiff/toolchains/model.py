@@ -27,7 +27,7 @@ class Toolchain:
         return int(self.version.split(".")[0])
 
 
-class Bench(Protocol):
+class Toolbox(Protocol):
     """The tools of one run. Each is set up on first use, from any thread, or raises `ToolchainError`."""
 
     def toolchain(self, host: str) -> Toolchain: ...

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Protocol
 
 from endiff.launch.command import Launcher, Program
+from endiff.platforms import Platform
 from endiff.toolchains.built.registry import Built
 from endiff.toolchains.model import Toolchain
-from endiff.toolchains.platforms import Platform
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from pathlib import Path
 from endiff.errors import ToolchainError
 from endiff.launch.local import LocalLauncher
 from endiff.places import cache_dir, write_whole
-from endiff.toolchains.progress import say
+from endiff.progress import say
 
 MANIFEST = "endiff-manifest.json"
 LAYOUT = 1  # raise it when a recipe changes, so that older entries are made again

@@ -10,10 +10,10 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from endiff.errors import ToolchainError, UsageError
+from endiff.platforms import HOSTS
 from endiff.toolchains.built import registry
 from endiff.toolchains.built.registry import RECORD, TOOLS, Built
 from endiff.toolchains.elf import libraries, library_folders, read_binary
-from endiff.toolchains.platforms import HOSTS
 from endiff.toolchains.store import Store
 
 MAX_BYTES = 32 << 30

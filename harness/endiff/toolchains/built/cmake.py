@@ -9,15 +9,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from endiff.launch.jobs import Finished, run_job
 from endiff.launch.local import LocalLauncher
+from endiff.launch.system import Finished, run_job
 from endiff.places import bundled, write_whole
+from endiff.platforms import Platform, native
+from endiff.progress import say, step
 from endiff.toolchains.built.log import Follower
 from endiff.toolchains.built.trees import CLANG, clang_tree
 from endiff.toolchains.debian.recipes import compiler_tree, llvm_program
 from endiff.toolchains.debian.trees import Debian
-from endiff.toolchains.platforms import Platform, native
-from endiff.toolchains.progress import say, step
 from endiff.toolchains.store import Store
 
 # Ninja gives each compiler a process group of its own, so killing Ninja's would leave them running.
@@ -41,7 +41,7 @@ _NOT_INHERITED = (
 
 
 @dataclass(frozen=True)
-class Workshop:
+class CMakeBuilder:
     """The compiler and build tools for one host, and the log of what they do."""
 
     launcher: LocalLauncher
@@ -82,7 +82,7 @@ class Workshop:
                 raise follower.failure(title, self.log)
 
 
-def workshop(debian: Debian, host: Platform, log: Path) -> Workshop:
+def cmake_builder(debian: Debian, host: Platform, log: Path) -> CMakeBuilder:
     clang, gcc = (entry.root for entry in debian.trees(clang_tree(), compiler_tree(host, "g++")))
     options = (
         f"-DENDIFF_TRIPLE={'' if host == native() else host.gnu}",
@@ -99,7 +99,7 @@ def workshop(debian: Debian, host: Platform, log: Path) -> Workshop:
         "CCACHE_SLOPPINESS": "pch_defines,time_macros",
         "NINJA_STATUS": "[%f/%t] ",
     }
-    return Workshop(debian.launcher, clang / "usr/bin/cmake", clang / "usr/bin/ninja", options, env, log)
+    return CMakeBuilder(debian.launcher, clang / "usr/bin/cmake", clang / "usr/bin/ninja", options, env, log)
 
 
 @contextmanager

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from endiff.errors import ToolchainError, UsageError
-from endiff.launch.docker_engine import Engine, asking
+from endiff.launch.docker_daemon import DockerDaemon, asking
 from endiff.places import bundled
+from endiff.platforms import HOSTS
+from endiff.progress import say, step
 from endiff.toolchains.built.archive import import_toolchain
 from endiff.toolchains.built.cmake import occupied
 from endiff.toolchains.built.log import LOG, Follower
@@ -14,8 +16,6 @@ from endiff.toolchains.built.registry import Built, work_folder
 from endiff.toolchains.built.request import Request
 from endiff.toolchains.containers.base import base_image
 from endiff.toolchains.debian.trees import Debian
-from endiff.toolchains.platforms import HOSTS
-from endiff.toolchains.progress import say, step
 
 
 def build_in_docker(debian: Debian, request: Request, base: str | None) -> Iterator[Built]:
@@ -24,7 +24,7 @@ def build_in_docker(debian: Debian, request: Request, base: str | None) -> Itera
         raise UsageError("the builder image makes tools only for big-endian hosts", "Use --runtime local.")
     if spaced := [option for option in request.options if re.search(r"\s", option)]:
         raise UsageError(f"the builder image takes no option with a space: {spaced[0]}", "Use --runtime local.")
-    engine = Engine(debian.launcher.require_open)
+    engine = DockerDaemon(debian.launcher.require_open)
     arguments = {
         "BASE": base or base_image(engine, debian),
         "MLIR": str(request.mlir),
@@ -42,7 +42,7 @@ def build_in_docker(debian: Debian, request: Request, base: str | None) -> Itera
             yield from import_toolchain(debian.store, draft / "toolchain.tar", request.name, overwrite=True)
 
 
-def _build_image(engine: Engine, tag: str, arguments: dict[str, str], title: str, log: Path) -> None:
+def _build_image(engine: DockerDaemon, tag: str, arguments: dict[str, str], title: str, log: Path) -> None:
     say(f"the log is {log}")
     context = bundled("containers")
     with log.open("w", buffering=1) as record, step(title) as report:
@@ -67,7 +67,7 @@ def _build_image(engine: Engine, tag: str, arguments: dict[str, str], title: str
             raise follower.failure(title, log) from None
 
 
-def _copy_toolchain(engine: Engine, tag: str, file: Path) -> None:
+def _copy_toolchain(engine: DockerDaemon, tag: str, file: Path) -> None:
     with asking(f"copy the toolchain out of {tag}"):
         container = engine.api.create_container(tag, network_disabled=True)
     try:

@@ -8,8 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from endiff.errors import UsageError
+from endiff.platforms import Platform, host_named, native
+from endiff.progress import say
 from endiff.toolchains.built import source as trees
-from endiff.toolchains.built.cmake import Workshop, copy_recipe, occupied, workshop
+from endiff.toolchains.built.cmake import CMakeBuilder, cmake_builder, copy_recipe, occupied
 from endiff.toolchains.built.log import LOG
 from endiff.toolchains.built.registry import RECORD, TOOLS, Built, forget, publish, read_record, work_folder
 from endiff.toolchains.built.request import BUILD, PACKAGED, Request
@@ -17,8 +19,6 @@ from endiff.toolchains.built.trees import GENERATORS, llvm_source, tablegen_tree
 from endiff.toolchains.debian.apt import NoSuchPackage
 from endiff.toolchains.debian.recipes import llvm_program
 from endiff.toolchains.debian.trees import Debian
-from endiff.toolchains.platforms import Platform, host_named, native
-from endiff.toolchains.progress import say
 
 
 @dataclass(frozen=True)
@@ -60,12 +60,12 @@ def _build(debian: Debian, request: Request, source: _Source, host: Platform, ge
     folder = llvm_folder(request.name, host.name)
     title = f"MLIR {source.version} for {host.name}"
     with occupied(debian.store, folder.parent, title), debian.store.writing():
-        shop = _fresh_workshop(debian, host, folder.parent)
+        builder = _fresh_builder(debian, host, folder.parent)
         state = _state(debian, source)  # before the build, so that an edit during it counts as newer
         recipe = copy_recipe(folder.parent)
         options = [
             f"-DENDIFF_NATIVE_TOOLS={generators}",
-            *_recipe_options(shop, recipe),
+            *_recipe_options(builder, recipe),
             "-DLLVM_EXTERNAL_PROJECTS=endiff",
             f"-DLLVM_EXTERNAL_ENDIFF_SOURCE_DIR={recipe / 'drivers'}",
             f"-DENDIFF_SLIM={'ON' if request.slim else 'OFF'}",
@@ -73,11 +73,11 @@ def _build(debian: Debian, request: Request, source: _Source, host: Platform, ge
             f"-DENDIFF_PASSES={request.passes}",
             *request.options,
         ]
-        shop.configure(title, source.root / "llvm", folder, options)
-        shop.make(title, folder, ["endiff-tools"], jobs, gently=True)
+        builder.configure(title, source.root / "llvm", folder, options)
+        builder.make(title, folder, ["endiff-tools"], jobs, gently=True)
         with debian.store.draft() as draft:
             install = ["--install", folder / "tools/endiff", "--component", "endiff", "--prefix", draft]
-            shop.run(f"Storing {title}", [shop.cmake, *map(str, install)])
+            builder.run(f"Storing {title}", [builder.cmake, *map(str, install)])
             record = replace(
                 read_record(draft / RECORD),
                 name=request.name,
@@ -109,15 +109,15 @@ def _state(debian: Debian, source: _Source) -> _State:
     return _State(str(source.root), fingerprint, revision.commit, revision.dirty)
 
 
-def _fresh_workshop(debian: Debian, host: Platform, folder: Path) -> Workshop:
+def _fresh_builder(debian: Debian, host: Platform, folder: Path) -> CMakeBuilder:
     (folder / LOG).write_text("")
     say(f"the log is {folder / LOG}")
-    return workshop(debian, host, folder / LOG)
+    return cmake_builder(debian, host, folder / LOG)
 
 
-def _recipe_options(shop: Workshop, recipe: Path) -> list[str]:
+def _recipe_options(builder: CMakeBuilder, recipe: Path) -> list[str]:
     python = f"-DPython3_EXECUTABLE={Path(sys.executable).resolve()}"
-    return [*shop.compiler_options, python, "-C", str(recipe / "llvm/options.cmake")]
+    return [*builder.compiler_options, python, "-C", str(recipe / "llvm/options.cmake")]
 
 
 def _generators(debian: Debian, request: Request, source: _Source, jobs: int) -> Path:
@@ -126,12 +126,12 @@ def _generators(debian: Debian, request: Request, source: _Source, jobs: int) ->
         return llvm_program(debian.tree(tablegen_tree(source.mlir)).root, source.mlir, "")
     folder, title = work_folder(request.name) / "tablegen", f"tablegen {source.version}"
     with occupied(debian.store, folder, title), debian.store.writing():
-        shop = _fresh_workshop(debian, native(), folder)
+        builder = _fresh_builder(debian, native(), folder)
         # These run on this machine as they are, so they must not need Debian's C library.
-        options = [*_recipe_options(shop, copy_recipe(folder)), "-DLLVM_BUILD_STATIC=ON"]
+        options = [*_recipe_options(builder, copy_recipe(folder)), "-DLLVM_BUILD_STATIC=ON"]
         options += ["-DCMAKE_CXX_FLAGS_RELEASE=-O1 -DNDEBUG"]
-        shop.configure(title, source.root / "llvm", folder / "llvm", options)
-        shop.make(title, folder / "llvm", GENERATORS, jobs, gently=True)
+        builder.configure(title, source.root / "llvm", folder / "llvm", options)
+        builder.make(title, folder / "llvm", GENERATORS, jobs, gently=True)
     return folder / "llvm/bin"
 
 

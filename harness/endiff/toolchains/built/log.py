@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from endiff.errors import ToolchainError
-from endiff.toolchains.progress import Report
+from endiff.progress import ShowProgress
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _STATUS = re.compile(r"\[(\d+)/(\d+)\] ")
@@ -15,7 +15,7 @@ LOG = "build.log"
 
 
 class Follower:
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: ShowProgress) -> None:
         self._report = report
         self._first: list[str] = []
         self._first_ended = False

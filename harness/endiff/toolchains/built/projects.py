@@ -6,19 +6,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from endiff.config.cmake_projects import Project
 from endiff.errors import ToolchainError, UsageError, unknown_name
 from endiff.places import write_whole
-from endiff.toolchains.built.cmake import Workshop, copy_recipe, occupied, workshop
+from endiff.platforms import Platform
+from endiff.toolchains.built.cmake import CMakeBuilder, cmake_builder, copy_recipe, occupied
 from endiff.toolchains.built.llvm import llvm_folder
 from endiff.toolchains.built.log import LOG
 from endiff.toolchains.built.registry import Built, work_folder
-from endiff.toolchains.built.settings import Project
 from endiff.toolchains.built.source import revision
 from endiff.toolchains.built.trees import development_tree, tablegen_tree
 from endiff.toolchains.debian.recipes import llvm_program
 from endiff.toolchains.debian.trees import Debian
 from endiff.toolchains.elf import libraries, library_folders
-from endiff.toolchains.platforms import Platform
 from endiff.toolchains.store import digest_of, file_digest
 
 _API = ".cmake/api/v1"
@@ -58,16 +58,18 @@ def build_project(
     targets = [*project.tools.values(), *project.plugins.values()]
     with occupied(debian.store, home, title), debian.store.writing():
         (home / LOG).write_text("")
-        shop = workshop(debian, host, home / LOG)
+        builder = cmake_builder(debian, host, home / LOG)
         if toolchain and toolchain.borrowed:  # the user's compiler made that MLIR, so it makes this too
-            shop = replace(shop, compiler_options=(), env={"NINJA_STATUS": shop.env["NINJA_STATUS"]})
+            builder = replace(builder, compiler_options=(), env={"NINJA_STATUS": builder.env["NINJA_STATUS"]})
         write_whole(folder / _API / "query/codemodel-v2", b"")
-        shop.configure(title, source, folder, [*_options(shop, copy_recipe(home), against), *project.cmake_options])
-        shop.make(title, folder, ["build.ninja"])
+        builder.configure(
+            title, source, folder, [*_options(builder, copy_recipe(home), against), *project.cmake_options]
+        )
+        builder.make(title, folder, ["build.ninja"])
         files = _artifacts(name, folder, project)
         if toolchain and not toolchain.borrowed:
-            _make_missing_libraries(debian, shop, folder, targets, toolchain)
-        shop.make(title, folder, targets)
+            _make_missing_libraries(debian, builder, folder, targets, toolchain)
+        builder.make(title, folder, targets)
         plugins = {label: _stamped(files[target]) for label, target in project.plugins.items()}
     state = revision(debian.launcher, source, "CMakeLists.txt")
     origin = f"project {name}" + (f" at {state.commit}" if state.commit else "") + " (dirty)" * state.dirty
@@ -75,9 +77,9 @@ def build_project(
     return Products(tools, plugins, against.sysroot, origin)
 
 
-def _options(shop: Workshop, recipe: Path, against: _Mlir) -> list[str]:
+def _options(builder: CMakeBuilder, recipe: Path, against: _Mlir) -> list[str]:
     return [
-        *shop.compiler_options,
+        *builder.compiler_options,
         f"-DCMAKE_TOOLCHAIN_FILE={recipe / 'llvm/host.cmake'}",
         f"-DCMAKE_CXX_COMPILER_LAUNCHER=sh;{recipe / 'llvm/compile.sh'}",
         "-DCMAKE_BUILD_TYPE=Release",
@@ -123,16 +125,16 @@ def _built_mlir(name: str, toolchain: Built) -> _Mlir:
 
 
 def _make_missing_libraries(
-    debian: Debian, shop: Workshop, folder: Path, targets: Sequence[str], toolchain: Built
+    debian: Debian, builder: CMakeBuilder, folder: Path, targets: Sequence[str], toolchain: Built
 ) -> None:
     """A slim build has only the libraries of its own tools, and a project may link others."""
     llvm = llvm_folder(toolchain.name, toolchain.host)
-    inputs = [Path(line.strip("'")) for line in shop.ask_ninja(folder, "-t", "inputs", *targets).lines]
+    inputs = [Path(line.strip("'")) for line in builder.ask_ninja(folder, "-t", "inputs", *targets).lines]
     missing = [str(path.relative_to(llvm)) for path in inputs if path.is_relative_to(llvm) and not path.exists()]
     if missing:
         title = f"more of '{toolchain.name}' for {toolchain.host}"
         with occupied(debian.store, llvm.parent, title):
-            shop.make(title, llvm, missing, gently=True)
+            builder.make(title, llvm, missing, gently=True)
 
 
 def _artifacts(name: str, folder: Path, project: Project) -> dict[str, Path]:

@@ -12,8 +12,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from endiff.errors import ToolchainError, UsageError, unknown_name
 from endiff.places import cache_dir, write_whole
+from endiff.platforms import HOSTS, Platform
 from endiff.toolchains.built.source import LLVM_FOLDERS, survey
-from endiff.toolchains.platforms import HOSTS, Platform
 from endiff.toolchains.store import Store, digest_of, file_digest
 
 RECORD = "toolchain.json"

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from endiff.errors import UsageError
-from endiff.launch.jobs import run_job
 from endiff.launch.local import LocalLauncher
+from endiff.launch.system import run_job
 from endiff.toolchains.store import digest_of, file_digest
 
 TABLEGEN_FOLDERS = (

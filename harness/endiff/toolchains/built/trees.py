@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from endiff.errors import ToolchainError
-from endiff.launch.jobs import run_job
+from endiff.launch.system import run_job
+from endiff.platforms import Platform, native
+from endiff.progress import step
 from endiff.toolchains.debian.recipes import architecture, llvm_program
 from endiff.toolchains.debian.trees import Debian, Tree, keep_only, prune
 from endiff.toolchains.elf import libraries, library_folders, read_binary
-from endiff.toolchains.platforms import Platform, native
-from endiff.toolchains.progress import step
 
 # Debian's MLIR is built with clang, and g++ gives MLIR's traits other identities, so g++ will not do.
 CLANG = 19

@@ -4,20 +4,20 @@ import shutil
 from pathlib import Path
 
 from endiff.errors import ToolchainError
-from endiff.launch.docker_engine import Engine
+from endiff.launch.docker_daemon import DockerDaemon
 from endiff.places import bundled
+from endiff.platforms import native
+from endiff.progress import say, step
 from endiff.toolchains.debian.mirror import SUITE
 from endiff.toolchains.debian.recipes import architecture
 from endiff.toolchains.debian.trees import Debian
-from endiff.toolchains.platforms import native
-from endiff.toolchains.progress import say, step
 
 OFFICIAL = f"debian:{SUITE}-slim"
 MADE = f"endiff-base:{SUITE}"
 _PACKAGES = ("?essential", "apt", "mawk", "usr-is-merged", "ca-certificates")
 
 
-def base_image(engine: Engine, debian: Debian, official: str = OFFICIAL, made: str = MADE) -> str:
+def base_image(engine: DockerDaemon, debian: Debian, official: str = OFFICIAL, made: str = MADE) -> str:
     """The name of Debian's official image if it is here or can be pulled, else of one made from packages."""
     with debian.store.writing(), debian.store.locked("base-image"):
         for name in (official, made):
@@ -37,7 +37,7 @@ def base_image(engine: Engine, debian: Debian, official: str = OFFICIAL, made: s
         return made
 
 
-def make_base(engine: Engine, debian: Debian, tag: str = MADE) -> None:
+def make_base(engine: DockerDaemon, debian: Debian, tag: str = MADE) -> None:
     """Needs no root: the packages are only unpacked here, and dpkg installs them in a container."""
     with (
         step(f"Making the base image {tag}") as report,

@@ -5,18 +5,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from endiff.config.tools import ToolSettings
 from endiff.errors import ToolchainError
-from endiff.launch.docker_engine import Engine
+from endiff.launch.docker_daemon import DockerDaemon
 from endiff.places import bundled
+from endiff.platforms import Platform
+from endiff.progress import step
 from endiff.toolchains.built.registry import Built
 from endiff.toolchains.containers.base import base_image
 from endiff.toolchains.debian.mirror import named_mirror
 from endiff.toolchains.debian.recipes import architecture, compiler_packages
 from endiff.toolchains.debian.trees import Debian
 from endiff.toolchains.once import Once
-from endiff.toolchains.platforms import Platform
-from endiff.toolchains.progress import step
-from endiff.toolchains.settings import ToolSettings
 from endiff.toolchains.store import NotSetUp, digest_of, file_digest
 
 _SCRIPTS = ("runtime/unpack", "runtime/install-tools")
@@ -59,7 +59,7 @@ def plugins_recipe(host: Platform, mlir: int) -> Recipe:
 
 
 class Images:
-    def __init__(self, engine: Engine, debian: Debian, settings: ToolSettings) -> None:
+    def __init__(self, engine: DockerDaemon, debian: Debian, settings: ToolSettings) -> None:
         self._engine = engine
         self._debian = debian
         self._settings = settings

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from endiff.config.tools import MLIR_TOOLS, ToolSettings
 from endiff.errors import ToolchainError
 from endiff.launch.command import Program
 from endiff.launch.container import ContainerLauncher, remove_orphans
-from endiff.launch.docker_engine import Engine
+from endiff.launch.docker_daemon import DockerDaemon
+from endiff.platforms import Platform, native
 from endiff.toolchains.built.registry import Built
 from endiff.toolchains.containers import images
 from endiff.toolchains.debian.mirror import SUITE
@@ -18,9 +20,7 @@ from endiff.toolchains.files import file_program, llvm_version
 from endiff.toolchains.local import default_sysroot
 from endiff.toolchains.model import Toolchain
 from endiff.toolchains.once import Once, in_parallel
-from endiff.toolchains.platforms import Platform, native
 from endiff.toolchains.runtime import Place
-from endiff.toolchains.settings import MLIR_TOOLS, ToolSettings
 from endiff.toolchains.store import digest_of
 
 
@@ -32,7 +32,7 @@ class DockerRuntime:
         self._debian = debian
         self._writable = writable
         self._scratch = writable[0]
-        self._engine = Engine(debian.launcher.require_open)
+        self._engine = DockerDaemon(debian.launcher.require_open)
         self._images = images.Images(self._engine, debian, settings)
         self._once = Once()
         self._launchers: list[ContainerLauncher] = []

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from endiff.errors import ToolchainError
-from endiff.launch.jobs import Finished, run_job
+from endiff.launch.system import Finished, run_job
+from endiff.progress import ShowProgress
 from endiff.toolchains.debian.mirror import ADVICE, SUITE, Mirror, find_mirror, keyrings
 from endiff.toolchains.once import Once
-from endiff.toolchains.progress import Report
 from endiff.toolchains.store import Store
 
 # How this machine reaches the network and regards its clock carries over; what it trusts does not.
@@ -55,7 +55,7 @@ class Apt:
         architecture: str,
         packages: Sequence[str],
         folder: Path,
-        report: Report,
+        report: ShowProgress,
         dependencies: bool = True,
     ) -> list[Path]:
         """Put the packages' files in `folder`."""
@@ -72,11 +72,11 @@ class Apt:
             self._fetch(architecture, "security", words, folder, report)
         return sorted(folder.glob("*.deb"))
 
-    def download_source(self, package: str, folder: Path, report: Report) -> None:
+    def download_source(self, package: str, folder: Path, report: ShowProgress) -> None:
         """Put the files of a source package in `folder`, still packed."""
         self._fetch("amd64", "source", ["source", "--download-only", package], folder, report)
 
-    def _fetch(self, architecture: str, kind: str, words: list[str], folder: Path, report: Report) -> None:
+    def _fetch(self, architecture: str, kind: str, words: list[str], folder: Path, report: ShowProgress) -> None:
         job = self._apt_get(self._lists(architecture, kind, report), words, folder, report, "downloading")
         absent = r"E: (Unable to locate|Unable to find|Package .* has no installation|Can't select)"
         if problem := next((line for line in job.lines if re.match(absent, line)), None):
@@ -84,11 +84,11 @@ class Apt:
             raise NoSuchPackage(f"Debian {SUITE} for {architecture}: {problem[3:]}", advice)
         self._require(job)
 
-    def _lists(self, architecture: str, kind: str, report: Report) -> Path:
+    def _lists(self, architecture: str, kind: str, report: ShowProgress) -> Path:
         report("reading package lists")
         return self._once((architecture, kind), lambda: self._update(architecture, kind, report))
 
-    def _update(self, architecture: str, kind: str, report: Report) -> Path:
+    def _update(self, architecture: str, kind: str, report: ShowProgress) -> Path:
         mirror, folder = self.mirror(), self.store.work_folder()
         for name in ("empty", "keys", "lists/partial", "archives/partial"):
             (folder / name).mkdir(parents=True)
@@ -106,7 +106,7 @@ class Apt:
         self._require(self._apt_get(folder, ["update"], folder, report, "reading package lists"))
         return folder
 
-    def _apt_get(self, lists: Path, words: list[str], cwd: Path, report: Report, note: str) -> Finished:
+    def _apt_get(self, lists: Path, words: list[str], cwd: Path, report: ShowProgress, note: str) -> Finished:
         def follow(line: str) -> None:
             if status := re.match(r"dlstatus:\d+:([\d.]+):", line):
                 report(note, float(status[1]), 100)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from endiff.errors import ToolchainError, UsageError
-from endiff.launch.jobs import run_job
+from endiff.launch.system import run_job
 from endiff.toolchains.store import Store
 
 SUITE = "bookworm"

@@ -4,11 +4,11 @@ import re
 from functools import partial
 from pathlib import Path
 
+from endiff.config.tools import MLIR_TOOLS
 from endiff.errors import ToolchainError
+from endiff.platforms import PLATFORMS, Platform, native
 from endiff.toolchains.debian.trees import Tree, keep_only, prune
 from endiff.toolchains.elf import libraries, library_folders, read_binary
-from endiff.toolchains.platforms import PLATFORMS, Platform, native
-from endiff.toolchains.settings import MLIR_TOOLS
 
 LLVM_TOOLS = ("llc", "opt")
 GCC = 12

@@ -10,11 +10,11 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from endiff.errors import ToolchainError
-from endiff.launch.jobs import run_job
 from endiff.launch.local import LocalLauncher
+from endiff.launch.system import run_job
+from endiff.progress import ShowProgress, step
 from endiff.toolchains.debian.apt import Apt
 from endiff.toolchains.once import Once, in_parallel
-from endiff.toolchains.progress import Report, step
 from endiff.toolchains.store import Entry, Store
 
 
@@ -61,7 +61,7 @@ class Debian:
 
         return self.store.install(f"source-{package}", make)
 
-    def unpack(self, recipe: Tree, folder: Path, report: Report) -> dict[str, str]:
+    def unpack(self, recipe: Tree, folder: Path, report: ShowProgress) -> dict[str, str]:
         with self.store.draft() as downloads:
             files = self.apt.download(recipe.architecture, recipe.packages, downloads, report, recipe.dependencies)
             files = [file for file in files if not re.fullmatch(recipe.without, file.name.split("_")[0])]
@@ -71,7 +71,7 @@ class Debian:
             recipe.finish(folder)
         return dict(unquote(file.name).split("_")[:2] for file in files)
 
-    def extract(self, packages: Sequence[Path], folder: Path, report: Report) -> None:
+    def extract(self, packages: Sequence[Path], folder: Path, report: ShowProgress) -> None:
         sizes = [package.stat().st_size for package in packages]
         for index, package in enumerate(packages):  # one at a time: dpkg-deb uses every core on a large one
             report("unpacking", sum(sizes[:index]), sum(sizes))

@@ -42,18 +42,18 @@ def hunt(out: Path | None, routes: tuple[str, ...], verbose: bool, **values: Any
     from rich.console import Console
 
     from endiff.cli.output import progress
+    from endiff.diagnose.tester import open_tester
     from endiff.engine.selection import Selection
     from endiff.hunt.display import show_hunt
     from endiff.hunt.hunt import Aim
     from endiff.hunt.hunt import hunt as run
-    from endiff.hunt.lab import open_lab
     from endiff.report.files import require_writable, save, write_reports
 
     options = replace(Options.of(values), no_cache=True)  # generated cases would only crowd out the user's own
     aim = Aim(paths=routes, **{field.name: values[field.name] for field in fields(Aim) if field.name in values})
     require_writable(options)
-    with open_lab(Selection.of(options), batch=False) as lab, progress("Hunting") as advance:
-        report, groups = run(lab, aim, advance)
+    with open_tester(Selection.of(options), batch=False) as tester, progress("Hunting") as advance:
+        report, groups = run(tester, aim, advance)
     try:
         write_reports(report, options)
         for group in groups if out else ():
@@ -70,23 +70,26 @@ def hunt(out: Path | None, routes: tuple[str, ...], verbose: bool, **values: Any
 @flags.shared("run", "host", "target", "cell", *flags.RUNNING)
 def reduce(file: Path, output: Path | None, budget: int, **values: Any) -> None:
     """Shrink FILE to a small lit test that fails as its first failing cell does."""
+    from endiff.diagnose.reduce import reduced
+    from endiff.diagnose.sample import failing_sample
+    from endiff.diagnose.tester import open_tester
     from endiff.engine.selection import Selection
     from endiff.errors import UsageError
-    from endiff.hunt.lab import open_lab
-    from endiff.hunt.reduce import reduced
-    from endiff.hunt.sample import failing_sample
+    from endiff.progress import say
     from endiff.report.files import save
     from endiff.report.words import counted, headline, where
-    from endiff.toolchains.progress import say
 
     if output and output.exists() and file.exists() and output.samefile(file):
         raise UsageError(f"the result would replace {file}", "Name another file with -o.")
     selection = Selection.of(Options.of({**values, "paths": [file]}))
     whole = selection.whole()
-    with open_lab(selection, {cell.case for cell in whole}) as lab, failing_sample(lab, whole) as sample:
-        planned = sample or lab.first_failure(whole)[0]
+    with (
+        open_tester(selection, {cell.case for cell in whole}) as tester,
+        failing_sample(tester, whole) as sample,
+    ):
+        planned = sample or tester.first_failure(whole)[0]
         say(f"reducing {planned.id}")
-        result = reduced(lab, planned, budget)
+        result = reduced(tester, planned, budget)
     if output:
         save(output, result.text)
     else:
@@ -103,18 +106,18 @@ def blame(file: Path, **values: Any) -> None:
     """Name the first pass or stage after which a value of FILE is wrong, in its first failing cell."""
     from rich.console import Console
 
+    from endiff.diagnose.blame import blame as blamed
+    from endiff.diagnose.display import show_blames
+    from endiff.diagnose.tester import open_tester
     from endiff.engine.selection import Selection
-    from endiff.hunt.blame import blame as blamed
-    from endiff.hunt.display import show_blames
-    from endiff.hunt.lab import open_lab
     from endiff.report.files import require_writable, save
 
     selection = Selection.of(Options.of({**values, "paths": [file]}))
     require_writable(selection.options)
     whole = selection.whole()
-    with open_lab(selection, {cell.case for cell in whole}) as lab:
-        planned, cell = lab.first_failure(whole)
-        blames = blamed(lab, planned, cell)
+    with open_tester(selection, {cell.case for cell in whole}) as tester:
+        planned, cell = tester.first_failure(whole)
+        blames = blamed(tester, planned, cell)
     show_blames(cell, blames, Console())
     if selection.options.json:
         save(selection.options.json, json.dumps({"schema": 1, "id": cell.id, "blames": blames}, default=vars) + "\n")

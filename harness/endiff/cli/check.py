@@ -45,7 +45,7 @@ def check(github: bool, verbose: bool, watch: bool, handover: Path | None, **val
             report = run(selection, baseline, advance)
         status = publish(report, options, verbose, github)
         if handover:
-            from endiff.hunt.handover import hand_over_failures
+            from endiff.diagnose.handover import hand_over_failures
 
             hand_over_failures(selection, report, handover)
         return status
@@ -76,8 +76,8 @@ def accept(reason: str, link: str, by_order: bool, **values: Any) -> None:
     from endiff.engine.check import check as run
     from endiff.engine.selection import Selection
     from endiff.errors import EndiffError
+    from endiff.gate.accept import updated
     from endiff.report.files import save
-    from endiff.report.known_bugs import updated
     from endiff.report.words import counted, headline
 
     selection = Selection.of(Options.of(values))

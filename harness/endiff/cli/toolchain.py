@@ -54,9 +54,9 @@ def list_() -> None:
 @click.option("--host", help="Only this host's.")
 def remove(name: str, host: str | None) -> None:
     """Remove a toolchain and its build folders. Your own source and builds are never touched."""
+    from endiff.platforms import host_named
     from endiff.toolchains.built import registry
     from endiff.toolchains.debian.trees import open_debian
-    from endiff.toolchains.platforms import host_named
 
     with open_debian() as debian:
         freed = registry.remove(debian.store, name, host_named(host).name if host else "")
@@ -69,8 +69,8 @@ def remove(name: str, host: str | None) -> None:
 @click.option("--host", help="Only this host's.")
 def export(name: str, file: Path, host: str | None) -> None:
     """Write a toolchain to one FILE (a .tar.gz), with the libraries that it needs."""
+    from endiff.platforms import host_named
     from endiff.toolchains.built.archive import export_toolchain
-    from endiff.toolchains.platforms import host_named
 
     records = export_toolchain(name, host_named(host).name if host else "", file)
     click.echo(f"Wrote {name} for {', '.join(built.host for built in records)} to {file}")

@@ -46,8 +46,8 @@ def gate(base: str, same_tools: bool, github: bool, verbose: bool, **values: Any
 def merge(reports: tuple[Path, ...], github: bool, verbose: bool, **values: Any) -> None:
     """Join the JSON reports of shards. It fails if one is missing, and else ends as the whole run would."""
     from endiff.cli.output import publish
+    from endiff.gate.merge import merge as joined
     from endiff.report.json_report import load_report
-    from endiff.report.merge import merge as joined
 
     sys.exit(publish(joined({str(path): load_report(path) for path in reports}), Options.of(values), verbose, github))
 

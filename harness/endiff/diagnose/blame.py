@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from endiff.cases.model import PIPE, SOURCE, Case, Kind, Step, flag_name, scratch_name
 from endiff.cases.steps import make_step
+from endiff.diagnose.passes import passes_of, with_args, with_passes
+from endiff.diagnose.tester import Tester, is_failing
 from endiff.engine.plan import Planned
-from endiff.hunt.lab import Lab, is_failing
-from endiff.hunt.passes import passes_of, with_args, with_passes
 from endiff.judge.compare import sample
 from endiff.judge.evidence import Trace
 from endiff.judge.result import Cell, Finding
@@ -41,12 +41,12 @@ class _Point:
     pass_name: str = ""
 
 
-def blame(lab: Lab, planned: Planned, cell: Cell) -> list[Blame]:
+def blame(tester: Tester, planned: Planned, cell: Cell) -> list[Blame]:
     """One for each finding of the cell, or one for its crash."""
     points = list(_points(planned.case))
     plans = [_plan(planned, point.steps) for point in points]
-    cells = lab.engine.check(plans)
-    traces = [trace for trace, _ in lab.engine.observe(plans)]
+    cells = tester.engine.check(plans)
+    traces = [trace for trace, _ in tester.engine.observe(plans)]
     findings = [finding for finding in cell.findings if not finding.is_text] or list(cell.findings)
     blames = []
     for finding in [None] if cell.failure and cell.failure.status else findings:
@@ -57,7 +57,7 @@ def blame(lab: Lab, planned: Planned, cell: Cell) -> list[Blame]:
             stage = finding.stage if finding else "linking or execution"
             point = _Point((), stage, stage, (cell.failure and cell.failure.step) or len(planned.case.steps))
         else:
-            point = _parsing_or_printing(lab, planned, points[at], finding, cell)
+            point = _parsing_or_printing(tester, planned, points[at], finding, cell)
         verdict = Blame("", point.stage, point.culprit, point.step, point.pass_name, after=cell.reason)
         if finding:
             seen = _finding_like(cells[at], finding, cell) if at < len(cells) else None
@@ -118,7 +118,7 @@ def _plan(whole: Planned, steps: tuple[Step, ...]) -> Planned:
     if steps != case.steps:
         later |= {"expect": {}, "follow": {}, "descriptor": None}
     case = replace(case, steps=steps, directives=case.directives.model_copy(update=later))
-    return Planned(case, whole.hosts if case.handover else whole.hosts[:1], whole.target)
+    return Planned(case, whole.hosts if case.writer_steps else whole.hosts[:1], whole.target)
 
 
 def _finding_like(cell: Cell, finding: Finding, final: Cell) -> Finding | None:
@@ -148,13 +148,15 @@ def _last_change(traces: Sequence[Trace], finding: Finding, fallback: int) -> in
     return _first_of_last_run([value is not None and value.data == values[-1].data for value in values])
 
 
-def _parsing_or_printing(lab: Lab, planned: Planned, point: _Point, finding: Finding | None, final: Cell) -> _Point:
+def _parsing_or_printing(
+    tester: Tester, planned: Planned, point: _Point, finding: Finding | None, final: Cell
+) -> _Point:
     """Parsing is seen through a print in decimal. If a print in hex is right, the parser is not at fault."""
     if point.stage != "parsing" or finding is None:
         return point
     *earlier, last = point.steps
     as_hex = with_args(last, [_HEX if arg == _DECIMAL else arg for arg in last.args])
-    [cell] = lab.engine.check([_plan(planned, (*earlier, as_hex))])
+    [cell] = tester.engine.check([_plan(planned, (*earlier, as_hex))])
     if _shows(cell, finding, final):
         return point
     return replace(

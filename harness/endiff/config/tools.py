@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
+from endiff.config.cmake_projects import Project
 from endiff.config.fields import FilePath, HostAsWritten, OneOrMore, ToolName
 from endiff.config.yamlfile import Section
-from endiff.toolchains.built.settings import Project
-from endiff.toolchains.platforms import host_named
+from endiff.platforms import host_named
 
 MLIR_TOOLS = ("mlir-opt", "mlir-translate")
 

@@ -15,7 +15,7 @@ from endiff.config.yamlfile import compose, load_text
 from endiff.errors import EndiffError, UsageError
 from endiff.judge.forgive import covers, matches
 from endiff.judge.result import Cell, Verdict
-from endiff.toolchains.platforms import HOSTS
+from endiff.platforms import HOSTS
 
 _AXES = ("pipeline", "hosts", "targets", "mlir")
 _LONGEST_VALUE = 60  # a longer one is left to the digest

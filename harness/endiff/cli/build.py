@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 from click.core import ParameterSource
 
-from endiff.cli.built_commands import toolchain
+from endiff.cli.toolchain import toolchain
 from endiff.errors import UsageError
 
 if TYPE_CHECKING:

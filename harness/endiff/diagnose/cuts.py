@@ -10,8 +10,8 @@ from endiff.decode.mlir import SPLIT_MARKER
 from endiff.decode.mlir_attributes import Shaped, shaped
 from endiff.decode.mlir_tokens import end_of_literal
 from endiff.decode.text import STRING
+from endiff.diagnose.outline import Statement, ancestry, blocks, outline, with_definitions, with_users, without
 from endiff.errors import DecodeError
-from endiff.hunt.outline import Statement, ancestry, blocks, outline, with_definitions, with_users, without
 
 _RETURN = re.compile(rb"\s*((?:func\.|llvm\.|onnx\.)?[rR]eturn)\b[^\n]*")
 _SIGNATURE = re.compile(

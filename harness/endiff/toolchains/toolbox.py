@@ -4,33 +4,33 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from endiff.config.tools import ToolSettings
 from endiff.errors import UsageError, unknown_name
 from endiff.launch.command import Program
-from endiff.toolchains.assemble import Supplies, assemble
+from endiff.platforms import Platform, host_named, target_named
+from endiff.toolchains.assemble import ToolSources, assemble
 from endiff.toolchains.built.registry import Built
 from endiff.toolchains.debian.recipes import LLVM_TOOLS
 from endiff.toolchains.debian.trees import open_debian
 from endiff.toolchains.krnl import plugin_flags
 from endiff.toolchains.local import LocalRuntime
-from endiff.toolchains.model import Bench, Toolchain
+from endiff.toolchains.model import Toolbox, Toolchain
 from endiff.toolchains.once import Once
-from endiff.toolchains.platforms import Platform, host_named, target_named
 from endiff.toolchains.runtime import Runtime
-from endiff.toolchains.settings import ToolSettings
 
 
 @contextmanager
-def open_bench(
+def open_toolbox(
     settings: ToolSettings,
     *,
     scratch: Path,
     inputs: Sequence[Path],
     outputs: Sequence[Path] = (),
     examining: bool = False,
-) -> Iterator[Bench]:
+) -> Iterator[Toolbox]:
     """Tools can write to `scratch` and `outputs`, and read `inputs`. Leaving the block kills all that runs.
 
-    A bench that is `examining` sets nothing up: it raises `NotSetUp` instead.
+    A toolbox that is `examining` sets nothing up: it raises `NotSetUp` instead.
     """
     with ExitStack() as stack:
         debian = stack.enter_context(open_debian(settings.mirror, examining))
@@ -41,13 +41,13 @@ def open_bench(
             runtime = stack.enter_context(open_docker(settings, debian, [scratch, *outputs], inputs))
         else:
             runtime = LocalRuntime(debian, settings.mlir)
-        yield _Bench(Supplies(settings, debian, runtime, scratch))
+        yield _Toolbox(ToolSources(settings, debian, runtime, scratch))
 
 
-class _Bench:
-    def __init__(self, supplies: Supplies) -> None:
-        self._supplies = supplies
-        self._runtime = supplies.runtime
+class _Toolbox:
+    def __init__(self, sources: ToolSources) -> None:
+        self._sources = sources
+        self._runtime = sources.runtime
         self._once = Once()
 
     def toolchain(self, host: str) -> Toolchain:
@@ -69,8 +69,8 @@ class _Bench:
         return self._once(("qemu", target), lambda: self._runtime.emulator(target_named(target)))
 
     def _assembled(self, host: Platform) -> tuple[Toolchain, Built | None]:
-        return self._once(("toolchain", host), lambda: assemble(self._supplies, host))
+        return self._once(("toolchain", host), lambda: assemble(self._sources, host))
 
     def _krnl_model(self, host: Platform) -> tuple[str, ...] | None:
         toolchain, built = self._assembled(host)
-        return () if built and built.krnl_model else plugin_flags(self._supplies, host, toolchain)
+        return () if built and built.krnl_model else plugin_flags(self._sources, host, toolchain)

@@ -32,7 +32,7 @@ def asking(what: str) -> Iterator[None]:
         raise ToolchainError(f"cannot reach Docker to {what}: {cause[-1] if cause else error}", _ADVICE) from None
 
 
-class Engine:
+class DockerDaemon:
     def __init__(self, require_open: Callable[[], None]) -> None:
         """`require_open` raises once the run is stopped."""
         self.require_open = require_open

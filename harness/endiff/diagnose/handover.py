@@ -8,21 +8,21 @@ from pathlib import Path
 
 from endiff import __version__
 from endiff.cases.steps import KRNL_MODEL
+from endiff.diagnose.blame import Blame, blame
+from endiff.diagnose.passes import commands
+from endiff.diagnose.reduce import Reduction, reduced
+from endiff.diagnose.tester import Tester, is_failing, open_tester
 from endiff.engine import targets
 from endiff.engine.plan import Planned
 from endiff.engine.selection import Selection
 from endiff.errors import EndiffError
-from endiff.hunt.blame import Blame, blame
-from endiff.hunt.lab import Lab, is_failing, open_lab
-from endiff.hunt.passes import commands
-from endiff.hunt.reduce import Reduction, reduced
 from endiff.judge.result import Cell, Report
 from endiff.places import bundled
+from endiff.platforms import HOSTS, TARGETS, native
+from endiff.progress import say
 from endiff.report import markdown, words
 from endiff.report.files import save
 from endiff.toolchains.model import Toolchain
-from endiff.toolchains.platforms import HOSTS, TARGETS, native
-from endiff.toolchains.progress import say
 
 
 def hand_over_failures(selection: Selection, report: Report, folder: Path) -> None:
@@ -30,28 +30,28 @@ def hand_over_failures(selection: Selection, report: Report, folder: Path) -> No
     failing = [cell for cell in report.cells if cell.verdict.is_fault] or list(filter(is_failing, report.cells))
     chosen = {(cell.case, cell.pipeline, *(each.digest for each in cell.findings)): cell for cell in reversed(failing)}
     plans = {plan.id: plan for plan in selection.whole()}
-    with open_lab(selection, {plans[cell.id].case for cell in failing}) as lab:
+    with open_tester(selection, {plans[cell.id].case for cell in failing}) as tester:
         for cell in reversed(chosen.values()):
             place = folder / re.sub(r"[^\w.-]+", "-", cell.id).strip(".-")[-120:]
             try:
-                hand_over(lab, plans[cell.id], cell, place)
+                hand_over(tester, plans[cell.id], cell, place)
                 say(f"wrote {place}")
             except EndiffError as error:
                 say(f"no handover for {cell.id}: {error}")
 
 
-def hand_over(lab: Lab, planned: Planned, cell: Cell, folder: Path) -> None:
-    reduction = reduced(lab, planned)
+def hand_over(tester: Tester, planned: Planned, cell: Cell, folder: Path) -> None:
+    reduction = reduced(tester, planned)
     name = f"test{Path(reduction.draft.name).suffix}"
     hosts = dict.fromkeys((*planned.hosts, *(reduction.peer or ())))
-    toolchains = [lab.engine.bench.toolchain(host) for host in hosts]
+    toolchains = [tester.engine.toolbox.toolchain(host) for host in hosts]
     versions = [f"{each.host}: MLIR {each.version} {each.revision}".strip() + f", {each.origin}" for each in toolchains]
     versions.append(f"endiff {__version__}")
     script = "\n".join(_script(reduction, planned, toolchains, name)) + "\n"
     save(folder / name, reduction.text)
     save(folder / "versions.txt", "\n".join(versions) + "\n")
     save(folder / "reproduce.sh", script)
-    save(folder / "report.md", _report(reduction, blame(lab, planned, cell), script, versions, name))
+    save(folder / "report.md", _report(reduction, blame(tester, planned, cell), script, versions, name))
     (folder / "reproduce.sh").chmod(0o755)
     if run := planned.case.directives.run:
         save(folder / targets.RUNTIME, targets.runtime_source().decode())

@@ -16,11 +16,11 @@ from endiff.engine.selection import Selection
 from endiff.errors import EndiffError
 from endiff.judge.result import Report
 from endiff.options import FLAGS, Options
+from endiff.pytest_plugin.blocks import Blocks
+from endiff.pytest_plugin.items import CellItem, FixtureFile
 from endiff.report import words
 from endiff.report.files import require_writable, write_reports
 from endiff.report.json_report import from_json, load_report, to_json
-from endiff.testing.blocks import Blocks
-from endiff.testing.items import CellItem, FixtureFile
 
 _SHARED = "endiff_shared"  # the key under which xdist workers learn of a folder that they may have in common
 

@@ -16,7 +16,7 @@ _lock = threading.Lock()
 _shown: list["Progress"] = []  # a terminal has room for one display, which all threads share
 
 
-class Report(Protocol):
+class ShowProgress(Protocol):
     def __call__(self, note: str, done: float = 0, total: float | None = None) -> None:
         """Say what the step does now and, where it is known, how far it is."""
 
@@ -27,7 +27,7 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def step(title: str) -> Iterator[Report]:
+def step(title: str) -> Iterator[ShowProgress]:
     """Show `title`, such as "Fetching qemu", while the block runs. Steps may run in several threads."""
     began = time.monotonic()
     with (_bar if sys.stderr.isatty() else _lines)(title) as report:
@@ -36,7 +36,7 @@ def step(title: str) -> Iterator[Report]:
 
 
 @contextmanager
-def _lines(title: str) -> Iterator[Report]:
+def _lines(title: str) -> Iterator[ShowProgress]:
     last = time.monotonic()
 
     def report(note: str, done: float = 0, total: float | None = None) -> None:
@@ -50,7 +50,7 @@ def _lines(title: str) -> Iterator[Report]:
 
 
 @contextmanager
-def _bar(title: str) -> Iterator[Report]:
+def _bar(title: str) -> Iterator[ShowProgress]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 

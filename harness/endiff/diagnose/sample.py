@@ -11,9 +11,9 @@ from dataclasses import replace
 from itertools import groupby
 
 from endiff.cases.files import read_source, source_format
+from endiff.diagnose import cuts
+from endiff.diagnose.tester import Tester, is_failing
 from endiff.engine.plan import Planned
-from endiff.hunt import cuts
-from endiff.hunt.lab import Lab, is_failing
 from endiff.judge.result import Cell
 from endiff.values.elements import Element
 
@@ -23,20 +23,20 @@ _OPERATION = re.compile(rb'\s*(?:%[^=]*=\s*)?"?([\w.]*+(?!"?\s*=)|)')  # a name 
 
 
 @contextmanager
-def failing_sample(lab: Lab, planned: Sequence[Planned]) -> Iterator[Planned | None]:
+def failing_sample(tester: Tester, planned: Sequence[Planned]) -> Iterator[Planned | None]:
     """The first of one file's cells that fails on the file's sample, as a cell of that sample."""
     path = planned[0].case.path if planned else None
     text = read_source(path) if path and path.stat().st_size > LARGE_FILE else b""
     if not path or source_format(path, text) != "mlir" or len(small := sampled(text)) * 2 >= len(text):
         yield None
         return
-    with lab.files([small], path.name) as [file]:
+    with tester.files([small], path.name) as [file]:
         plans: list[Planned] = []
         for case, cells in groupby(planned, lambda cell: cell.case):
             if not (case.directives.expect or case.directives.run):  # stated values depend on every weight
                 sample = replace(case, path=file)
                 plans += (replace(cell, case=sample) for cell in cells)
-        judged = zip(plans, lab.engine.check(plans), strict=True)
+        judged = zip(plans, tester.engine.check(plans), strict=True)
         yield next((plan for plan, cell in judged if _is_the_models_fault(cell)), None)
 
 

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from endiff.errors import ToolchainError, UsageError, unknown_name
-from endiff.toolchains.platforms import HOSTS, TARGETS, host_named, target_named
+from endiff.platforms import HOSTS, TARGETS, host_named, target_named
 
 if TYPE_CHECKING:
     from endiff.config.project import Config
     from endiff.launch.command import Program
-    from endiff.toolchains.model import Bench
+    from endiff.toolchains.model import Toolbox
 
 DEFAULT_HOSTS = ("native", "s390x")
 
@@ -63,20 +63,20 @@ def setup(hosts: tuple[str, ...], targets: tuple[str, ...], **flags: Any) -> Non
 
     The default hosts are native and s390x. `check` does the same by itself on first use.
     """
-    from endiff.toolchains.bench import open_bench
     from endiff.toolchains.once import in_parallel
+    from endiff.toolchains.toolbox import open_toolbox
 
     settings = _settings(flags)
     host_names, target_names = _hosts(hosts, settings), _targets(targets, settings)
-    with _scratch() as scratch, open_bench(settings, scratch=scratch, inputs=()) as bench:
+    with _scratch() as scratch, open_toolbox(settings, scratch=scratch, inputs=()) as toolbox:
 
         def host(name: str) -> str:
-            toolchain = bench.toolchain(name)
-            bench.krnl_model(name)
+            toolchain = toolbox.toolchain(name)
+            toolbox.krnl_model(name)
             return f"host {name}: MLIR {toolchain.version} ({toolchain.origin})"
 
         def target(name: str) -> str:
-            bench.c_compiler(name), bench.emulator(name), bench.llvm_tool("llc")
+            toolbox.c_compiler(name), toolbox.emulator(name), toolbox.llvm_tool("llc")
             return f"target {name}: llc, gcc and qemu"
 
         tasks = [partial(host, name) for name in host_names] + [partial(target, name) for name in target_names]
@@ -124,7 +124,7 @@ def exec_tool(
     endiff exec --target sparc llc model.ll -o model.s
     """
     from endiff.launch.command import Interactive
-    from endiff.toolchains.bench import open_bench
+    from endiff.toolchains.toolbox import open_toolbox
 
     if target and (host or krnl_model):
         raise UsageError("--target goes with neither --host nor --krnl-model", "A target's tools run on this machine.")
@@ -133,43 +133,43 @@ def exec_tool(
     inputs = [path for path in filter(os.path.isfile, named) if not path.is_relative_to(Path.cwd())]
     with (
         _scratch() as scratch,
-        open_bench(settings, scratch=scratch, inputs=inputs, outputs=[Path.cwd()]) as bench,
+        open_toolbox(settings, scratch=scratch, inputs=inputs, outputs=[Path.cwd()]) as toolbox,
     ):
         if target:
-            program, first = _target_tool(bench, target, tool)
+            program, first = _target_tool(toolbox, target, tool)
         else:
-            program, first = _host_tool(bench, settings, host or "native", tool, krnl_model)
+            program, first = _host_tool(toolbox, settings, host or "native", tool, krnl_model)
         assert isinstance(program.launcher, Interactive)
         status = program.launcher.interact([*program.argv, *first, *args], program.env)
     sys.exit(status)
 
 
 def _host_tool(
-    bench: "Bench", settings: "Config", host: str, tool: str, krnl_model: bool
+    toolbox: "Toolbox", settings: "Config", host: str, tool: str, krnl_model: bool
 ) -> tuple["Program", Sequence[str]]:
     name = host_named(host).name
     if tool not in settings.tool_names():
         raise UsageError(unknown_name("tool", tool, settings.tool_names()), "llc, opt, cc and run go with --target.")
-    tools = bench.toolchain(name).tools
+    tools = toolbox.toolchain(name).tools
     if tool not in tools:
         raise ToolchainError(f"the host {name} has no {tool}", f"Name it under `tools: {name}:` in endiff.yaml.")
-    flags = bench.krnl_model(name) if krnl_model else ()
+    flags = toolbox.krnl_model(name) if krnl_model else ()
     if flags is None:
         raise ToolchainError(f"this mlir-opt for {name} cannot load the Krnl model", "Use Debian's MLIR 19.")
     return tools[tool], flags
 
 
-def _target_tool(bench: "Bench", target: str, tool: str) -> tuple["Program", Sequence[str]]:
+def _target_tool(toolbox: "Toolbox", target: str, tool: str) -> tuple["Program", Sequence[str]]:
     platform = target_named(target)
     match tool:
         case "llc":
-            return bench.llvm_tool(tool), platform.llc_flags
+            return toolbox.llvm_tool(tool), platform.llc_flags
         case "opt":
-            return bench.llvm_tool(tool), [f"-mtriple={platform.triple}"]
+            return toolbox.llvm_tool(tool), [f"-mtriple={platform.triple}"]
         case "cc":
-            return bench.c_compiler(target), ()
+            return toolbox.c_compiler(target), ()
         case "run":
-            return bench.emulator(target), ()
+            return toolbox.emulator(target), ()
     raise UsageError(unknown_name("target tool", tool, ["llc", "opt", "cc", "run"]))
 
 

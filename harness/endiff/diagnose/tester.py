@@ -17,7 +17,7 @@ from endiff.judge.result import Cell, Verdict
 from endiff.report.words import headline
 
 
-class Lab:
+class Tester:
     def __init__(self, selection: Selection, engine: Engine, folder: Path) -> None:
         self.selection, self.engine, self._folder = selection, engine, folder
         self._reader = replace(selection.reader, run=None)  # a text here carries its own RUN lines
@@ -57,7 +57,7 @@ def is_failing(cell: Cell) -> bool:
 
 
 @contextmanager
-def open_lab(selection: Selection, cases: Iterable[Case] = (), batch: bool = True) -> Iterator[Lab]:
+def open_tester(selection: Selection, cases: Iterable[Case] = (), batch: bool = True) -> Iterator[Tester]:
     """`cases` are those whose files the tools will have to read."""
     tuning = Tuning.of(selection.options)
     tuning = replace(tuning, batch=tuning.batch and batch)
@@ -65,4 +65,4 @@ def open_lab(selection: Selection, cases: Iterable[Case] = (), batch: bool = Tru
         tempfile.TemporaryDirectory(prefix="endiff-") as folder,
         open_engine(selection.config, tuning, folders_read(cases)) as engine,
     ):
-        yield Lab(selection, engine, Path(folder))
+        yield Tester(selection, engine, Path(folder))

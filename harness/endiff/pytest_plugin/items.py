@@ -12,8 +12,8 @@ from endiff.engine.selection import Selection
 from endiff.errors import EndiffError
 from endiff.judge.result import Report, Verdict
 from endiff.places import from_here
+from endiff.pytest_plugin.blocks import Blocks
 from endiff.report import words
-from endiff.testing.blocks import Blocks
 
 
 class FixtureFile(pytest.File):

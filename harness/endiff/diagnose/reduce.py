@@ -14,14 +14,14 @@ from endiff.cases.files import read_source, source_format
 from endiff.cases.model import Case, Kind, scratch_name
 from endiff.cases.probes import READ_BLOBS
 from endiff.cases.steps import make_step
+from endiff.diagnose import cuts
+from endiff.diagnose.drafts import Draft, checks_between, fewer_passes, less_stated, stated_by
+from endiff.diagnose.passes import with_args
+from endiff.diagnose.sample import LARGE_FILE, sampled
+from endiff.diagnose.tester import Tester, is_failing
 from endiff.engine.plan import Planned
 from endiff.engine.rewrites import blobs_as_globals
 from endiff.errors import EndiffError, UsageError
-from endiff.hunt import cuts
-from endiff.hunt.drafts import Draft, checks_between, fewer_passes, less_stated, stated_by
-from endiff.hunt.lab import Lab, is_failing
-from endiff.hunt.passes import with_args
-from endiff.hunt.sample import LARGE_FILE, sampled
 from endiff.judge.result import Cell, Finding, Verdict
 from endiff.report.words import headline, where
 
@@ -39,15 +39,15 @@ class Reduction:
     finished: bool  # false if the time ran out first
 
 
-def reduced(lab: Lab, planned: Planned, budget: float = BUDGET) -> Reduction:
-    reducer = _Reducer(lab, planned, budget)
+def reduced(tester: Tester, planned: Planned, budget: float = BUDGET) -> Reduction:
+    reducer = _Reducer(tester, planned, budget)
     reducer.shrink()
     return reducer.result()
 
 
 class _Reducer:
-    def __init__(self, lab: Lab, planned: Planned, budget: float) -> None:
-        self.lab, self.planned, self.deadline = lab, planned, time.monotonic() + budget
+    def __init__(self, tester: Tester, planned: Planned, budget: float) -> None:
+        self.tester, self.planned, self.deadline = tester, planned, time.monotonic() + budget
         self.draft = self._as_draft(planned.case)
         [self.cell] = self._judged([self.draft.text()])
         if not is_failing(self.cell):
@@ -78,13 +78,13 @@ class _Reducer:
     def result(self) -> Reduction:
         """The test, with a CHECK line from a host that gets it right."""
         hosts = self.planned.hosts
-        others = [each for host in self.lab.engine.panel if (each := (host,) * len(hosts)) != hosts]
+        others = [each for host in self.tester.engine.panel if (each := (host,) * len(hosts)) != hosts]
         checks, peer = [], None
-        with self.lab.cases([self.draft.text()], self.draft.name) as [case]:
+        with self.tester.cases([self.draft.text()], self.draft.name) as [case]:
             plans = [self._plan(case, each) for each in others]
-            for plan, cell in zip(plans, self.lab.engine.check(plans), strict=True):
+            for plan, cell in zip(plans, self.tester.engine.check(plans), strict=True):
                 if not peer and cell.verdict in (Verdict.PASS, Verdict.BLIND):
-                    peer, (right, wrong) = plan.hosts, self.lab.engine.observe([plan, self._plan(case, hosts)])
+                    peer, (right, wrong) = plan.hosts, self.tester.engine.observe([plan, self._plan(case, hosts)])
                     is_text = not plan.target and case.steps[-1].format in ("mlir", "llvm")
                     checks = checks_between(right[1], wrong[1]) if is_text and not wrong[0].stop else []
         what = self.finding.kind if self.finding and not self.finding.is_text else self.cell.verdict
@@ -129,26 +129,26 @@ class _Reducer:
                     yield draft
 
     def _is_valid(self, draft: Draft) -> bool:
-        with self.lab.cases([draft.text()], draft.name) as [case]:
+        with self.tester.cases([draft.text()], draft.name) as [case]:
             if case.invalid or case.skip:
                 return False
-            plan = replace(self._plan(case, self.lab.engine.panel[:1] * 2), target=self.planned.target)
-            [(trace, _)] = self.lab.engine.observe([plan])
+            plan = replace(self._plan(case, self.tester.engine.panel[:1] * 2), target=self.planned.target)
+            [(trace, _)] = self.tester.engine.observe([plan])
         return not trace.stop or trace.stop.status < 0 or trace.stop.step.kind is Kind.RUN
 
     def _plan(self, case: Case, hosts: tuple[str, ...]) -> Planned:
-        return Planned(case, (hosts[0], hosts[-1]) if case.handover else hosts[:1], self.planned.target)
+        return Planned(case, (hosts[0], hosts[-1]) if case.writer_steps else hosts[:1], self.planned.target)
 
     def _judged(self, texts: Sequence[bytes]) -> list[Cell]:
-        with self.lab.cases(texts, self.draft.name) as cases:
-            return self.lab.engine.check([self._plan(case, self.planned.hosts) for case in cases])
+        with self.tester.cases(texts, self.draft.name) as cases:
+            return self.tester.engine.check([self._plan(case, self.planned.hosts) for case in cases])
 
     def _as_draft(self, case: Case) -> Draft:
         """The case as text with RUN lines: bytecode is printed, and endiff's own step is done beforehand."""
         name, body, steps = scratch_name(case.path), read_source(case.path), case.steps
         if source_format(case.path, body) == "bytecode":
             printer = make_step("mlir-opt", "--allow-unregistered-dialect", name)
-            [(trace, body)] = self.lab.engine.observe(
+            [(trace, body)] = self.tester.engine.observe(
                 [Planned(replace(case, steps=(printer,)), self.planned.hosts[:1], None)]
             )
             if trace.stop:

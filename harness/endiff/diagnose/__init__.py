@@ -1,0 +1,1 @@
+"""Reduce a failure, name the pass to blame, and hand the result over to a maintainer."""

@@ -1,0 +1,24 @@
+"""What a blame looks like at a terminal."""
+
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.text import Text
+
+from endiff.diagnose.blame import Blame
+from endiff.judge.result import Cell
+from endiff.report import words
+from endiff.report.words import counted, visible
+
+
+def show_blames(cell: Cell, blames: Sequence[Blame], console: Console) -> None:
+    lines = [Text(visible(f"{cell.case} {cell.pipeline} on {words.where(cell)}"), "bold")]
+    for each in blames[: words.MOST_FINDINGS]:
+        subject = f"{each.constant} goes wrong" if each.constant else "It fails"
+        lines.append(Text.assemble(f"  {visible(subject)} in ", (visible(each.culprit), "bold red")))
+        lines += [Text.assemble(("    before  ", "dim"), (visible(each.before), "green"))] * bool(each.before)
+        after = each.after + f"  ({each.kind})" * bool(each.kind)
+        lines.append(Text.assemble(("    after   ", "dim"), (visible(after), "red")))
+    if len(blames) > words.MOST_FINDINGS:
+        lines.append(Text(f"  and {counted(len(blames) - words.MOST_FINDINGS, 'more constant')}; --json has them"))
+    console.print(Text("\n").join(lines), soft_wrap=True)

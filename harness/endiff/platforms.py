@@ -1,0 +1,74 @@
+"""The table of platforms. A new host or target is one row."""
+
+import os
+from dataclasses import dataclass
+from typing import Literal
+
+from endiff.errors import ToolchainError, UsageError, unknown_name
+
+
+@dataclass(frozen=True)
+class Platform:
+    name: str
+    order: Literal["little", "big"]
+    pointer_bits: int
+    triple: str  # LLVM's name for it
+    gnu: str  # the prefix of Debian's compiler for it, and the name of its library folders
+    machine: str  # e_machine in its ELF files
+    debian: str | None = None  # its architecture in Debian's main archive, where it has one
+    cpu: str | None = None  # for llc
+    cc_flags: tuple[str, ...] = ()
+    multilib: bool = False  # its libraries come with the multilib package of the `gnu` compiler
+    qemu_flags: tuple[str, ...] = ()
+    host: bool = True
+    target: bool = True
+
+    @property
+    def llc_flags(self) -> tuple[str, ...]:
+        """All that llc needs to make an object that links statically."""
+        cpu = (f"-mcpu={self.cpu}",) if self.cpu else ()
+        return (f"-mtriple={self.triple}", *cpu, "-relocation-model=static")
+
+    @property
+    def qemu(self) -> str:
+        return f"qemu-{self.name}-static"
+
+
+PLATFORMS = (
+    Platform("x86_64", "little", 64, "x86_64-unknown-linux-gnu", "x86_64-linux-gnu", "EM_X86_64", "amd64"),
+    Platform("aarch64", "little", 64, "aarch64-unknown-linux-gnu", "aarch64-linux-gnu", "EM_AARCH64", "arm64",
+             target=False),
+    Platform("i386", "little", 32, "i386-unknown-linux-gnu", "i686-linux-gnu", "EM_386", "i386",
+             cpu="i686", host=False),
+    Platform("s390x", "big", 64, "s390x-unknown-linux-gnu", "s390x-linux-gnu", "EM_S390", "s390x"),
+    Platform("sparc64", "big", 64, "sparc64-unknown-linux-gnu", "sparc64-linux-gnu", "EM_SPARCV9"),
+    Platform("sparc", "big", 32, "sparc-unknown-linux-gnu", "sparc64-linux-gnu", "EM_SPARC",
+             cpu="leon3", cc_flags=("-m32", "-mcpu=leon3"), multilib=True, qemu_flags=("-cpu", "LEON3"),
+             host=False),
+)  # fmt: skip
+
+HOSTS = {platform.name: platform for platform in PLATFORMS if platform.host}
+TARGETS = {platform.name: platform for platform in PLATFORMS if platform.target}
+
+
+def native() -> Platform:
+    machine = os.uname().machine
+    for platform in HOSTS.values():
+        if machine in (platform.name, platform.debian):  # macOS says arm64
+            return platform
+    raise ToolchainError(f"endiff does not run on {machine}", f"It runs on: {', '.join(HOSTS)}.")
+
+
+def host_named(name: str) -> Platform:
+    if name == "native":
+        return native()
+    if name not in HOSTS:
+        advice = f"{name} is a target: code is compiled for it, not on it." if name in TARGETS else ""
+        raise UsageError(unknown_name("host", name, [*HOSTS, "native"]), advice)
+    return HOSTS[name]
+
+
+def target_named(name: str) -> Platform:
+    if name not in TARGETS:
+        raise UsageError(unknown_name("target", name, TARGETS))
+    return TARGETS[name]
