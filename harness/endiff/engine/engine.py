@@ -1,12 +1,8 @@
 """Runs planned cells and gives their verdicts. Both the command and the pytest plugin stand on this."""
 
-import os
-import shutil
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -15,12 +11,12 @@ from endiff.cases.files import read_source
 from endiff.cases.model import Case
 from endiff.cases.steps import KRNL_MODEL
 from endiff.config.project import Config
-from endiff.engine.artifacts import Artifact, Scratch
-from endiff.engine.cache import StepCache
+from endiff.engine.artifacts import Artifact
 from endiff.engine.execution import Execution
-from endiff.engine.jobs import Result, paths_in
+from endiff.engine.jobs import paths_in
 from endiff.engine.plan import Planned, host_tuples, panel_hosts
 from endiff.engine.runner import Runner
+from endiff.engine.session import Progress, Session, Tuning, blocks, drive, drive_anew, open_session
 from endiff.engine.traces import Tracer
 from endiff.errors import EndiffError
 from endiff.judge.alone import Assessment
@@ -28,46 +24,20 @@ from endiff.judge.evidence import Trace
 from endiff.judge.peers import differences
 from endiff.judge.result import Cell, Verdict
 from endiff.judge.verdicts import Jury
-from endiff.options import Options
-from endiff.places import cache_dir, from_here
-from endiff.toolchains.model import Toolbox, Toolchain
+from endiff.places import from_here
+from endiff.toolchains.model import Toolchain
 from endiff.toolchains.once import in_parallel
-from endiff.toolchains.toolbox import open_toolbox
 
-_BLOCK_CASES, _BLOCK_BYTES = 1000, 64 << 20  # run together; their outputs are then dropped
+__all__ = ["Engine", "Progress", "Tuning", "files_read", "folders_read", "open_engine"]
+
 _STABILITY_RUNS = 8
-
-Progress = Callable[[float], None]  # given the part of the run that is done, from 0 to 1
-
-
-@dataclass(frozen=True)
-class Tuning:
-    """How cells are run. None of this may change a verdict."""
-
-    jobs: int | None = None
-    cache: bool = True
-    batch: bool = True
-
-    @classmethod
-    def of(cls, options: Options) -> "Tuning":
-        return cls(options.jobs, not options.no_cache, not options.no_batch)
 
 
 @contextmanager
-def open_engine(config: Config, tuning: Tuning = Tuning(), inputs: Iterable[Path] = ()) -> Iterator["Engine"]:
+def open_engine(config: Config, tuning: Tuning | None = None, inputs: Iterable[Path] = ()) -> Iterator["Engine"]:
     """`inputs` are the folders that tools may read besides their scratch files; see `folders_read`."""
-    workers = tuning.jobs or _cores()
-    with ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="endiff-", ignore_cleanup_errors=True)))
-        pool = ThreadPoolExecutor(workers)
-        stack.callback(pool.shutdown, cancel_futures=True)  # after the toolbox has killed what still runs
-        toolbox = stack.enter_context(open_toolbox(config, scratch=scratch, inputs=sorted(set(inputs))))
-        cache = StepCache(cache_dir() / "steps", config.cache_size_mb << 20) if tuning.cache else None
-        yield Engine(config, toolbox, Runner(pool, workers, Scratch(scratch), cache, tuning.batch, lambda _: None))
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with open_session(config, tuning or Tuning(), inputs) as session:
+        yield Engine(config, session)
 
 
 def folders_read(cases: Iterable[Case]) -> set[Path]:
@@ -85,8 +55,8 @@ def files_read(cases: Iterable[Case]) -> set[Path]:
 
 
 class Engine:
-    def __init__(self, config: Config, toolbox: Toolbox, runner: Runner) -> None:
-        self.config, self.toolbox, self._runner = config, toolbox, runner
+    def __init__(self, config: Config, session: Session) -> None:
+        self.config, self.toolbox, self._session = config, session.toolbox, session
         self.panel = panel_hosts(config.hosts)
         self.toolchains: dict[str, Toolchain] = {}  # those that have been used
 
@@ -95,7 +65,7 @@ class Engine:
         self.set_up(planned)
         progress(0)
         cells: list[Cell] = []
-        for block in _blocks(planned):
+        for block in blocks(planned):
             start, share = len(cells) / len(planned), len(block) / len(planned)
             cells += self._check_block(block, partial(_within, progress, start, share))
         return cells
@@ -103,9 +73,9 @@ class Engine:
     def observe(self, runs: Sequence[Planned]) -> list[tuple[Trace, bytes]]:
         """What happens in each cell, decoded but not judged, and the output of its last step."""
         self.set_up(runs, peers=False)
-        with self._scratch() as runner:
+        with self._session.block() as runner:
             executions = [self._execution(run, runner.scratch.keep(read_source(run.case.path)), runner) for run in runs]
-            _drive(executions, runner)
+            drive(executions, runner)
             return [(Tracer().trace(each), each.done[-1].output.read() if each.done else b"") for each in executions]
 
     def set_up(self, planned: Iterable[Planned], peers: bool = True) -> None:
@@ -126,22 +96,11 @@ class Engine:
     def _toolchain(self, host: str) -> None:
         self.toolchains[host] = self.toolbox.toolchain(host)
 
-    @contextmanager
-    def _scratch(self) -> Iterator[Runner]:
-        folder = self._runner.scratch.new_path()
-        folder.mkdir()
-        try:
-            yield replace(self._runner, scratch=Scratch(folder))
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
-            if self._runner.cache:
-                self._runner.cache.trim()
-
     def _execution(self, cell: Planned, source: Artifact, runner: Runner) -> Execution:
         return Execution(cell.case, cell.hosts, cell.target, source, self.config, self.toolbox, runner.scratch)
 
     def _check_block(self, block: list[Planned], progress: Progress) -> list[Cell]:
-        with self._scratch() as runner:
+        with self._session.block() as runner:
             sources: dict[Path, Artifact] = {}
             groups: dict[tuple[Case, str | None], dict[tuple[str, ...], Execution]] = {}
             for cell in filter(_runs, block):
@@ -152,7 +111,7 @@ class Engine:
                     if hosts not in group:
                         group[hosts] = self._execution(replace(cell, hosts=hosts), sources[cell.case.path], runner)
             executions = [execution for group in groups.values() for execution in group.values()]
-            _drive(executions, replace(runner, on_done=_counter(executions, progress)))
+            drive(executions, runner, progress)
             tracer = Tracer()
             cells: list[Cell] = []
             for key, planned in groupby(block, lambda cell: (cell.case, cell.target)):
@@ -190,7 +149,7 @@ class Engine:
         cell = Planned(execution.case, execution.hosts, execution.target)
         for _ in range(_STABILITY_RUNS):
             again = self._execution(cell, execution.source, runner)
-            _drive([again], replace(runner, cache=None, batching=False))
+            drive_anew([again], runner)
             if differences(Tracer().trace(again), Assessment(), trace).findings:
                 return True
         return False
@@ -216,50 +175,6 @@ def _blank(cell: Planned) -> Cell:
         reason=case.invalid or case.skip or cell.skip,
         bad_input=bool(case.invalid),
     )
-
-
-def _blocks(planned: Sequence[Planned]) -> Iterator[list[Planned]]:
-    block: list[Planned] = []
-    cases = size = 0
-    for case, cells in groupby(planned, lambda cell: cell.case):
-        with suppress(OSError):
-            size += case.path.stat().st_size
-        block += cells
-        cases += 1
-        if cases >= _BLOCK_CASES or size >= _BLOCK_BYTES:
-            yield block
-            block, cases, size = [], 0, 0
-    if block:
-        yield block
-
-
-def _drive(executions: Sequence[Execution], runner: Runner) -> None:
-    """Run every pipeline's next step together, so that those steps can share processes."""
-    sent: dict[object, list[Result]] = {}
-    live = [execution.steps() for execution in executions]
-    while live:
-        asking = []
-        for steps in live:
-            with suppress(StopIteration):
-                asking.append((steps, steps.send(sent[steps]) if steps in sent else next(steps)))
-        results = iter(runner.run([job for _, jobs in asking for job in jobs]))
-        sent = {steps: [next(results) for _ in jobs] for steps, jobs in asking}
-        live = [steps for steps, _ in asking]
-
-
-def _counter(executions: Sequence[Execution], progress: Progress) -> Callable[[int], None]:
-    total = sum(
-        len(each.case.steps) + 2 * bool(each.case.writer_steps) + bool(each.target) + 2 * bool(each.case.directives.run)
-        for each in executions
-    )
-    done = 0
-
-    def count(jobs: int) -> None:
-        nonlocal done
-        done += jobs
-        progress(min(done / max(total, 1), 1))
-
-    return count
 
 
 def _within(progress: Progress, start: float, share: float, part: float) -> None:

@@ -94,6 +94,8 @@ class Cell:
     note: str = ""  # the entry's reason or link
     change: str = ""  # against the baseline: "new", "remains", "cured" or "lost"
     cached: bool = False
+    run_line: str = ""  # the commands, as people know the case
+    lit: str | None = None  # "pass" or "fail", where endiff has worked out what lit would say on this host
 
     @property
     def fails_run(self) -> bool:

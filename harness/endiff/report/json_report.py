@@ -21,7 +21,7 @@ KEYS: dict[type, tuple[str, ...]] = {
     Cell: (
         "id", "case", "hosts", "target", "verdict", "compared", "unjudged", "command", "findings", "pipeline", "steps",
         "path", "line", "mlir", "reason", "failure", "bad_input", "incomplete", "forgiven_by", "note", "change",
-        "cached",
+        "cached", "run_line", "lit",
     ),
     Failure: ("verdict", "step", "status"),
     Finding: (
