@@ -34,9 +34,16 @@ if TYPE_CHECKING:
 @click.option("-D", "options", multiple=True, metavar="NAME=VALUE", help="An option for CMake.")
 @click.option("--runtime", type=click.Choice(["local", "docker"]), help="Where the compiler runs.")
 @click.option("-j", "--jobs", type=click.IntRange(min=1), help="Compilers at a time (default: one a core).")
-def build(jobs: int | None, **asked: Any) -> None:
+@click.option(
+    "--priority",
+    type=click.Choice(["low", "normal"]),
+    default="low",
+    help="low (the default) gives way to all other work on this machine.",
+)
+def build(jobs: int | None, priority: str, **asked: Any) -> None:
     """Build mlir-opt and mlir-translate for a host. Run it again to resume, or to rebuild what changed."""
     from endiff.config.project import load_config
+    from endiff.toolchains.built.cmake import Pace
     from endiff.toolchains.built.request import remember
     from endiff.toolchains.debian.trees import open_debian
 
@@ -52,7 +59,7 @@ def build(jobs: int | None, **asked: Any) -> None:
         else:
             from endiff.toolchains.built.llvm import build_locally
 
-            results = build_locally(debian, request, jobs or 0)
+            results = build_locally(debian, request, Pace(jobs, low_priority=priority == "low"))
         for built in results:
             click.echo(f"{built.name} for {built.host} is ready: MLIR {built.version}, {built.origin}")
     hosts = "".join(f" --host {host}" for host in dict.fromkeys(("native", *request.hosts)))

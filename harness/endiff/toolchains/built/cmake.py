@@ -24,7 +24,7 @@ from endiff.toolchains.store import Store
 # Instead Ninja stands outside the group that is killed, and gets a signal on which it stops them itself.
 _STOPPABLE = ("sh", "-c", 'setsid setpriv --pdeathsig TERM "$@"; exit', "endiff")
 # Where Linux shares time between sessions first, as on most desktops, `nice` alone does nothing.
-_GENTLY = ("sh", "-c", '{ echo 19 >/proc/self/autogroup; } 2>/dev/null; exec nice -n 19 "$@"', "endiff")
+_LOW_PRIORITY = ("sh", "-c", '{ echo 19 >/proc/self/autogroup; } 2>/dev/null; exec nice -n 19 "$@"', "endiff")
 # The user's settings for this machine's compiler are wrong for another host.
 _NOT_INHERITED = (
     "CFLAGS",
@@ -38,6 +38,14 @@ _NOT_INHERITED = (
     "CMAKE_PREFIX_PATH",
     "DESTDIR",
 )
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How much of the machine a build may take. It has no effect on what is built."""
+
+    jobs: int | None = None  # one for each core if not given
+    low_priority: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,11 +71,11 @@ class CMakeBuilder:
         self.run(f"Configuring {title}", argv)
         write_whole(stamp, wanted)
 
-    def make(self, title: str, folder: Path, targets: Sequence[str], jobs: int = 0, gently: bool = False) -> None:
+    def make(self, title: str, folder: Path, targets: Sequence[str], pace: Pace) -> None:
         if self.ask_ninja(folder, "-n", *targets).lines[-1:] == ("ninja: no work to do.",):
             return
-        nice = _GENTLY if gently else ()
-        jobs = jobs or len(os.sched_getaffinity(0))
+        nice = _LOW_PRIORITY if pace.low_priority else ()
+        jobs = pace.jobs or len(os.sched_getaffinity(0))
         self.run(f"Building {title}", [*_STOPPABLE, *nice, self.ninja, "-C", folder, f"-j{jobs}", *targets])
 
     def ask_ninja(self, folder: Path, *words: str) -> Finished:

@@ -11,7 +11,7 @@ from endiff.errors import UsageError
 from endiff.platforms import Platform, host_named, native
 from endiff.progress import say
 from endiff.toolchains.built import source as trees
-from endiff.toolchains.built.cmake import CMakeBuilder, cmake_builder, copy_recipe, occupied
+from endiff.toolchains.built.cmake import CMakeBuilder, Pace, cmake_builder, copy_recipe, occupied
 from endiff.toolchains.built.log import LOG
 from endiff.toolchains.built.registry import RECORD, TOOLS, Built, forget, publish, read_record, work_folder
 from endiff.toolchains.built.request import BUILD, PACKAGED, Request
@@ -40,7 +40,7 @@ def llvm_folder(name: str, host: str) -> Path:
     return work_folder(name) / host / "llvm"
 
 
-def build_locally(debian: Debian, request: Request, jobs: int) -> Iterator[Built]:
+def build_locally(debian: Debian, request: Request, pace: Pace) -> Iterator[Built]:
     """Each host's toolchain, as it is finished."""
     root = Path(request.source) if request.source else llvm_source(debian, request.mlir)
     source = _Source(root, trees.llvm_version(root), bool(request.source))
@@ -51,12 +51,12 @@ def build_locally(debian: Debian, request: Request, jobs: int) -> Iterator[Built
         hosts.append(native())
     elif source.own and native() not in hosts:
         forget(debian.store, request.name, native().name)
-    generators = _generators(debian, request, source, jobs)
+    generators = _generators(debian, request, source, pace)
     for host in dict.fromkeys(hosts):
-        yield _build(debian, request, source, host, generators, jobs)
+        yield _build(debian, request, source, host, generators, pace)
 
 
-def _build(debian: Debian, request: Request, source: _Source, host: Platform, generators: Path, jobs: int) -> Built:
+def _build(debian: Debian, request: Request, source: _Source, host: Platform, generators: Path, pace: Pace) -> Built:
     folder = llvm_folder(request.name, host.name)
     title = f"MLIR {source.version} for {host.name}"
     with occupied(debian.store, folder.parent, title), debian.store.writing():
@@ -74,7 +74,7 @@ def _build(debian: Debian, request: Request, source: _Source, host: Platform, ge
             *request.options,
         ]
         builder.configure(title, source.root / "llvm", folder, options)
-        builder.make(title, folder, ["endiff-tools"], jobs, gently=True)
+        builder.make(title, folder, ["endiff-tools"], pace)
         with debian.store.draft() as draft:
             install = ["--install", folder / "tools/endiff", "--component", "endiff", "--prefix", draft]
             builder.run(f"Storing {title}", [builder.cmake, *map(str, install)])
@@ -120,7 +120,7 @@ def _recipe_options(builder: CMakeBuilder, recipe: Path) -> list[str]:
     return [*builder.compiler_options, python, "-C", str(recipe / "llvm/options.cmake")]
 
 
-def _generators(debian: Debian, request: Request, source: _Source, jobs: int) -> Path:
+def _generators(debian: Debian, request: Request, source: _Source, pace: Pace) -> Path:
     """A folder of tablegen programs that run here. Debian's serve only if theirs is the very same source."""
     if _packaged_tablegen_fits(debian, source):
         return llvm_program(debian.tree(tablegen_tree(source.mlir)).root, source.mlir, "")
@@ -131,7 +131,7 @@ def _generators(debian: Debian, request: Request, source: _Source, jobs: int) ->
         options = [*_recipe_options(builder, copy_recipe(folder)), "-DLLVM_BUILD_STATIC=ON"]
         options += ["-DCMAKE_CXX_FLAGS_RELEASE=-O1 -DNDEBUG"]
         builder.configure(title, source.root / "llvm", folder / "llvm", options)
-        builder.make(title, folder / "llvm", GENERATORS, jobs, gently=True)
+        builder.make(title, folder / "llvm", GENERATORS, pace)
     return folder / "llvm/bin"
 
 

@@ -10,7 +10,7 @@ from endiff.config.cmake_projects import Project
 from endiff.errors import ToolchainError, UsageError, unknown_name
 from endiff.places import write_whole
 from endiff.platforms import Platform
-from endiff.toolchains.built.cmake import CMakeBuilder, cmake_builder, copy_recipe, occupied
+from endiff.toolchains.built.cmake import CMakeBuilder, Pace, cmake_builder, copy_recipe, occupied
 from endiff.toolchains.built.llvm import llvm_folder
 from endiff.toolchains.built.log import LOG
 from endiff.toolchains.built.registry import Built, work_folder
@@ -65,11 +65,11 @@ def build_project(
         builder.configure(
             title, source, folder, [*_options(builder, copy_recipe(home), against), *project.cmake_options]
         )
-        builder.make(title, folder, ["build.ninja"])
+        builder.make(title, folder, ["build.ninja"], Pace())
         files = _artifacts(name, folder, project)
         if toolchain and not toolchain.borrowed:
             _make_missing_libraries(debian, builder, folder, targets, toolchain)
-        builder.make(title, folder, targets)
+        builder.make(title, folder, targets, Pace())
         plugins = {label: _stamped(files[target]) for label, target in project.plugins.items()}
     state = revision(debian.launcher, source, "CMakeLists.txt")
     origin = f"project {name}" + (f" at {state.commit}" if state.commit else "") + " (dirty)" * state.dirty
@@ -134,7 +134,7 @@ def _make_missing_libraries(
     if missing:
         title = f"more of '{toolchain.name}' for {toolchain.host}"
         with occupied(debian.store, llvm.parent, title):
-            builder.make(title, llvm, missing, gently=True)
+            builder.make(title, llvm, missing, Pace(low_priority=True))
 
 
 def _artifacts(name: str, folder: Path, project: Project) -> dict[str, Path]:
