@@ -50,6 +50,7 @@ class Directives(Section):
     preserves: bool = False
     expect: dict[str, Stated] = Field(default_factory=dict)
     follow: dict[str, str] = Field(default_factory=dict)
+    host_order: Annotated[tuple[str, ...], OneOrMore] = ()  # globals that record the host's byte order on purpose
     hosts: HostNames = ()
     targets: TargetNames = ()
     min_mlir: int = 0

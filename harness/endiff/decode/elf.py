@@ -1,47 +1,72 @@
 """Read the globals of an LLVM module back from the object file that it was compiled to."""
 
 import io
+import re
 from dataclasses import replace
 
 import numpy as np
 
+from endiff.decode.llvm_values import NAME
+from endiff.decode.text import name_of
 from endiff.errors import DecodeError
 from endiff.values.document import Chunk, Constant, Document
 from endiff.values.value import Order, Value, from_raw
 
 MAGIC = b"\x7fELF"
 
+_DEFINITION = re.compile(rb"^[ \t]*+@(" + NAME + rb")\s*+=([^\n]*+)", re.MULTILINE)
+_EMITS_NO_DATA = re.compile(rb'^\s*+available_externally\b|, section "llvm\.metadata"')
+_VERBATIM = "\x01"  # before a name, it asks LLVM to add no prefix; it is no part of the symbol
+# The assembler drops labels that start with .L (on MIPS, $), and LLVM makes up names for numbered globals.
+_MAY_HAVE_NO_SYMBOL = re.compile(r"\.L.*|\$.*|\d+", re.DOTALL)
+
+_Symbols = dict[str, bytes | None]
+
 
 def decode(image: bytes, module: Document) -> Document:
     """`module`, with each global's value as the target would load it from `image`."""
     order, symbols = _symbols(image)
-    chunks = []
-    for chunk in module.chunks:
-        constants, problems, unjudged = [], list(chunk.problems), list(chunk.unjudged)
-        for constant in chunk.constants:
-            if constant.op == "field" and constant.owned:
-                unjudged.append(f"@{constant.scope}: a struct of mixed types is judged in LLVM IR, not in the object")
-            if constant.op != "global" or constant.value is None or constant.scope.startswith("llvm."):
-                constants.append(replace(constant))
-                continue
+    return Document("object", tuple(_compiled(chunk, symbols, order) for chunk in module.chunks) or (Chunk(),))
+
+
+def _compiled(chunk: Chunk, symbols: _Symbols, order: Order) -> Chunk:
+    without_data = {name_of(name) for name, rest in _DEFINITION.findall(chunk.rest) if _EMITS_NO_DATA.search(rest)}
+    constants, problems, unjudged = [], list(chunk.problems), list(chunk.unjudged)
+    for constant in chunk.constants:
+        symbol = constant.scope.removeprefix(_VERBATIM)
+        if not constant.owned or constant.value is None or constant.scope.startswith("llvm."):
+            constants.append(replace(constant))
+        elif reason := _why_unreadable(constant, constant.scope in without_data, symbol in symbols):
+            unjudged.append(f"@{constant.scope}: {reason} is judged in LLVM IR, not in the object")
+            constants.append(replace(constant))
+        elif symbol not in symbols:
+            problems.append(f"@{constant.scope}: the object file has no such symbol")
+        else:
             try:
-                if constant.scope not in symbols:
-                    raise DecodeError("the object file has no such symbol")
-                constants.append(replace(constant, value=_load(symbols[constant.scope], constant, order)))
+                constants.append(replace(constant, value=_load(symbols[symbol], constant, order)))
             except DecodeError as error:
                 problems.append(f"@{constant.scope}: {error}")
-        unjudged = list(dict.fromkeys(unjudged))
-        chunks.append(replace(chunk, constants=tuple(constants), problems=tuple(problems), unjudged=tuple(unjudged)))
-    return Document("object", tuple(chunks) or (Chunk(),))
+    return replace(chunk, constants=tuple(constants), problems=tuple(problems), unjudged=tuple(dict.fromkeys(unjudged)))
 
 
-def _symbols(image: bytes) -> tuple[Order, dict[str, bytes | None]]:
+def _why_unreadable(constant: Constant, emits_no_data: bool, has_symbol: bool) -> str:
+    """The kind of global that a right object file gives no value for; "" for any other."""
+    if emits_no_data:
+        return "a global that emits no data"
+    if constant.op == "field":
+        return "a struct of mixed types"
+    if not has_symbol and _MAY_HAVE_NO_SYMBOL.fullmatch(constant.scope.removeprefix(_VERBATIM)):
+        return "a global whose name the assembler drops"
+    return ""
+
+
+def _symbols(image: bytes) -> tuple[Order, _Symbols]:
     """The bytes of each data symbol; None for one that the loader fills with zeros."""
     from elftools.common.exceptions import ELFError
     from elftools.elf.elffile import ELFFile
     from elftools.elf.sections import SymbolTableSection
 
-    symbols: dict[str, bytes | None] = {}
+    symbols: _Symbols = {}
     try:
         elf = ELFFile(io.BytesIO(image))
         table = elf.get_section_by_name(".symtab")
