@@ -19,6 +19,8 @@ class Platform:
     cpu: str | None = None  # for llc
     cc_flags: tuple[str, ...] = ()
     multilib: bool = False  # its libraries come with the multilib package of the `gnu` compiler
+    libraries: bool = True  # Debian's C library and libgcc run on it; if not, runtime.c stands in for both
+    cross: str | None = None  # its name in Debian's cross packages, where neither `debian` nor `name` is that
     qemu_flags: tuple[str, ...] = ()
     host: bool = True
     target: bool = True
@@ -28,6 +30,11 @@ class Platform:
         """All that llc needs to make an object that links statically."""
         cpu = (f"-mcpu={self.cpu}",) if self.cpu else ()
         return (f"-mtriple={self.triple}", *cpu, "-relocation-model=static")
+
+    @property
+    def cross_name(self) -> str:
+        """As in `libc6-dev-ppc64-cross`."""
+        return self.cross or self.debian or self.name
 
     @property
     def qemu(self) -> str:
@@ -43,7 +50,14 @@ PLATFORMS = (
     Platform("s390x", "big", 64, "s390x-unknown-linux-gnu", "s390x-linux-gnu", "EM_S390", "s390x"),
     Platform("sparc64", "big", 64, "sparc64-unknown-linux-gnu", "sparc64-linux-gnu", "EM_SPARCV9"),
     Platform("sparc", "big", 32, "sparc-unknown-linux-gnu", "sparc64-linux-gnu", "EM_SPARC",
-             cpu="leon3", cc_flags=("-m32", "-mcpu=leon3"), multilib=True, qemu_flags=("-cpu", "LEON3"),
+             cpu="leon3", cc_flags=("-m32", "-mcpu=leon3"), multilib=True, libraries=False, cross="sparc64",
+             qemu_flags=("-cpu", "LEON3"), host=False),
+    Platform("ppc64", "big", 64, "powerpc64-unknown-linux-gnu", "powerpc64-linux-gnu", "EM_PPC64", host=False),
+    Platform("mips", "big", 32, "mips-unknown-linux-gnu", "mips-linux-gnu", "EM_MIPS", cpu="mips32r2", host=False),
+    Platform("aarch64_be", "big", 64, "aarch64_be-unknown-linux-gnu", "aarch64-linux-gnu", "EM_AARCH64",
+             cc_flags=("-mbig-endian",), libraries=False, cross="arm64", host=False),
+    Platform("armeb", "big", 32, "armeb-unknown-linux-gnueabi", "arm-linux-gnueabi", "EM_ARM",
+             cpu="cortex-a15", cc_flags=("-mbig-endian", "-mcpu=cortex-a15"), libraries=False, cross="armel",
              host=False),
 )  # fmt: skip
 

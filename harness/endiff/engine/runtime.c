@@ -1,6 +1,7 @@
 /* Starts a case's entry function on a poisoned stack and heap, and prints what it returns.
  *
- * Without ENDIFF_LIBC it needs no C library: Debian's for 32-bit SPARC does not run on a V8 processor.
+ * Without ENDIFF_LIBC it needs no C library: Debian's for 32-bit SPARC does not run on a V8 processor, and it has
+ * none for big-endian Arm.
  * A driver may replace any of the weak functions. */
 
 typedef __SIZE_TYPE__ size_t;
@@ -70,13 +71,36 @@ static long system_call(long number, long a, long b, long c) {
   register long g1 __asm__("g1") = number, o0 __asm__("o0") = a, o1 __asm__("o1") = b, o2 __asm__("o2") = c;
   __asm__ volatile("ta %4" : "+r"(o0) : "r"(g1), "r"(o1), "r"(o2), "i"(sizeof(long) == 8 ? 0x6d : 0x10) : "cc", "memory");
   return o0;
+#elif defined __powerpc64__
+  register long r0 __asm__("r0") = number, r3 __asm__("r3") = a, r4 __asm__("r4") = b, r5 __asm__("r5") = c;
+  __asm__ volatile("sc" : "+r"(r0), "+r"(r3), "+r"(r4), "+r"(r5)
+                   : : "r6", "r7", "r8", "r9", "r10", "r11", "r12", "cr0", "ctr", "xer", "memory");
+  return r3;
+#elif defined __mips__
+  register long v0 __asm__("$2") = number, a0 __asm__("$4") = a, a1 __asm__("$5") = b, a2 __asm__("$6") = c;
+  __asm__ volatile("syscall" : "+r"(v0) : "r"(a0), "r"(a1), "r"(a2)
+                   : "$1", "$3", "$7", "$8", "$9", "$10", "$11", "$12", "$13", "$14", "$15", "$24", "$25", "hi", "lo",
+                     "memory");
+  return v0;
+#elif defined __aarch64__
+  register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b, x2 __asm__("x2") = c;
+  __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2) : "memory");
+  return x0;
+#elif defined __arm__
+  register long r7 __asm__("r7") = number, r0 __asm__("r0") = a, r1 __asm__("r1") = b, r2 __asm__("r2") = c;
+  __asm__ volatile("svc 0" : "+r"(r0) : "r"(r7), "r"(r1), "r"(r2) : "memory");
+  return r0;
 #else
 #error "runtime.c needs this target's system call"
 #endif
 }
 
-#ifdef __x86_64__
+#if defined __x86_64__
 enum { SYS_WRITE = 1, SYS_EXIT = 60 };
+#elif defined __mips__
+enum { SYS_WRITE = 4004, SYS_EXIT = 4001 };
+#elif defined __aarch64__
+enum { SYS_WRITE = 64, SYS_EXIT = 93 };
 #else
 enum { SYS_WRITE = 4, SYS_EXIT = 1 };
 #endif
@@ -127,7 +151,8 @@ WEAK void *memmove(void *to, const void *from, size_t size) {
 
 WEAK void *memcpy(void *to, const void *from, size_t size) { return memmove(to, from, size); }
 
-#if defined __sparc__ && !defined __arch64__
+/* What a 32-bit target would take from libgcc, where Debian's does not run on it. */
+#if defined ENDIFF_NO_LIBGCC && __SIZEOF_LONG__ == 4
 
 static u64 divide(u64 a, u64 b, u64 *rest) {
   u64 quotient = 0;
@@ -160,6 +185,21 @@ WEAK long long __moddi3(long long a, long long b) {
   u64 rest = __umoddi3(magnitude(a), magnitude(b));
   return a < 0 ? -rest : rest;
 }
+
+#ifdef __arm__
+
+/* Arm's ABI wants the quotient and the remainder in four registers, which is how it returns a vector. */
+typedef u64 Division __attribute__((vector_size(16)));
+
+WEAK Division __aeabi_uldivmod(u64 a, u64 b) { return (Division){__udivdi3(a, b), __umoddi3(a, b)}; }
+
+WEAK Division __aeabi_ldivmod(long long a, long long b) { return (Division){__divdi3(a, b), __moddi3(a, b)}; }
+
+/* llc's unwinding tables name these, and nothing here unwinds. */
+WEAK void __aeabi_unwind_cpp_pr0(void) {}
+WEAK void __aeabi_unwind_cpp_pr1(void) {}
+
+#endif
 
 #endif
 #endif

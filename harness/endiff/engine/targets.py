@@ -50,5 +50,5 @@ def _link_args(target: Platform, run: Run) -> tuple[str, ...]:
     args += [RUNTIME, *([str(run.driver)] if run.driver else []), _OBJECT, "-o", _PROGRAM]
     if run.libc:
         return (*args, "-DENDIFF_LIBC", "-Wl,--wrap=main,--wrap=malloc", "-lm")
-    # The 32-bit SPARC libgcc needs a V8+ processor, so the runtime has its own 64-bit arithmetic there.
-    return (*args, "-ffreestanding", "-nostdlib", *([] if target.multilib else ["-lgcc"]))
+    helpers = "-lgcc" if target.libraries else "-DENDIFF_NO_LIBGCC"
+    return (*args, "-ffreestanding", "-nostdlib", "-Wl,--entry=_start", helpers)
