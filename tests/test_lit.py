@@ -1,7 +1,9 @@
 """RUN lines as real suites write them."""
 
+from pathlib import Path
+
 import pytest
-from endiff.cases.files import Reader, read_cases
+from endiff.cases.files import Reader, find_fixtures, read_cases
 from endiff.config.project import Config
 from projects import GOOD, NATIVE, SWAPPED
 
@@ -116,3 +118,23 @@ def test_skips_are_counted_by_reason_and_stop_nothing(project):
     run = project.check(".")
     assert run.status == 0
     assert "4  needs mlir-tblgen, which is not a declared tool" in run.out
+
+
+def test_a_search_follows_links_to_folders_and_never_loops(project):
+    project.write("shared/a.mlir", GOOD)
+    project.write("t/b.mlir", GOOD)
+    for link, target in {"t/linked": "../shared", "shared/back": "../t", "t/self": ".", "t/up": ".."}.items():
+        (project.folder / link).symlink_to(target)
+    assert [str(path) for path in find_fixtures([Path("t")])] == ["t/b.mlir", "t/linked/a.mlir"]
+
+
+def test_a_run_line_over_the_limit_is_refused(project):
+    [case] = cases_of(project, f"// RUN: mlir-opt %s --x={'a' * 100_000}")
+    assert "longer than the limit of 100,000" in case.invalid
+
+
+def test_a_case_is_called_by_its_commands(project):
+    [case] = cases_of(
+        project, "// RUN: mlir-opt %s --cse > %t\n// RUN: not mlir-opt < %t | mlir-opt %S/x | FileCheck %s"
+    )
+    assert case.run_line == "mlir-opt %s --cse > %t && not mlir-opt < %t | mlir-opt %S/x"

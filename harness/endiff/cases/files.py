@@ -13,6 +13,7 @@ from pathlib import Path
 from endiff import limits
 from endiff.cases.conditions import common_features
 from endiff.cases.directives import Directives
+from endiff.cases.flags import Role, has_role
 from endiff.cases.lit import read_script
 from endiff.cases.model import SOURCE, Case, Kind, flag_name, scratch_name
 from endiff.cases.probes import READ_BLOBS, probes
@@ -24,10 +25,6 @@ from endiff.places import bundled
 from endiff.values.document import BYTECODE_MAGIC, Format
 
 SUFFIXES: dict[str, Format] = {".mlir": "mlir", ".ll": "llvm", ".mlirbc": "bytecode"}
-
-_NOT_A_PASS = re.compile(
-    r"|o|mlir-(?!to-).*|allow-unregistered-dialect|split-input-file|verify-.*|no-implicit-module|load-.*-plugin"
-)
 
 
 @dataclass(frozen=True)
@@ -83,10 +80,21 @@ def find_fixtures(paths: Sequence[Path], exclude: Sequence[str] = (), may_be_emp
 
 
 def _walk(top: Path, exclude: Sequence[str]) -> Iterator[Path]:
-    for folder, children, names in os.walk(top):
-        children[:] = [name for name in children if not is_excluded(Path(folder, name), exclude)]
+    for folder, children, names in os.walk(top, followlinks=True):
+        below = (Path(folder, name) for name in children)
+        children[:] = [path.name for path in below if not is_excluded(path, exclude) and not _leads_back(path)]
         files = (Path(folder, name) for name in names)
         yield from (file for file in files if file.suffix.lower() in SUFFIXES and not is_excluded(file, exclude))
+
+
+def _leads_back(folder: Path) -> bool:
+    """Whether a link leads to a folder that the search came through, so that following it would never end."""
+    if not folder.is_symlink():
+        return False
+    target = folder.resolve()
+    return any(parent.resolve() == target for parent in folder.parents) or folder.parent.resolve().is_relative_to(
+        target
+    )
 
 
 def is_excluded(path: Path, patterns: Sequence[str]) -> bool:
@@ -150,7 +158,9 @@ def _cases(blank: Case, source: bytes, reader: Reader) -> list[Case]:
     found = chains(script.runs, blank.path, reader.vocabulary) or [Chain(script.runs[0].line, "", skip="runs no tool")]
     cases: dict[str, Case] = {}
     for chain in found:
-        case = replace(blank, pipeline=_label(chain), steps=chain.steps, line=chain.line, skip=chain.skip)
+        case = replace(
+            blank, pipeline=_label(chain), steps=chain.steps, line=chain.line, skip=chain.skip, written=chain.text
+        )
         if reader.run is not None:
             case = _from_option(case)
         cases.setdefault(case.pipeline, _checked(case))
@@ -180,7 +190,7 @@ def _checked(case: Case) -> Case:
 def _label(chain: Chain) -> str:
     """The first pass or translation, for people, and a digest of the whole command."""
     flags = (arg for step in chain.steps for arg in step.args if arg.startswith("-"))
-    telling = next((arg for arg in flags if not _NOT_A_PASS.fullmatch(flag_name(arg))), None)
+    telling = next((arg for arg in flags if not has_role(flag_name(arg), Role.NAMES_NO_CASE)), None)
     if telling is None:
         word = "print" if chain.steps else "run"
     elif flag_name(telling) == "pass-pipeline":

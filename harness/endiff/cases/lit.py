@@ -133,10 +133,15 @@ def _expand(text: str, table: list[tuple[str, str]], where: str) -> str:
     """One pass, the latest definition first."""
     for name, value in table:
         text = text.replace("%%", _PERCENT)
-        if len(text) + text.count(name) * len(value) > limits.RUN_LINE_CHARACTERS:
-            raise UsageError(f"{where}: the command is longer than the limit of {limits.RUN_LINE_CHARACTERS:,}")
+        _require_short(len(text) + text.count(name) * (len(value) - len(name)), where)
         text = text.replace(name, value)
+    _require_short(len(text), where)
     return text.replace(_PERCENT, "%%")
+
+
+def _require_short(length: int, where: str) -> None:
+    if length > limits.RUN_LINE_CHARACTERS:
+        raise UsageError(f"{where}: the command is longer than the limit of {limits.RUN_LINE_CHARACTERS:,} characters")
 
 
 def _decided(text: str, features: frozenset[str], where: str) -> str:

@@ -11,6 +11,7 @@ from endiff.values.document import Format
 
 PIPE = "|"  # the name under which a step's standard output waits for the next step
 SOURCE = "%s"  # the name of the case's own file among the scratch files
+TEMPORARY = "t.tmp"  # what `%t` stands for
 
 
 class Kind(StrEnum):
@@ -37,6 +38,12 @@ class Step:
     merge_stderr: bool = False
     must_fail: bool = False  # `not`
     must_crash: bool = False  # `not --crash`
+    may_fail: bool = False  # a later `||` or `;` makes up for its failure
+    may_crash: bool = False  # a later `||` does so for a signal too
+    host_specific: bool = False  # hosts were asked for different things, by `%if` or by lit's configuration
+    env: tuple[tuple[str, str], ...] = ()  # from `env` and `export`
+    cwd: str = "."  # its working folder, inside the scratch folder
+    folders: tuple[str, ...] = ()  # that the test has made in the scratch folder by now
 
     @cached_property
     def flags(self) -> frozenset[str]:
@@ -49,13 +56,22 @@ class Step:
     @property
     def may_reject(self) -> bool:
         """Whether the case expects errors from this step, so that output can rightly be missing."""
-        return self.must_fail or self.must_crash or "verify-diagnostics" in self.flags
+        return self.must_fail or self.must_crash or self.may_fail or "verify-diagnostics" in self.flags
+
+    def succeeds(self, status: int) -> bool:
+        """Whether lit takes this status, which is negative for a signal, for success."""
+        if self.must_crash:
+            return status < 0
+        return status > 0 if self.must_fail else status == 0
 
     def ends_as_expected(self, status: int) -> bool:
-        return status < 0 if self.must_crash else status > 0 if self.must_fail else status == 0
+        return self.succeeds(status) or (self.may_crash if status < 0 else self.may_fail)
 
     def __str__(self) -> str:
-        return shlex.join(("not",) * self.must_fail + (self.tool, *self.args))
+        words = ["env", *(f"{name}={value}" for name, value in self.env)] if self.env else []
+        if self.must_fail:
+            words.append("not")
+        return shlex.join((*words, self.tool, *self.args))
 
 
 def flag_name(arg: str) -> str:
@@ -83,12 +99,28 @@ class Case:
     conditions: Conditions = field(default_factory=Conditions)
     skip: str = ""  # why endiff cannot run it
     invalid: str = ""  # why the file is bad input
+    written: str = ""  # its commands, as the file has them
 
     @cached_property
     def writer_steps(self) -> int:
         """How many steps run on the writer, where one writes a binary for the next to read; else 0."""
         writers = (at for at, step in enumerate(self.steps[:-1], 1) if step.format in ("bytecode", "spirv"))
         return next(writers, 0)
+
+    @property
+    def run_line(self) -> str:
+        """The commands as people read them, with `%s` and `%t` for the files."""
+        source = scratch_name(self.path)
+        words: list[str] = []
+        for step in self.steps:
+            if words:
+                words.append("|" if step.stdin == PIPE else "&&")
+            words += ("%s" if word == source else word for word in str(step).split(" "))
+            if step.stdin not in (None, PIPE):
+                words.append(f"< {step.stdin}")
+            if step.stdout != PIPE:
+                words.append(f"> {step.stdout}")
+        return " ".join(words).replace(TEMPORARY, "%t").replace(f"{self.path.parent}/", "%S/") or self.written
 
     @property
     def reads_source(self) -> bool:

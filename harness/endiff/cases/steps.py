@@ -1,10 +1,10 @@
 """Turn the commands of RUN lines into chains of steps, one chain for each result."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
+from endiff.cases.flags import Role, has_role
 from endiff.cases.lit import RunLine
 from endiff.cases.model import PIPE, SOURCE, Kind, Step, flag_name, scratch_name
 from endiff.cases.shell import ShellCommand, Unsupported, pipelines, substituted
@@ -23,11 +23,6 @@ _TRANSLATIONS: dict[str, Format] = {
     "deserialize-spirv": "mlir",
     "test-spirv-roundtrip": "mlir",
 }
-_CHANGES_NOTHING = re.compile(
-    r"|o|mlir-print-[-\w]+|mlir-elide-[-\w]+|mlir-pretty-debuginfo|mlir-disable-threading|allow-unregistered-dialect"
-    r"|split-input-file|output-split-marker|verify-(diagnostics|each|roundtrip)|emit-bytecode(-version)?"
-    r"|no-implicit-module|load-(dialect|pass)-plugin"
-)
 
 
 @dataclass(frozen=True)
@@ -47,7 +42,7 @@ class Vocabulary:
 
 
 def changes_nothing(flag: str) -> bool:
-    return bool(_CHANGES_NOTHING.fullmatch(flag))
+    return has_role(flag, Role.CHANGES_NOTHING)
 
 
 def make_step(tool: str, *args: str, stdin: str | None = None) -> Step:
