@@ -14,6 +14,7 @@ from endiff.launch.command import Program
 from endiff.toolchains.model import Toolchain
 
 _ABSOLUTE_PATH = re.compile(r"(?:^-?-?[A-Za-z]|^@?|[=,{ '\"])(/.*)", re.DOTALL)
+_KEY_VERSION = 2  # raise it when results that an earlier endiff stored must not be used
 _ONE_THREAD = "mlir-disable-threading"
 _PATH_END = re.compile(r"[,} '\")]")
 
@@ -57,7 +58,7 @@ class Job:
     def key(self) -> str:
         """Equal for two jobs only if they must give the same result."""
         read = [_file_digest(path) for path in self.outside if path.is_file()]
-        identity = (self.program.digest, self.step.tool, self.args, self.inputs, read)
+        identity = (_KEY_VERSION, self.program.digest, self.step.tool, self.args, self.inputs, read)
         return hashlib.sha256(repr(identity).encode()).hexdigest()
 
     @property

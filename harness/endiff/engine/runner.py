@@ -14,11 +14,10 @@ from dataclasses import dataclass
 from functools import partial
 
 from endiff.engine.artifacts import Scratch
-from endiff.engine.batch import Batch, Part, as_part, pipeline_job, with_pipeline
+from endiff.engine.batch import Batch, Part, as_part
 from endiff.engine.cache import StepCache
 from endiff.engine.jobs import Job, Result, run_alone
 from endiff.platforms import native
-from endiff.toolchains.model import Toolchain
 
 _START_WEIGHT = 60_000  # what the start of an emulated tool costs, as `Part.weight` counts
 _HEAVIEST_BATCH = 1_500_000
@@ -30,7 +29,7 @@ class Runner:
     workers: int
     scratch: Scratch
     cache: StepCache | None
-    batching: bool
+    warm: bool
     on_done: Callable[[int], None]
 
     def run(self, jobs: Sequence[Job]) -> list[Result]:
@@ -55,19 +54,18 @@ class _Round:
 
     def finish(self) -> list[Result]:
         pending = [job for job in self.unique.values() if not self._from_cache(job)]
-        parts = {job: part for job in pending if self.runner.batching and (part := as_part(job))}
+        parts = {job: part for job in pending if self.runner.warm and (part := as_part(job))}
         own = [part for part in parts.values() if self._is_native(part.job)]
         early = {*self.results, *(part.job.key for part in own)}  # known by the time that emulated batches start
         emulated = [part for part in parts.values() if (twin := self._twin(part.job)) and twin.key in early]
         batched = {part.job for part in (*own, *emulated)}
         self._start_batches(own)
-        dumps = self._start_dumps(emulated)
         first = set(self.running)
         for job in pending:
             if job not in batched:
                 self._start_alone(job)
         self._wait(lambda: not first & self.running.keys() and all(part.job.key in self.results for part in own))
-        self._start_batches(self._clean(emulated, dumps))
+        self._start_batches(self._clean(emulated))
         self._wait(lambda: not self.running)
         for job in self.unique.values():
             self._store(job)
@@ -80,7 +78,7 @@ class _Round:
         return None if self._is_native(job) else self.twins.get(_twin_key(job))
 
     def _cache_key(self, job: Job) -> str:
-        return job.key if self.runner.batching else f"{job.key}-alone"
+        return job.key if self.runner.warm else f"{job.key}-alone"
 
     def _from_cache(self, job: Job) -> bool:
         cache = self.runner.cache
@@ -121,34 +119,13 @@ class _Round:
         for resume in self.alone[job.key]:
             resume()
 
-    def _start_dumps(self, parts: Iterable[Part]) -> dict[tuple[str, ...], Job]:
-        """Ask the native tool for each set of flags as a pipeline, where several sets could share a process."""
-        wanted = {}
-        for part in parts:
-            twin = self._twin(part.job)
-            if twin and part.job.step.tool == "mlir-opt" and _same_source(twin.toolchain, part.job.toolchain):
-                wanted[part.passes] = pipeline_job(part, twin)
-        if len(wanted) < 2:
-            return {}
-        for job in wanted.values():
-            self.unique[job.key] = job
-            if not self._from_cache(job):
-                self._start_alone(job)
-        return wanted
-
-    def _clean(self, parts: Iterable[Part], dumps: dict[tuple[str, ...], Job]) -> list[Part]:
+    def _clean(self, parts: Iterable[Part]) -> list[Part]:
         """The parts whose twins ran without a word. The others start alone, so that diagnostics are their own."""
         clean = []
         for part in parts:
             twin = self._twin(part.job)
             if not twin or not self.results[twin.key].is_quiet_success:
                 self._start_alone(part.job)
-            elif (
-                part.job.step.tool == "mlir-opt"
-                and part.passes in dumps
-                and _same_source(twin.toolchain, part.job.toolchain)
-            ):
-                clean.append(with_pipeline(part, self.results[dumps[part.passes].key]))
             else:
                 clean.append(part)
         return clean
@@ -221,13 +198,6 @@ def _same(left: Result, right: Result) -> bool:
         right.stderr,
         right.files,
     )
-
-
-def _same_source(left: Toolchain | None, right: Toolchain | None) -> bool:
-    """Whether one tool's pipelines are the other's."""
-    if not left or not right or left.dirty or right.dirty:
-        return False
-    return (left.version, left.origin, left.revision) == (right.version, right.origin, right.revision)
 
 
 def _complaints(result: Result) -> int:

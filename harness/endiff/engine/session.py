@@ -91,7 +91,7 @@ def blocks(planned: Sequence[Planned]) -> Iterator[list[Planned]]:
 
 def drive_anew(executions: Sequence[Execution], runner: Runner) -> None:
     """Give every step a new process and no cache, to see what varies from run to run."""
-    drive(executions, replace(runner, cache=None, batching=False))
+    drive(executions, replace(runner, cache=None, warm=False))
 
 
 def drive(executions: Sequence[Execution], runner: Runner, progress: Progress = lambda _: None) -> None:
