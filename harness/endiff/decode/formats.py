@@ -9,12 +9,14 @@ from endiff.decode.mlir_attributes import Reading
 from endiff.errors import DecodeError
 from endiff.values.document import BYTECODE_MAGIC, Chunk, Document, Format
 
+BITCODE_MAGIC = b"BC\xc0\xde"  # LLVM's counterpart of bytecode, which is judged in the same way
+
 _LLVM_START = re.compile(rb"\s*+(?:;|source_filename\b|target (?:triple|datalayout)\b|define\b|declare\b|@\S+ = )")
 
 
 def format_of(data: bytes, expected: Format) -> Format:
     """`expected` is what the command or the file's name suggests. Binary formats and LLVM IR show themselves."""
-    if data.startswith(BYTECODE_MAGIC):
+    if data.startswith((BYTECODE_MAGIC, BITCODE_MAGIC)):
         return "bytecode"
     if data[:4] in spirv.MAGICS:
         return "spirv"
@@ -36,11 +38,23 @@ def decode(data: bytes, expected: Format, reading: Reading) -> Document:
         return Document(format, (Chunk(problems=(str(error),)),))
 
 
+def is_binary(data: bytes) -> bool:
+    if b"\0" in data:
+        return True
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return True
+    return False
+
+
 def _opaque(data: bytes, reading: Reading) -> Document:
-    if data.find(b"\0", 0, 4096) < 0 and not data.startswith(BYTECODE_MAGIC):
+    if data.startswith((BYTECODE_MAGIC, BITCODE_MAGIC)):
+        return Document("bytecode", (Chunk(),))
+    if data.find(b"\0", 0, 4096) < 0:
         return Document("text", (Chunk(rest=data),))
     summary = f"{len(data)} bytes with SHA-256 {hashlib.sha256(data).hexdigest()[:16]}"
-    return Document("bytecode" if data.startswith(BYTECODE_MAGIC) else "text", (Chunk(rest=summary.encode()),))
+    return Document("text", (Chunk(rest=summary.encode()),))
 
 
 _DECODERS: dict[Format, Callable[[bytes, Reading], Document]] = {

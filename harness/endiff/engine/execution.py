@@ -1,30 +1,34 @@
 """One pipeline on one host, or one writer and reader, for one target."""
 
-from collections.abc import Generator
-from dataclasses import dataclass, field
+from collections.abc import Generator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar
 
 from endiff.cases.conditions import common_features
-from endiff.cases.model import PIPE, SOURCE, Case, Kind, Step, flag_name, scratch_name
-from endiff.cases.probes import generic_print
-from endiff.cases.steps import KRNL_MODEL, LLVM_TOOLS, make_step
+from endiff.cases.model import PIPE, SOURCE, Case, Kind, Step, scratch_name
+from endiff.cases.steps import KRNL_MODEL, LLVM_TOOLS
 from endiff.config.project import Config
-from endiff.decode.formats import format_of
-from endiff.decode.llvm_ir import MODULE_HEADER
-from endiff.engine import needs, targets
-from endiff.engine.artifacts import EMPTY, Artifact, Scratch, small
+from endiff.engine import needs, target_plan, targets
+from endiff.engine.artifacts import EMPTY, Artifact, Scratch
 from endiff.engine.jobs import Job, Result
 from endiff.engine.rewrites import REWRITES
-from endiff.errors import EndiffError
+from endiff.engine.views import generic_views, printing_job
+from endiff.errors import EndiffError, ToolchainError
 from endiff.launch.command import Program
 from endiff.platforms import TARGETS
 from endiff.toolchains.model import Toolbox, Toolchain
 
-_NEEDED_TO_READ = ("allow-unregistered-dialect", "load-dialect-plugin", "no-implicit-module", "irdl-file")
+_T = TypeVar("_T")
+Steps = Generator[list[Job], list[Result], _T]
 
 
 class _Skip(Exception):
-    pass
+    """The next step cannot run on this toolchain. Those before it are still judged."""
+
+
+class _NoTool(_Skip):
+    """The host does not have the step's tool at all."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,9 @@ class Done:
     host: str
     result: Result
     output: Artifact
+    given: Artifact | None = None  # the module that it read, where that is the source or a scratch file
+    # For each bytecode or bitcode file that no step reads, by its digest: how its writer's own tool prints it.
+    prints: Mapping[str, Result] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -50,83 +57,132 @@ class Execution:
     generic: list[Done] = field(default_factory=list)  # the writer's own print, then the reader's
     mlir: int | None = None
     expected_to_fail: bool = False
-    skipped: str = ""
+    skipped: str = ""  # why the step after the last that is done could not run
+    lacks_tool: bool = False  # it was skipped because a tool is declared for other hosts only
     error: str = ""
+    notes: list[str] = field(default_factory=list)  # what was left undone or unproved, and changes no verdict
+    target_applies: bool = False
+    lit: str | None = None  # "pass" or "fail", where FileCheck has run
     files: dict[str, Artifact] = field(default_factory=dict)
+    _jobs: list[Job | None] = field(default_factory=list)  # of the steps that are done
 
-    def steps(self) -> Generator[list[Job], list[Result], None]:
+    def steps(self) -> Steps[None]:
         try:
             self._check_applies()
             self.files = {scratch_name(self.case.path): self.source}
-            for number, step in enumerate(self.case.steps, 1):
-                if not (yield from self._step(step, number)):
-                    return
-            for step in self._target_steps():
-                if not (yield from self._step(step, len(self.done) + 1)):
-                    return
+            if (yield from self._own_steps()):
+                for step in self._target_steps():
+                    if not (yield from self._step(step, len(self.done) + 1)):
+                        break
         except _Skip as skip:
-            self.skipped = str(skip)
+            self.skipped, self.lacks_tool = str(skip), isinstance(skip, _NoTool)
         except EndiffError as error:
             self.error = str(error)
+        yield from self._print_unread_binaries()
+
+    def _own_steps(self) -> Steps[bool]:
+        """Whether all of the case's steps ran, and ended as it expects."""
+        for number, step in enumerate(self.case.steps, 1):
+            try:
+                if not (yield from self._step(step, number)):
+                    return False
+            except _NoTool as missing:
+                if not self._is_optional(number):
+                    raise
+                self.notes.append(f"the pipeline was judged up to step {number - 1}: it {missing}")
+                return False
+        return True
+
+    def _is_optional(self, number: int) -> bool:
+        """Whether this step and the rest only carry MLIR's result on through LLVM, and nothing is stated of that."""
+        stated = self.case.directives
+        only_llvm = all(step.tool in LLVM_TOOLS for step in self.case.steps[number - 1 :])
+        return number > 1 and only_llvm and not (stated.run or stated.expect or stated.descriptor)
 
     def _check_applies(self) -> None:
         case = self.case
-        for host in self.hosts:
-            available = needs.features(host, common_features(self.config.mlir, self.config.features))
+        common = common_features(self.config.mlir, self.config.features)
+        features = [needs.features(host, common) for host in self.hosts]
+        self.expected_to_fail = any(needs.expected_to_fail(case, available) for available in features)
+        for available in features:
             if reason := needs.unsupported(case, available):
                 raise _Skip(reason)
-            self.expected_to_fail |= needs.expected_to_fail(case, available)
         self.mlir = min(self.toolbox.toolchain(host).mlir for host in self.hosts)
         if self.mlir < case.directives.min_mlir:
             raise _Skip(f"the case needs MLIR {case.directives.min_mlir} or later")
-        if case.directives.run and case.directives.run.libc and self.target and TARGETS[self.target].multilib:
-            raise _Skip(f"Debian's C library does not run on {self.target}")
+        if self.target and (reason := target_plan.why_not(case, self.target)):
+            raise _Skip(reason)
 
     def _target_steps(self) -> list[Step]:
-        last, run = self.done[-1], self.case.directives.run
         if self.target is None:
             return []
-        if format_of(last.output.head(), last.step.format) != "llvm":
-            if run:
-                raise EndiffError("`run` needs a pipeline that ends in LLVM IR")
-            return []
-        if any(step.splits for step in self.case.steps) and last.output.read().count(MODULE_HEADER) != 1:
-            raise _Skip("a split file gives several modules, and a target needs one")
-        self.files[targets.RUNTIME] = small(targets.runtime_source())
-        self.files[last.step.output] = last.output
-        return targets.target_steps(last.step.output, TARGETS[self.target], run)
+        last = self.done[-1]
+        plan = target_plan.plan(self.case, last.step, last.output, self.target, self.config)
+        self.files |= plan.files
+        self.notes += plan.notes
+        self.target_applies = bool(plan.steps)
+        return list(plan.steps)
 
-    def _step(self, step: Step, number: int) -> Generator[list[Job], list[Result], bool]:
+    def _step(self, step: Step, number: int) -> Steps[bool]:
         """Whether the pipeline goes on."""
         host = self.hosts[0] if number <= self.case.writer_steps else self.hosts[-1]
+        job: Job | None = None
         if step.kind is Kind.PREPARE:
-            given = self.files[step.args[0] if step.args else step.stdin or PIPE]
+            given: Artifact | None = self.files[step.args[0] if step.args else step.stdin or PIPE]
+            assert given
             result = Result(0, self.scratch.keep(REWRITES[step.tool](given.read())), cached=True)
-            job = None
         else:
             job = self._job(step, host)
-            views = [self._job(view, host) for view in self._generic_views(step, number)]
+            given = self._module_of(job)
+            self._check_release(job)
+            views = [self._job(view, host) for view in generic_views(self.case, number)]
             result, *seen = yield [job, *views]
             self.generic += (Done(view.step, host, each, each.stdout) for view, each in zip(views, seen, strict=True))
+            self._check_refusal(job, result, host)
         self.files |= {**result.files, step.stdout: result.stdout}
-        self.done.append(Done(step, host, result, _output(step, result)))
-        failed = result.status != 0 or bool(result.stopped)
-        if failed and job and job.toolchain:
-            texts = b"".join(each.read() for each in (*job.files.values(), job.stdin or EMPTY))
-            said = (result.stdout if step.merge_stderr else result.stderr).head().decode(errors="replace")
-            if reason := needs.lacking(step, job.toolchain, texts, said):
-                raise _Skip(reason)
+        self.done.append(Done(step, host, result, _output(step, result), given))
+        self._jobs.append(job)
         return step.ends_as_expected(result.status) and not result.stopped
 
-    def _generic_views(self, step: Step, number: int) -> list[Step]:
-        writer_steps = self.case.writer_steps
-        writer = self.case.steps[writer_steps - 1]
-        if not writer_steps or writer.format != "bytecode" or number - writer_steps not in (0, 1):
-            return []
-        if number == writer_steps:
-            return [generic_print(writer)]
-        kept = [arg for arg in writer.args if flag_name(arg) in _NEEDED_TO_READ]
-        return [generic_print(make_step(writer.tool, *kept, stdin=writer.output))]
+    def _module_of(self, job: Job) -> Artifact | None:
+        """Which of a job's inputs its output is a form of."""
+        if job.step.stdin == PIPE:
+            return job.stdin
+        if scratch_name(self.case.path) in job.args:
+            return job.files.get(scratch_name(self.case.path))
+        return job.stdin or next((job.files[arg] for arg in reversed(job.args) if arg in job.files), None)
+
+    def _check_release(self, job: Job) -> None:
+        """Some releases crash on what they lack. A crash is never a skip, so such a step is not started."""
+        inputs = (each.read() for each in (*job.files.values(), job.stdin or EMPTY))
+        if job.toolchain and (reason := needs.cannot_read_blobs(job.step, job.toolchain, inputs)):
+            raise _Skip(reason)
+
+    def _check_refusal(self, job: Job, result: Result, host: str) -> None:
+        """A tool that never started, or that lacks what the step asks for, has not refused its input."""
+        if result.status <= 0 or result.stopped:
+            return
+        said = (result.stdout if job.step.merge_stderr else result.stderr).head().decode(errors="replace")
+        if reason := needs.did_not_start(job.step, result.status, said):
+            raise ToolchainError(
+                f"{job.step.tool} cannot start on {host}: {reason}", "`endiff doctor` checks the tools."
+            )
+        if job.toolchain and (reason := needs.lacking(job.step, job.toolchain, said)):
+            raise _Skip(reason)
+
+    def _print_unread_binaries(self) -> Steps[None]:
+        """Bytecode and bitcode are never compared as bytes, so have the writer print what no step reads."""
+        read = {done.given.digest for done in self.done if done.given}
+        for at, (done, job) in enumerate(zip(self.done, self._jobs, strict=True)):
+            written = {each.digest: each for each in (done.output, *done.result.files.values())}
+            printers = {
+                digest: printer
+                for digest, artifact in written.items()
+                if job and digest not in read and (printer := printing_job(job, artifact))
+            }
+            if printers:
+                results = yield list(printers.values())
+                self.done[at] = replace(done, prints=dict(zip(printers, results, strict=True)))
 
     def _job(self, step: Step, host: str) -> Job:
         program, toolchain = self._program(step, host)
@@ -152,11 +208,11 @@ class Execution:
         if self.target and step.kind in (Kind.LINK, Kind.RUN):
             return (self.toolbox.c_compiler if step.kind is Kind.LINK else self.toolbox.emulator)(self.target), None
         toolchain = self.toolbox.toolchain(host)
-        if step.kind is not Kind.COMPILE and step.tool in toolchain.tools:
-            return toolchain.tools[step.tool], toolchain
-        if step.tool in LLVM_TOOLS:
+        if step.kind is Kind.COMPILE:
             return self.toolbox.llvm_tool(step.tool), None
-        raise EndiffError(f"{step.tool} is not declared for {host}", f"Name it under `tools: {host}:` in endiff.yaml.")
+        if step.tool not in toolchain.tools:
+            raise _NoTool(f"needs {step.tool}, which {host} does not have; `tools: {host}:` in endiff.yaml can name it")
+        return toolchain.tools[step.tool], toolchain
 
     def _filled(self, arg: str, host: str) -> tuple[str, ...]:
         if arg == KRNL_MODEL:

@@ -1,9 +1,10 @@
 """Why a case does not apply to a toolchain."""
 
 import re
+from collections.abc import Iterable
 
 from endiff.cases.conditions import holds
-from endiff.cases.model import Case, Step
+from endiff.cases.model import Case, Kind, Step
 from endiff.platforms import HOSTS
 from endiff.toolchains.model import Toolchain
 
@@ -23,6 +24,13 @@ _SYNTAX = {
     "a float type of this input": (re.compile(rb"(?:f8E3M4|f8E8M0FNU|f6E2M3FN|f6E3M2FN|f4E2M1FN)\b"), 20),
 }
 _READS_BLOBS = {"mlir-to-llvmir": 18, "convert-arith-to-spirv": 19}
+_USES_BLOB = re.compile(rb"^(?:[^/\n]|/(?!/))*?dense_resource<", re.MULTILINE)
+_COMMENT = re.compile(r"//.*")
+_NO_START = re.compile(
+    r"^qemu-[\w-]+: (?:Could not open|.*Invalid ELF image).*|^\S+: error while loading shared libraries.*"
+    r"|^\S+: \S+: version `[^']*' not found.*",
+    re.MULTILINE,
+)
 _LACKING = re.compile(
     r"Unknown command line argument '(?P<flag>[^'=]+)|'(?P<pass>[^']+)' does not refer to a registered pass"
     r"|Dialect `(?P<dialect>\w+)' not found|op '(?P<op>[\w.]+)' is unknown|unregistered operation '(?P<generic>[\w.]+)'"
@@ -46,14 +54,31 @@ def expected_to_fail(case: Case, available: frozenset[str]) -> bool:
     return any(holds(expression, available) for expression in case.conditions.xfail)
 
 
-def lacking(step: Step, toolchain: Toolchain, given: bytes, diagnostics: str) -> str:
-    """What a step that failed needed and this toolchain does not have; "" if it failed for another reason."""
+def cannot_read_blobs(step: Step, toolchain: Toolchain, inputs: Iterable[bytes]) -> str:
+    for flag, since in _READS_BLOBS.items():
+        if flag in step.flags and toolchain.mlir < since and any(_USES_BLOB.search(each) for each in inputs):
+            return f"--{flag} on a resource needs MLIR {since} or later"
+    return ""
+
+
+def did_not_start(step: Step, status: int, diagnostics: str) -> str:
+    """What the shell, the loader or qemu said, if the tool's own code never ran."""
+    if step.kind is Kind.RUN and step.tool == "run":  # a compiled program may end with any status
+        return ""
+    said = _NO_START.search(diagnostics)
+    if said or status in (126, 127):
+        return (said[0] if said else diagnostics.strip().partition("\n")[0] or f"exit {status}")[:300]
+    return ""
+
+
+def lacking(step: Step, toolchain: Toolchain, diagnostics: str) -> str:
+    """What a step that was refused needed and this toolchain does not have; "" if it had another reason.
+
+    Syntax counts only on a line that the tool complained of, and not in a comment there.
+    """
+    quoted = _COMMENT.sub("", diagnostics).encode(errors="replace")
     needs = [(f"--{flag}", since) for flag, since in _FLAGS.items() if flag in step.flags]
-    needs += [
-        (what, since) for what, (pattern, since) in _SYNTAX.items() if toolchain.mlir < since and pattern.search(given)
-    ]
-    if b"dense_resource" in given:
-        needs += [(f"--{flag} on a resource", since) for flag, since in _READS_BLOBS.items() if flag in step.flags]
+    needs += [(what, since) for what, (pattern, since) in _SYNTAX.items() if pattern.search(quoted)]
     for what, since in needs:
         if toolchain.mlir < since:
             return f"{what} needs MLIR {since} or later"
