@@ -19,13 +19,17 @@ FROM emulators AS tools
 ARG MIRROR
 ARG HOST=s390x
 ARG MLIR=19
+ARG TOOLS="mlir-opt mlir-translate opt llc"
+ARG LIBRARIES=
 COPY runtime/install-tools /recipe/
-# The native image has llc and opt too, since they share its libLLVM.
-RUN packages=mlir-$MLIR-tools tools='mlir-opt mlir-translate' \
- && if [ $HOST = "$(uname -m)" ]; then packages="$packages llvm-$MLIR" tools="$tools llc opt"; fi \
- && sh /recipe/unpack "$(echo $HOST | sed 's/x86_64/amd64/; s/aarch64/arm64/')" /sysroot $packages \
- && cd /sysroot/usr/lib/llvm-$MLIR/bin \
- && sh /recipe/install-tools $HOST /sysroot /output $(printf './%s ' $tools) \
+RUN architecture=$(echo $HOST | sed 's/x86_64/amd64/; s/aarch64/arm64/') home=/output/usr/lib/endiff \
+ && sh /recipe/unpack $architecture /sysroot mlir-$MLIR-tools \
+ && sh /recipe/unpack $architecture /sysroot --alone llvm-$MLIR libmlir-$MLIR llvm-$MLIR-tools \
+ && cd /sysroot/usr/lib/llvm-$MLIR \
+ && files=$(for tool in $TOOLS; do find bin -name $tool; done; \
+            for library in $LIBRARIES; do find lib -name "lib$library.so.*"; done) \
+ && sh /recipe/install-tools $HOST /sysroot /output $files \
+ && { cat /sysroot/versions/mlir-$MLIR-tools; find $home/bin $home/lib -type f | sed 's|^/output||'; } > $home/contents \
  && rm -r /sysroot
 
 FROM ${BASE} AS runtime

@@ -34,7 +34,12 @@ def tool_packages():
     files = {path.lstrip("/"): Path(path).read_bytes() for path in loaded}
     files |= {f"usr/lib/llvm-19/bin/{name}": echo.read_bytes() for name in ("mlir-opt", "mlir-translate", "unused")}
     llvm = {f"usr/lib/llvm-19/bin/{name}": echo.read_bytes() for name in ("llc", "opt")}
-    return [package("mlir-19-tools", files), package("llvm-19", llvm)]
+    return [
+        package("mlir-19-tools", files),
+        package("llvm-19", llvm),
+        package("libmlir-19", {}),
+        package("llvm-19-tools", {}),
+    ]
 
 
 class Signer:

@@ -19,8 +19,8 @@ from endiff.launch.container import LABEL, ContainerLauncher
 from endiff.places import bundled
 from endiff.toolchains.containers.base import base_image as find_base
 from endiff.toolchains.debian.trees import open_debian
-from endiff.toolchains.doctor import byte_order
 from endiff.toolchains.files import capture
+from endiff.toolchains.probe import byte_order
 from endiff.toolchains.toolbox import open_toolbox
 from processes import eventually, processes_with, run_endiff
 

@@ -12,8 +12,8 @@ from endiff.errors import ToolchainError, UsageError
 from endiff.platforms import HOSTS, native
 from endiff.toolchains.debian import recipes
 from endiff.toolchains.debian.trees import open_debian
-from endiff.toolchains.doctor import byte_order
 from endiff.toolchains.files import capture
+from endiff.toolchains.probe import byte_order
 from endiff.toolchains.toolbox import open_toolbox
 from processes import run_endiff
 

@@ -13,9 +13,9 @@ from endiff.launch.command import Exit
 from endiff.platforms import HOSTS, TARGETS, native
 from endiff.toolchains.debian import mirror, recipes
 from endiff.toolchains.debian.trees import Tree, open_debian
-from endiff.toolchains.doctor import byte_order
 from endiff.toolchains.elf import read_binary
 from endiff.toolchains.files import capture
+from endiff.toolchains.probe import byte_order
 from endiff.toolchains.toolbox import open_toolbox
 from processes import run_endiff
 

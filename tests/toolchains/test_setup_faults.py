@@ -16,7 +16,7 @@ from processes import ENDIFF, eventually, processes_with, run_endiff, with_mount
 
 HELLO = ("exec", "mlir-opt", "hello")
 PACKAGE = "/debian/pool/mlir-19-tools.deb"
-TREE = f"tools/mlir-19-{native().name}"
+TREE = f"tools/llvm-19-{native().name}"
 TOOL = f"{TREE}/usr/lib/llvm-19/bin/mlir-opt"
 
 

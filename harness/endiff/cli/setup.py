@@ -147,9 +147,13 @@ def exec_tool(
 def _host_tool(
     toolbox: "Toolbox", settings: "Config", host: str, tool: str, krnl_model: bool
 ) -> tuple["Program", Sequence[str]]:
-    name = host_named(host).name
-    if tool not in settings.tool_names():
-        raise UsageError(unknown_name("tool", tool, settings.tool_names()), "llc, opt, cc and run go with --target.")
+    from endiff.toolchains.stock import HOST_TOOLS, TEST_TOOLS
+
+    name, known = host_named(host).name, settings.tool_names().union(HOST_TOOLS, TEST_TOOLS)
+    if tool not in known:
+        raise UsageError(unknown_name("tool", tool, known), "cc and run go with --target.")
+    if tool in TEST_TOOLS:
+        return toolbox.llvm_tool(tool), ()
     tools = toolbox.toolchain(name).tools
     if tool not in tools:
         raise ToolchainError(f"the host {name} has no {tool}", f"Name it under `tools: {name}:` in endiff.yaml.")

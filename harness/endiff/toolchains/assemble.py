@@ -1,16 +1,22 @@
 """Put one host's toolchain together: stock or built tools, then the user's own, then their projects'."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from endiff.config.tools import MLIR_TOOLS, ToolSettings
 from endiff.errors import UsageError
+from endiff.launch.command import Program
 from endiff.platforms import Platform, native
 from endiff.toolchains.built.registry import Built, all_built, choose
 from endiff.toolchains.debian.trees import Debian
-from endiff.toolchains.files import file_program, is_script, llvm_version
-from endiff.toolchains.model import Toolchain
+from endiff.toolchains.files import file_program, is_script, remembered
+from endiff.toolchains.model import Supplier, Toolchain
+from endiff.toolchains.once import in_parallel
+from endiff.toolchains.probe import Examined, examine_script, llvm_version
 from endiff.toolchains.runtime import Runtime
+from endiff.toolchains.stock import with_both_runners
 from endiff.toolchains.store import NotSetUp
 
 
@@ -36,7 +42,7 @@ def assemble(sources: ToolSources, host: Platform) -> tuple[Toolchain, Built | N
     if set(MLIR_TOOLS) <= set(own) or (not picked and (toolchain := sources.runtime.team_image(host))):
         built = None
     elif built:
-        toolchain = _from_build(sources.runtime, host, built)
+        toolchain = _from_build(sources, host, built)
     elif host.debian:
         toolchain = sources.runtime.stock(host)
     if own:
@@ -54,17 +60,47 @@ def assemble(sources: ToolSources, host: Platform) -> tuple[Toolchain, Built | N
     return toolchain, None if "mlir-opt" in own else built
 
 
-def _from_build(runtime: Runtime, host: Platform, built: Built) -> Toolchain:
+def _from_build(sources: ToolSources, host: Platform, built: Built) -> Toolchain:
+    tools = sources.runtime.built_tools(host, built)
+    supplier = Supplier.BORROWED if built.borrowed else Supplier.IMPORTED if built.imported else Supplier.BUILT
+    scripts = {name: path for name, path in built.tools.items() if is_script(path)}
+    found = _examined(sources, host, tools, scripts)
     return Toolchain(
         name=built.name,
         host=host.name,
         version=built.version,
-        tools=runtime.built_tools(host, built),
+        tools=tools,
         origin=built.origin,
         revision=built.revision,
         dirty=built.dirty,
         slim=built.slim,
         warnings=built.warnings(),
+        suppliers=dict.fromkeys(tools, supplier),
+        scripts=frozenset(scripts),
+        unproved=frozenset(name for name in found if not found[name].proved),
+    )
+
+
+def _examined(
+    sources: ToolSources, host: Platform, tools: Mapping[str, Program], paths: Mapping[str, Path]
+) -> dict[str, Examined]:
+    def examine(name: str) -> Examined:
+        program, path = tools[name], paths[name]
+        if is_script(path):
+            return examine_script(program, str(path), host, sources.scratch)
+        version = remembered(("version", program.digest), lambda: llvm_version(program, str(path), sources.scratch))
+        return Examined(version, proved=True)  # `file_program` has read its ELF header
+
+    return dict(zip(paths, in_parallel([partial(examine, name) for name in paths]), strict=True))
+
+
+def _with_tools(base: Toolchain, tools: Mapping[str, Program], supplier: Supplier) -> Toolchain:
+    return replace(
+        base,
+        tools={**base.tools, **tools},
+        suppliers={**base.suppliers, **dict.fromkeys(tools, supplier)},
+        scripts=base.scripts.difference(tools),
+        unproved=base.unproved.difference(tools),
     )
 
 
@@ -74,26 +110,33 @@ def _with_own_tools(sources: ToolSources, host: Platform, base: Toolchain | None
         name: file_program(sources.runtime, host, path, own.sysroot, own.library_path)
         for name, path in own.programs.items()
     }
-    versions = {name: llvm_version(tools[name], str(path), sources.scratch) for name, path in own.programs.items()}
+    found = _examined(sources, host, tools, own.programs)
+    versions = {name: each.version for name, each in found.items()}
     stated = (versions.get("mlir-opt"), base.version if base else None, *versions.values())
     version = next(filter(None, stated), str(sources.settings.mlir))
-    origin = f"{', '.join(tools)} from endiff.yaml"
-    warnings = tuple(
-        f"{path} is a script, so endiff cannot see that it runs {host.name} code"
-        for path in own.programs.values()
-        if host != native() and is_script(path)
+    unproved = [name for name in found if not found[name].proved]
+    warnings = [
+        f"{own.programs[name]} is a script, and endiff could not see that it runs {host.name} code"
+        for name in unproved
+        if host != native()
+    ]
+    name, origin = "own", f"{', '.join(tools)} from endiff.yaml"
+    if base:
+        name, origin = f"{base.name}+own", f"{base.origin}; {origin}"
+        if version.split(".")[0] != str(base.mlir) and "mlir-translate" not in tools:
+            warnings.append(f"on {host.name}, mlir-opt is MLIR {version} but mlir-translate is {base.version}")
+    joined = _with_tools(
+        base or Toolchain(name, host.name, version, {}, origin), with_both_runners(tools), Supplier.OWN
     )
-    if not base:
-        return Toolchain("own", host.name, version, tools, origin, warnings=warnings)
-    if version.split(".")[0] != str(base.mlir) and "mlir-translate" not in tools:
-        warnings += (f"on {host.name}, mlir-opt is MLIR {version} but mlir-translate is {base.version}",)
+    scripts = [tools[name] for name, path in own.programs.items() if is_script(path)]
     return replace(
-        base,
-        name=f"{base.name}+own",
+        joined,
+        name=name,
         version=version,
-        tools={**base.tools, **tools},
-        origin=f"{base.origin}; {origin}",
-        warnings=base.warnings + warnings,
+        origin=origin,
+        warnings=(*joined.warnings, *warnings),
+        scripts=joined.scripts.union(name for name, program in joined.tools.items() if program in scripts),
+        unproved=joined.unproved.union(unproved),
     )
 
 
@@ -104,8 +147,7 @@ def _with_project(sources: ToolSources, host: Platform, base: Toolchain, name: s
     products = build_project(sources.debian, name, settings.projects[name], host, settings.mlir, built)
     tools = {tool: file_program(sources.runtime, host, path, products.sysroot) for tool, path in products.tools.items()}
     return replace(
-        base,
-        tools={**base.tools, **tools},
+        _with_tools(base, tools, Supplier.PROJECT),
         origin=f"{base.origin}; {products.origin}",
         substitutions={
             **base.substitutions,

@@ -2,27 +2,23 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from endiff.config.tools import ToolSettings
+from endiff.config.tools import MLIR_TOOLS, ToolSettings
 from endiff.errors import ToolchainError
 from endiff.launch.command import Program
 from endiff.places import cache_dir
 from endiff.platforms import HOSTS, TARGETS
 from endiff.toolchains.files import capture
-from endiff.toolchains.model import Toolbox
+from endiff.toolchains.model import Supplier, Toolbox
 from endiff.toolchains.once import in_parallel
+from endiff.toolchains.probe import byte_order, require_order
 from endiff.toolchains.store import NotSetUp
 from endiff.toolchains.toolbox import open_toolbox
-
-# MLIR writes a SPIR-V module as words in the order of the machine that runs it, as SPIR-V allows.
-_MODULE = "spirv.module Logical GLSL450 requires #spirv.vce<v1.0, [Shader], []> {}\n"
-_MAGIC = {b"\x03\x02\x23\x07": "little", b"\x07\x23\x02\x03": "big"}
 
 
 @dataclass(frozen=True)
@@ -64,15 +60,6 @@ def examine(settings: ToolSettings, hosts: Sequence[str], targets: Sequence[str]
         return [*_machine(settings), *in_parallel(tasks)]
 
 
-def byte_order(translate: Program, scratch: Path) -> str | None:
-    """The order of the machine that `mlir-translate` really runs on; None if it cannot write SPIR-V."""
-    with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        source, module = Path(folder, "order.mlir"), Path(folder, "order.spv")
-        source.write_text(_MODULE)
-        capture(translate, ["--no-implicit-module", "--serialize-spirv", str(source), "-o", str(module)], scratch)
-        return _MAGIC.get(module.read_bytes()[:4]) if module.exists() else None
-
-
 def _machine(settings: ToolSettings) -> list[Check]:
     cache = cache_dir()
     disk = next(folder for folder in (cache, *cache.parents) if os.access(folder, os.F_OK))
@@ -90,16 +77,13 @@ def _machine(settings: ToolSettings) -> list[Check]:
 
 def _host(toolbox: Toolbox, name: str, scratch: Path) -> str:
     toolchain = toolbox.toolchain(name)
-    for tool, program in toolchain.tools.items():
-        _require_start(f"{tool} for {name}", program, scratch)
-    translate = toolchain.tools.get("mlir-translate")
-    order = byte_order(translate, scratch) if translate else None
-    if order and order != HOSTS[name].order:
-        raise ToolchainError(
-            f"its mlir-translate runs {order}-endian, but {name} is {HOSTS[name].order}-endian",
-            "Correct `tools:` or `images:` in endiff.yaml.",
-        )
-    proof = f"ran {order}-endian" if order else "byte order not proved (it takes an mlir-translate with SPIR-V)"
+    # Stock tools share their loader and libraries, so the two main ones answer for the rest.
+    main = [tool for tool in toolchain.tools if tool in MLIR_TOOLS or toolchain.suppliers[tool] is not Supplier.STOCK]
+    for tool in main:
+        _require_start(f"{tool} for {name}", toolchain.tools[tool], scratch)
+    order = next(filter(None, (byte_order(toolchain.tools[tool], scratch) for tool in main)), "")
+    require_order(order, f"the toolchain {toolchain.name}", HOSTS[name])
+    proof = f"ran {order}-endian" if order else "byte order not proved by running"
     return "\n".join([f"MLIR {toolchain.version}, {proof} ({toolchain.origin})", *toolchain.warnings])
 
 

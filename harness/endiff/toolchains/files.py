@@ -109,16 +109,3 @@ def remembered(key: Sequence[str], ask: Callable[[], str]) -> str:
     with suppress(OSError):
         write_whole(record, json.dumps({"answer": answer}).encode())
     return answer
-
-
-def llvm_version(program: Program, name: str, scratch: Path) -> str:
-    """The LLVM version that the tool prints; empty if it prints none."""
-
-    def ask() -> str:
-        ended, text = capture(program, ["--version"], scratch)
-        if ended.status in (126, 127) or "Could not open" in text or re.search(r"version `.*' not found", text):
-            raise ToolchainError(f"{name} does not start:\n  {text.strip()[:600]}", "Check its path and libraries.")
-        found = re.search(r"LLVM version (\d+\.\d+[\w.]*)", text)
-        return found[1] if found else ""
-
-    return remembered(("version", program.digest), ask)

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from endiff.config.tools import MLIR_TOOLS
 from endiff.errors import ToolchainError
 from endiff.launch.command import Program
 from endiff.platforms import Platform, native
@@ -14,8 +13,9 @@ from endiff.toolchains.debian import recipes
 from endiff.toolchains.debian.mirror import SUITE
 from endiff.toolchains.debian.trees import Debian, upstream_version
 from endiff.toolchains.files import file_program
-from endiff.toolchains.model import Toolchain
+from endiff.toolchains.model import Packages, Supplier, Toolchain
 from endiff.toolchains.runtime import Place
+from endiff.toolchains.stock import HOST_TOOLS, library_substitutions, with_both_runners
 from endiff.toolchains.store import digest_of
 
 
@@ -29,9 +29,19 @@ class LocalRuntime:
     def stock(self, host: Platform) -> Toolchain:
         recipe = recipes.mlir_tree(host, self._mlir)
         tree, *_ = self._debian.trees(recipe, *[recipes.qemu_tree()] * (host != native()))
-        tools = {name: self._llvm_program(host, name) for name in MLIR_TOOLS}
-        version = upstream_version(tree.facts[recipe.packages[0]])
-        return Toolchain(f"debian-{self._mlir}", host.name, version, tools, f"Debian {SUITE}")
+        names = [name for name in HOST_TOOLS if recipes.llvm_program(tree.root, self._mlir, name).exists()]
+        tools = with_both_runners({name: self._llvm_program(host, name) for name in names})
+        packages = Packages((SUITE,), tree.facts[recipe.packages[0]])
+        return Toolchain(
+            name=f"debian-{self._mlir}",
+            host=host.name,
+            version=upstream_version(packages.version),
+            tools=tools,
+            origin=f"Debian {SUITE}",
+            substitutions=library_substitutions(str(recipes.runner_libraries(tree.root, self._mlir)), os.path.isfile),
+            suppliers=dict.fromkeys(tools, Supplier.STOCK),
+            packages=packages,
+        )
 
     def team_image(self, host: Platform) -> None:
         return None

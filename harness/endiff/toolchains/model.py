@@ -2,9 +2,30 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import Protocol
 
 from endiff.launch.command import Program
+
+
+class Supplier(Enum):
+    """Where one tool comes from."""
+
+    STOCK = "stock"  # an apt repository's packages, in either runtime
+    BUILT = "built"  # `endiff build`, on this machine
+    IMPORTED = "imported"  # `endiff toolchain import`
+    BORROWED = "borrowed"  # the user's own LLVM build folder, used where it is
+    OWN = "own"  # a file under `tools:`
+    PROJECT = "project"  # built from `projects:`
+    IMAGE = "image"  # a team's image under `images:`
+
+
+@dataclass(frozen=True)
+class Packages:
+    """Which packages the stock tools are."""
+
+    suites: tuple[str, ...]  # the last has them, and the others what they depend on
+    version: str  # such as "1:19.1.7-3~deb12u1"
 
 
 @dataclass(frozen=True)
@@ -15,12 +36,16 @@ class Toolchain:
     host: str
     version: str  # of MLIR, such as "19.1.7"
     tools: Mapping[str, Program]  # by the name that a RUN line uses
-    origin: str  # for people: "Debian bookworm", "built from /src/llvm-project"
+    origin: str  # for people only: "Debian bookworm", "built from /src/llvm-project"
     revision: str = ""  # of the source, where it was built from one
     dirty: bool = False
     slim: bool = False  # holds only some dialects, passes and translations
     warnings: tuple[str, ...] = ()  # such as: the source is newer than the build
-    substitutions: Mapping[str, str] = field(default_factory=dict)  # for RUN lines: a project's plugins
+    substitutions: Mapping[str, str] = field(default_factory=dict)  # for RUN lines: libraries and plugins
+    suppliers: Mapping[str, Supplier] = field(default_factory=dict)  # of each tool
+    packages: Packages | None = None  # of the tools that are stock
+    scripts: frozenset[str] = frozenset()  # tools whose digest does not cover what they start
+    unproved: frozenset[str] = frozenset()  # tools that were not seen to have the host's byte order
 
     @property
     def mlir(self) -> int:
@@ -36,7 +61,7 @@ class Toolbox(Protocol):
         """The flags that give this host's `mlir-opt` the Krnl model; None where it cannot have it."""
 
     def llvm_tool(self, name: str) -> Program:
-        """The native `llc` or `opt`, with every target."""
+        """A tool of this machine: `llc` or `opt` with every target, `FileCheck`, `split-file` and their like."""
 
     def c_compiler(self, target: str) -> Program:
         """A gcc for the target, with the flags that select it. It can compile and link statically."""

@@ -10,13 +10,13 @@ from endiff.launch.command import Program
 from endiff.platforms import Platform, host_named, target_named
 from endiff.toolchains.assemble import ToolSources, assemble
 from endiff.toolchains.built.registry import Built
-from endiff.toolchains.debian.recipes import LLVM_TOOLS
 from endiff.toolchains.debian.trees import open_debian
 from endiff.toolchains.krnl import plugin_flags
 from endiff.toolchains.local import LocalRuntime
 from endiff.toolchains.model import Toolbox, Toolchain
 from endiff.toolchains.once import Once
 from endiff.toolchains.runtime import Runtime
+from endiff.toolchains.stock import LLVM_TOOLS, TEST_TOOLS
 
 
 @contextmanager
@@ -58,8 +58,8 @@ class _Toolbox:
         return self._once(("krnl", platform), lambda: self._krnl_model(platform))
 
     def llvm_tool(self, name: str) -> Program:
-        if name not in LLVM_TOOLS:
-            raise UsageError(unknown_name("LLVM tool", name, LLVM_TOOLS))
+        if name not in (*LLVM_TOOLS, *TEST_TOOLS):
+            raise UsageError(unknown_name("LLVM tool", name, (*LLVM_TOOLS, *TEST_TOOLS)))
         return self._once(("llvm", name), lambda: self._runtime.llvm_tool(name))
 
     def c_compiler(self, target: str) -> Program:

@@ -17,6 +17,7 @@ from endiff.toolchains.debian.mirror import named_mirror
 from endiff.toolchains.debian.recipes import architecture, compiler_packages
 from endiff.toolchains.debian.trees import Debian
 from endiff.toolchains.once import Once
+from endiff.toolchains.stock import HOST_TOOLS, RUNNER_LIBRARIES, TEST_TOOLS
 from endiff.toolchains.store import NotSetUp, digest_of, file_digest
 
 _SCRIPTS = ("runtime/unpack", "runtime/install-tools")
@@ -37,7 +38,12 @@ EMULATORS = Recipe("endiff-emulators:all", "runtime.Dockerfile", "emulators")
 
 
 def runtime_recipe(host: Platform, mlir: int) -> Recipe:
-    arguments = {"HOST": host.name, "MLIR": str(mlir)}
+    arguments = {
+        "HOST": host.name,
+        "MLIR": str(mlir),
+        "TOOLS": " ".join((*HOST_TOOLS, *TEST_TOOLS)),
+        "LIBRARIES": " ".join(RUNNER_LIBRARIES),
+    }
     return Recipe(f"endiff-runtime:{host.name}-mlir{mlir}", "runtime.Dockerfile", "runtime", arguments, EMULATORS)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from endiff.config.tools import MLIR_TOOLS, ToolSettings
+from endiff.config.tools import ToolSettings
 from endiff.errors import ToolchainError
 from endiff.launch.command import Program
 from endiff.launch.container import ContainerLauncher, remove_orphans
@@ -15,13 +15,17 @@ from endiff.toolchains.built.registry import Built
 from endiff.toolchains.containers import images
 from endiff.toolchains.debian.mirror import SUITE
 from endiff.toolchains.debian.recipes import compiler_driver
-from endiff.toolchains.debian.trees import Debian
-from endiff.toolchains.files import file_program, llvm_version
+from endiff.toolchains.debian.trees import Debian, upstream_version
+from endiff.toolchains.files import capture, file_program, remembered
 from endiff.toolchains.local import default_sysroot
-from endiff.toolchains.model import Toolchain
+from endiff.toolchains.model import Packages, Supplier, Toolchain
 from endiff.toolchains.once import Once, in_parallel
+from endiff.toolchains.probe import examine_script
 from endiff.toolchains.runtime import Place
+from endiff.toolchains.stock import HOST_TOOLS, library_substitutions, with_both_runners
 from endiff.toolchains.store import digest_of
+
+HOME = "/usr/lib/endiff"  # of the tools in a runtime image
 
 
 class DockerRuntime:
@@ -47,12 +51,36 @@ class DockerRuntime:
 
     def stock(self, host: Platform) -> Toolchain:
         tag = self._images.built(images.runtime_recipe(host, self._settings.mlir))
-        return self._toolchain(f"debian-{self._settings.mlir}", host, tag, MLIR_TOOLS, f"Debian {SUITE}, in {tag}")
+        version, *files = self._contents(tag)
+        tools = with_both_runners(
+            {name: self._program(tag, name) for name in HOST_TOOLS if f"{HOME}/bin/{name}" in files}
+        )
+        return Toolchain(
+            name=f"debian-{self._settings.mlir}",
+            host=host.name,
+            version=upstream_version(version),
+            tools=tools,
+            origin=f"Debian {SUITE}, in {tag}",
+            substitutions=library_substitutions(f"{HOME}/lib", files.__contains__),
+            suppliers=dict.fromkeys(tools, Supplier.STOCK),
+            packages=Packages((SUITE,), version),
+        )
 
     def team_image(self, host: Platform) -> Toolchain | None:
         if not (image := self._settings.image_of(host.name)):
             return None
-        return self._toolchain(image.image, host, image.image, image.tools, f"the image {image.image}")
+        tools = {name: self._program(image.image, name) for name in image.tools}
+        found = {name: examine_script(tools[name], f"{name} in {image.image}", host, self._scratch) for name in tools}
+        return Toolchain(
+            name=image.image,
+            host=host.name,
+            version=next((each.version for each in found.values() if each.version), str(self._settings.mlir)),
+            tools=tools,
+            origin=f"the image {image.image}",
+            suppliers=dict.fromkeys(tools, Supplier.IMAGE),
+            scripts=frozenset(tools),
+            unproved=frozenset(name for name in tools if not found[name].proved),
+        )
 
     def built_tools(self, host: Platform, built: Built) -> Mapping[str, Program]:
         if built.borrowed:
@@ -89,10 +117,17 @@ class DockerRuntime:
     def emulator(self, target: Platform) -> Program:
         return self._program(self._images.built(images.EMULATORS), target.qemu, *target.qemu_flags)
 
-    def _toolchain(self, name: str, host: Platform, image: str, names: Sequence[str], origin: str) -> Toolchain:
-        tools = {tool: self._program(image, tool) for tool in names}
-        versions = (llvm_version(tools[tool], f"{tool} in {image}", self._scratch) for tool in names)
-        return Toolchain(name, host.name, next(filter(None, versions), str(self._settings.mlir)), tools, origin)
+    def _contents(self, image: str) -> list[str]:
+        """The version of a runtime image's packages, and then its programs and libraries."""
+        reader = self._program(image, "cat", f"{HOME}/contents")
+
+        def read() -> str:
+            ended, text = capture(reader, [], self._scratch)
+            if ended.status:
+                raise ToolchainError(f"the image {image} is damaged: {text.strip()}", "Remove it with `docker rmi`.")
+            return text
+
+        return remembered(("contents", reader.digest), read).splitlines()
 
     def _program(self, image: str, *argv: str) -> Program:
         digest = digest_of(self._images.identity(image), *argv)

@@ -4,13 +4,12 @@ import re
 from functools import partial
 from pathlib import Path
 
-from endiff.config.tools import MLIR_TOOLS
 from endiff.errors import ToolchainError
 from endiff.platforms import PLATFORMS, Platform, native
 from endiff.toolchains.debian.trees import Tree, keep_only, prune
 from endiff.toolchains.elf import libraries, library_folders, read_binary
+from endiff.toolchains.stock import HOST_TOOLS, RUNNER_LIBRARIES, TEST_TOOLS
 
-LLVM_TOOLS = ("llc", "opt")
 GCC = 12
 LOADER = "ld.so"  # a link at the top of a tree to its own dynamic loader
 
@@ -32,24 +31,31 @@ def llvm_program(root: Path, mlir: int, name: str) -> Path:
     return root / f"usr/lib/llvm-{mlir}/bin" / name
 
 
+def runner_libraries(root: Path, mlir: int) -> Path:
+    return root / f"usr/lib/llvm-{mlir}/lib"
+
+
 def mlir_tree(host: Platform, mlir: int) -> Tree:
-    """The native tree has llc and opt too, since they share its libLLVM."""
+    """One host's stock tools. The native tree has FileCheck and its like too."""
     is_native = host == native()
+    names = (*HOST_TOOLS, *TEST_TOOLS) if is_native else HOST_TOOLS
 
     def finish(root: Path) -> None:
-        programs = [llvm_program(root, mlir, name) for name in MLIR_TOOLS + LLVM_TOOLS * is_native]
+        programs = [path for name in names if (path := llvm_program(root, mlir, name)).exists()]
+        loaded_by_name = _link_runner_libraries(runner_libraries(root, mlir))
         folders = library_folders(root, host)
-        used = [path for program in programs for path in libraries(program, folders).values() if path]
+        used = [path for file in (*programs, *loaded_by_name) for path in libraries(file, folders).values() if path]
         loaders = [*root.glob("lib*/ld*.so*"), _link_loader(root, programs[0])]
-        keep_only(root, [*programs, *used, *loaders])
+        keep_only(root, [*programs, *loaded_by_name, *used, *loaders])
 
-    packages = (f"mlir-{mlir}-tools", *[f"llvm-{mlir}"] * is_native)
+    alone = (f"llvm-{mlir}", f"libmlir-{mlir}")
     return Tree(
-        f"mlir-{mlir}-{host.name}",
+        f"llvm-{mlir}-{host.name}",
         f"MLIR {mlir} for {host.name}",
         architecture(host),
-        packages,
+        (f"mlir-{mlir}-tools",),
         finish=finish,
+        alone=(*alone, f"llvm-{mlir}-tools") if is_native else alone,
     )
 
 
@@ -121,6 +127,18 @@ def through_loader(root: Path, platform: Platform, program: Path) -> tuple[str, 
 
 def _cross_name(platform: Platform) -> str:
     return platform.debian or platform.gnu.split("-")[0]
+
+
+def _link_runner_libraries(folder: Path) -> list[Path]:
+    """Tests name them without a version, and Debian has those links in its large development package."""
+    links = []
+    for name in RUNNER_LIBRARIES:
+        link = folder / f"lib{name}.so"
+        if versions := sorted(folder.glob(f"{link.name}.*")):
+            link.unlink(missing_ok=True)
+            link.symlink_to(versions[0].name)
+            links.append(link)
+    return links
 
 
 def _link_loader(root: Path, program: Path) -> Path:

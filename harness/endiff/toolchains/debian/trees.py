@@ -29,6 +29,7 @@ class Tree:
     dependencies: bool = True
     without: str = ""  # a pattern for the names of dependencies that need no unpacking
     finish: Callable[[Path], None] | None = None  # prunes or adapts the unpacked files
+    alone: tuple[str, ...] = ()  # more packages, whose own dependencies are not needed
 
 
 class Debian:
@@ -62,8 +63,11 @@ class Debian:
         return self.store.install(f"source-{package}", make)
 
     def unpack(self, recipe: Tree, folder: Path, report: ShowProgress) -> dict[str, str]:
-        with self.store.draft() as downloads:
+        with self.store.draft() as downloads, self.store.draft() as more:
             files = self.apt.download(recipe.architecture, recipe.packages, downloads, report, recipe.dependencies)
+            if recipe.alone:
+                files += self.apt.download(recipe.architecture, recipe.alone, more, report, dependencies=False)
+            files = list({file.name: file for file in files}.values())
             files = [file for file in files if not re.fullmatch(recipe.without, file.name.split("_")[0])]
             self.extract(files, folder, report)
         if recipe.finish:
