@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from endiff.config.fields import FilePath, HostNames, OneOrMore, TargetNames
+from endiff.config.matrix import Matrix
 from endiff.config.tools import ToolSettings
 from endiff.config.yamlfile import load_file
 
@@ -28,6 +29,7 @@ class Config(ToolSettings):
     features: Annotated[tuple[str, ...], OneOrMore] = ()
     timeout: float = Field(default=300, gt=0, le=86400)
     cache_size_mb: int = Field(default=1024, ge=1)
+    matrix: Matrix = Matrix()
 
 
 def find_config(folder: Path) -> Path | None:

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-__all__ = ["Cell", "Failure", "Finding", "Report", "ToolchainRecord", "Verdict"]
+from endiff.platforms import PLATFORMS
+
+__all__ = ["Alias", "Basis", "Cell", "Failure", "Finding", "Report", "ToolchainRecord", "Verdict"]
 
 
 class Verdict(StrEnum):
@@ -26,6 +28,30 @@ class Verdict(StrEnum):
     @property
     def is_judged(self) -> bool:
         return self not in (Verdict.BLIND, Verdict.SKIPPED, Verdict.ERROR)
+
+
+class Basis(StrEnum):
+    """Where a finding's expected value comes from. `Finding.against` says the same for people."""
+
+    STATED = "stated"
+    SOURCE = "source"
+    STEP = "step"  # an earlier step of the same cell
+    RULE = "rule"  # the type, or the data layout
+    PEER = "peer"
+
+
+@dataclass(frozen=True)
+class Alias:
+    """A finding as it looks from the end of the pipeline, which is how older baselines and entries know it."""
+
+    constant: str
+    step: int | None
+    digest: str
+    kind: str
+    index: int
+    expected: str
+    actual: str
+    basis: Basis | None
 
 
 @dataclass(frozen=True)
@@ -49,16 +75,22 @@ class Finding:
     step: int | None = None  # the first step, counting from 1, after which the value was wrong
     stage: str = ""
     cause: str = ""
+    basis: Basis | None = None
+    alias: Alias | None = None
 
     @property
     def place(self) -> str:
-        """The constant's name without its ordinal, which changes when lines move."""
-        name, _, ordinal = self.constant.rpartition("#")
-        return name if name and ordinal.isdigit() else self.constant
+        return place_of(self.constant)
 
     @property
     def is_text(self) -> bool:
         return self.type == "text"
+
+
+def place_of(constant: str) -> str:
+    """A constant's name without its ordinal, which changes when lines move."""
+    name, _, ordinal = constant.rpartition("#")
+    return name if name and ordinal.isdigit() else constant
 
 
 @dataclass(frozen=True)
@@ -92,14 +124,35 @@ class Cell:
     incomplete: str = ""  # what kept endiff from judging part of a failing cell; nothing may forgive that
     forgiven_by: str = ""  # "known-bugs", "baseline" or "XFAIL"
     note: str = ""  # the entry's reason or link
-    change: str = ""  # against the baseline: "new", "remains", "cured" or "lost"
+    change: str = ""  # against the baseline: "new", "remains", "cured", "lost", "accepted" or "unchanged"
     cached: bool = False
     run_line: str = ""  # the commands, as people know the case
     lit: str | None = None  # "pass" or "fail", where endiff has worked out what lit would say on this host
+    fingerprint: str = ""  # of the file's text, by which a baseline follows it to another name
+    output_digest: str = ""  # of all that the cell's own steps gave, by which a baseline tells which host changed
+    target_applies: bool = True  # false where the case was judged as it would be without its target
+
+    @property
+    def is_judged(self) -> bool:
+        """Input that every host rejects can be `known`, and still nothing of it was judged."""
+        return self.verdict.is_judged and not (self.failure and self.failure.verdict is Verdict.ERROR)
+
+    @property
+    def asks_for_big_endian(self) -> bool:
+        return any(map(_is_big_endian, (*self.hosts, self.target)))
+
+    @property
+    def judges_big_endian(self) -> bool:
+        platforms = (*self.hosts, self.target) if self.target_applies else self.hosts
+        return self.is_judged and any(map(_is_big_endian, platforms))
 
     @property
     def fails_run(self) -> bool:
         return self.verdict.is_fault or self.verdict is Verdict.FIXED or self.change == "lost"
+
+
+def _is_big_endian(name: str | None) -> bool:
+    return any(platform.name == name and platform.order == "big" for platform in PLATFORMS)
 
 
 @dataclass(frozen=True)
@@ -110,10 +163,12 @@ class ToolchainRecord:
     origin: str
     revision: str = ""
     dirty: bool = False
+    digest: str = ""  # of its tools
 
     @property
     def source(self) -> str:
-        return f"MLIR {self.version}" + f" at {self.revision}" * bool(self.revision) + " (dirty)" * self.dirty
+        revision = f" at {self.revision}" if self.revision else ""
+        return f"MLIR {self.version}{revision}{' (dirty)' if self.dirty else ''}"
 
 
 @dataclass(frozen=True)
@@ -126,17 +181,30 @@ class Report:
     plan: str = ""  # a digest of every cell before sharding, by which shards of one run know each other
     cut_short: bool = False  # cells may be missing
     extra: dict[str, object] = field(default_factory=dict)  # further keys for the JSON report
+    inputs: str = ""  # a digest of the files and settings of the whole run
+    hosts: tuple[str, ...] = ()  # those that were asked for
+    mlir: int | None = None  # the release that was asked for
+
+    @property
+    def judged_nothing(self) -> bool:
+        """No cell was judged or, of a run that asks for a big-endian host or target, no such cell.
+
+        One shard may hold no such cell by chance, so the merge answers for the whole run.
+        """
+        if self.shard and self.shard[1] > 1:
+            return False
+        if any(cell.asks_for_big_endian for cell in self.cells):
+            return not any(cell.judges_big_endian for cell in self.cells)
+        return not any(cell.is_judged for cell in self.cells)
 
     @property
     def exit_status(self) -> int:
-        verdicts = {cell.verdict for cell in self.cells}
-        if any(cell.bad_input and cell.verdict is Verdict.ERROR for cell in self.cells):
+        errors = [cell for cell in self.cells if cell.verdict is Verdict.ERROR]
+        if any(cell.bad_input for cell in errors):
             return 2
         if any(cell.fails_run for cell in self.cells):
             return 1
-        # One shard may hold no cell that is judged, by chance: the merge answers for the whole run.
-        nothing_judged = not any(verdict.is_judged for verdict in verdicts) and (self.shard or (1, 1))[1] == 1
-        return 3 if Verdict.ERROR in verdicts or nothing_judged or self.cut_short else 0
+        return 3 if errors or self.cut_short or self.judged_nothing else 0
 
 
 def plan_digest(ids: Iterable[str]) -> str:

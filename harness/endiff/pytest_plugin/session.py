@@ -50,6 +50,7 @@ class Session:
         self.config, self.stack = config, ExitStack()
         self.selection = selection = Selection.of(options_of(config))
         self.baseline = load_report(selection.options.baseline) if selection.options.baseline else None
+        self.cells_to_run = 0
         self.worker: dict[str, Any] | None = getattr(config, "workerinput", None)
         self.received: list[Report] = []
         self.report: Report | None = None
@@ -102,11 +103,17 @@ class Session:
             items[:] = [item for item in items if not isinstance(item, CellItem) or item.planned.id in mine]
         yield  # -k, -m and --lf choose here
         chosen = [item for item in items if isinstance(item, CellItem)]
+        self.cells_to_run = len(chosen)
         blocks = Blocks(
             self.selection, whole, [item.planned for item in chosen], self.baseline, self.shared, self.stack
         )
         for item in chosen:
             item.blocks = blocks
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
+        """With xdist only the workers collect, and they tell the ids alone."""
+        self.cells_to_run = sum(Path(name.partition("::")[0]).suffix.lower() in SUFFIXES for name in ids)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
@@ -136,8 +143,9 @@ class Session:
             session.exitstatus = report.exit_status
         elif session.exitstatus == pytest.ExitCode.OK and (self.received or not self._narrowed()):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED if report.exit_status else pytest.ExitCode.OK
-        if session.exitstatus and not report.exit_status:  # a worker died, or the run was interrupted
-            warnings = (*report.warnings, "pytest did not succeed, so cells may be missing")
+        # `-x` and `--maxfail` stop a run, an interrupt does, and a worker that dies takes its cell with it.
+        if len(report.cells) < self.cells_to_run or (session.exitstatus and not report.exit_status):
+            warnings = (*report.warnings, "pytest did not run to its end, so cells may be missing")
             self.report = report = replace(report, warnings=warnings, cut_short=True)
         try:
             write_reports(report, self.selection.options)
@@ -164,11 +172,12 @@ class Session:
 
 
 def _joined(parts: list[Report], shard: tuple[int, int] | None) -> Report:
-    return Report(
-        tuple(sorted((cell for part in parts for cell in part.cells), key=lambda cell: (cell.case, cell.line))),
-        tuple(dict.fromkeys(record for part in parts for record in part.toolchains)),
-        tuple(dict.fromkeys(warning for part in parts for warning in part.warnings)),
-        tuple(dict.fromkeys(name for part in parts for name in part.gone)),
-        shard,
-        parts[0].plan if parts else "",
+    """What describes the whole run, such as its plan, is the same in every part."""
+    return replace(
+        parts[0] if parts else Report(()),
+        cells=tuple(sorted((cell for part in parts for cell in part.cells), key=lambda cell: (cell.case, cell.line))),
+        toolchains=tuple(dict.fromkeys(record for part in parts for record in part.toolchains)),
+        warnings=tuple(dict.fromkeys(warning for part in parts for warning in part.warnings)),
+        gone=tuple(dict.fromkeys(name for part in parts for name in part.gone)),
+        shard=shard,
     )

@@ -10,24 +10,25 @@ from pydantic import TypeAdapter, ValidationError
 from endiff import __version__
 from endiff.config.yamlfile import read_text
 from endiff.errors import UsageError
-from endiff.judge.result import Cell, Failure, Finding, Report, ToolchainRecord
+from endiff.judge.result import Alias, Cell, Failure, Finding, Report, ToolchainRecord
 
 SCHEMA = 1
 
 # The keys of schema 1, each the name of an attribute. Keys may be added; none may go or change its meaning.
-REPORT_KEYS = ("exit_status", "toolchains", "warnings", "gone", "shard", "plan", "cut_short")
+REPORT_KEYS = ("exit_status", "toolchains", "warnings", "gone", "shard", "plan", "cut_short", "inputs", "hosts", "mlir")
 KEYS: dict[type, tuple[str, ...]] = {
-    ToolchainRecord: ("name", "host", "version", "origin", "revision", "dirty"),
+    ToolchainRecord: ("name", "host", "version", "origin", "revision", "dirty", "digest"),
     Cell: (
         "id", "case", "hosts", "target", "verdict", "compared", "unjudged", "command", "findings", "pipeline", "steps",
         "path", "line", "mlir", "reason", "failure", "bad_input", "incomplete", "forgiven_by", "note", "change",
-        "cached", "run_line", "lit",
+        "cached", "run_line", "lit", "fingerprint", "output_digest", "target_applies",
     ),
     Failure: ("verdict", "step", "status"),
     Finding: (
         "constant", "type", "index", "expected", "actual", "kind", "count", "digest", "expected_bytes", "actual_bytes",
-        "expected_values", "actual_values", "against", "line", "step", "stage", "cause",
+        "expected_values", "actual_values", "against", "line", "step", "stage", "cause", "basis", "alias",
     ),
+    Alias: ("constant", "step", "digest", "kind", "index", "expected", "actual", "basis"),
 }  # fmt: skip
 
 
