@@ -36,6 +36,8 @@ class Options:
     json: Path | None = None
     junit: Path | None = None
     html: Path | None = None
+    lit: bool = False
+    ignore_markers: bool = False
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "Options":
@@ -118,6 +120,8 @@ FLAGS = (
     Flag("host", "hosts", "Report this host's cells. The default is native and s390x.", "H", repeats=True),
     Flag("target", "targets", "Carry LLVM IR on to an object file for this target.", "T", repeats=True),
     Flag("cell", "cells", "Report only this cell, such as 'hex[s390x]'.", "NAME", repeats=True),
+    Flag("lit", "lit", "Let the suite's lit configuration decide. This runs its Python."),
+    Flag("ignore-markers", "ignore_markers", "Run the tests that a lit marker keeps from big-endian hosts."),
     Flag("shard", "shard", "Take one of N balanced parts, counting from 1.", "I/N", _shard),
     Flag("config", "config", "Use this file in place of the nearest endiff.yaml.", "FILE", Path),
     Flag("mlir", "mlir", "The release of Debian's tools. The default is 19.", "N", _count),

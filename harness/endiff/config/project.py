@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from endiff.config.fields import FilePath, HostNames, OneOrMore, TargetNames
+from endiff.config.fields import FilePath, HostAsWritten, HostNames, OneOrMore, TargetNames
 from endiff.config.matrix import Matrix
 from endiff.config.tools import ToolSettings
 from endiff.config.yamlfile import load_file
@@ -29,6 +29,9 @@ class Config(ToolSettings):
     features: Annotated[tuple[str, ...], OneOrMore] = ()
     timeout: float = Field(default=300, gt=0, le=86400)
     cache_size_mb: int = Field(default=1024, ge=1)
+    lit: bool = False
+    lit_site: dict[HostAsWritten, FilePath] = Field(default_factory=dict)
+    fail_on: Literal["any", "lit"] = "any"
     matrix: Matrix = Matrix()
 
 

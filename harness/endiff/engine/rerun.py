@@ -14,6 +14,7 @@ from endiff.engine.selection import OVERRIDES
 from endiff.options import FLAGS, Options
 from endiff.places import from_here
 
+_SHAPING = ("run", "config", "lit", "ignore_markers")  # with the overrides of endiff.yaml, all that shapes a cell
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\udc80-\udcff]")
 
 
@@ -28,7 +29,12 @@ def rerun_line(cell: Planned, options: Options) -> str:
 def option_words(options: Options) -> list[str]:
     words = []
     for flag in FLAGS:
-        if flag.field in ("run", "config", *OVERRIDES) and (value := getattr(options, flag.field)):
+        value = getattr(options, flag.field)
+        if flag.field not in (*_SHAPING, *OVERRIDES) or not value:
+            continue
+        if not flag.metavar:
+            words.append(f"--{flag.name}")
+        else:
             words += [word for each in (value if flag.repeats else [value]) for word in (f"--{flag.name}", str(each))]
     return words
 

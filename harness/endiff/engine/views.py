@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from endiff.cases.flags import Role, has_role
 from endiff.cases.model import PIPE, Case, Step, flag_name
 from endiff.cases.probes import generic_print
 from endiff.cases.steps import make_step
@@ -9,8 +10,6 @@ from endiff.decode.formats import BITCODE_MAGIC
 from endiff.engine.artifacts import Artifact
 from endiff.engine.jobs import Job
 from endiff.values.document import BYTECODE_MAGIC
-
-_NEEDED_TO_READ = ("allow-unregistered-dialect", "load-dialect-plugin", "no-implicit-module", "irdl-file")
 
 
 def generic_views(case: Case, number: int) -> list[Step]:
@@ -45,4 +44,4 @@ def printing_job(writer: Job, written: Artifact) -> Job | None:
 
 
 def _reading_flags(args: tuple[str, ...]) -> list[str]:
-    return [arg for arg in args if arg.startswith("-") and flag_name(arg) in _NEEDED_TO_READ]
+    return [arg for arg in args if arg.startswith("-") and has_role(flag_name(arg), Role.NEEDED_TO_READ)]

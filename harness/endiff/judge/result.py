@@ -130,6 +130,8 @@ class Cell:
     lit: str | None = None  # "pass" or "fail", where endiff has worked out what lit would say on this host
     fingerprint: str = ""  # of the file's text, by which a baseline follows it to another name
     output_digest: str = ""  # of all that the cell's own steps gave, by which a baseline tells which host changed
+    marker: str = ""  # the lit directive that keeps the test from big-endian hosts alone
+    marker_lifted: bool = False
     target_applies: bool = True  # false where the case was judged as it would be without its target
 
     @property

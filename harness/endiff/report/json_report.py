@@ -21,7 +21,8 @@ KEYS: dict[type, tuple[str, ...]] = {
     Cell: (
         "id", "case", "hosts", "target", "verdict", "compared", "unjudged", "command", "findings", "pipeline", "steps",
         "path", "line", "mlir", "reason", "failure", "bad_input", "incomplete", "forgiven_by", "note", "change",
-        "cached", "run_line", "lit", "fingerprint", "output_digest", "target_applies",
+        "cached", "run_line", "lit", "fingerprint", "output_digest", "target_applies", "marker",
+        "marker_lifted",
     ),
     Failure: ("verdict", "step", "status"),
     Finding: (
