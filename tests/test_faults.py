@@ -79,30 +79,18 @@ def test_cut_output_is_no_pass_even_if_every_host_cuts_it(project):
     assert (run.status, run.verdicts) == (3, ["error", "error"])
 
 
-def test_a_crash_in_the_middle_of_a_batch_is_charged_to_its_cell_alone(project):
-    for number in range(20):
-        project.write(f"test/{number:02}.mlir", printed(300 + number))
-    project.wrap(
-        f'echo >> {project.folder}/starts; for last; do :; done; grep -q 310 "$last" && kill -ABRT $$; real "$@"'
-    )
-    batched = project.check("test", "--no-cache", "-j", "1")
-    assert len(Path("starts").read_text()) < 15
-    assert [cell["case"] for cell in batched.cells if cell["verdict"] != "pass"] == ["test/10.mlir"]
-    assert essence(batched.report) == essence(project.check("test", "--no-cache", "--no-batch").report)
-
-
-def test_different_pipelines_share_a_process_and_a_hex_splat_never_does(project):
-    for number, flag in enumerate(("--cse", "--canonicalize", "--sccp", "--symbol-dce") * 3):
-        project.write(f"test/{number:02}.mlir", printed(300 + number).replace("%s", f"%s {flag}"))
-    project.write("test/splat.mlir", printed(0).replace("[7, 0]", '"0x07000000"'))
-    project.wrap(f'echo "$@" >> {project.folder}/starts; real "$@"')
-    assert set(project.check("test", "--no-cache", "-j", "1").verdicts) == {"pass"}
-    assert "--mlir-disable-threading splat.mlir" in Path("starts").read_text().splitlines()
+def test_what_a_script_starts_is_never_taken_from_the_cache(project):
+    project.write("a.mlir", printed(300))
+    project.write("filter.sed", "")
+    project.wrap(f'real "$@" | sed -f {project.folder}/filter.sed')
+    assert project.check("a.mlir").verdicts == ["pass", "pass"]
+    project.write("filter.sed", "s/300/738263040/")
+    again = project.check("a.mlir")
+    assert (again.verdicts, [cell["cached"] for cell in again.cells]) == (["pass", "wrong"], [True, False])
 
 
 def test_a_changed_tool_or_file_never_gets_an_old_result(project):
     project.write("a.mlir", printed(300))
-    project.wrap('real "$@"')
     project.check("a.mlir")
     assert [cell["cached"] for cell in project.check("a.mlir").cells] == [True, True]
     project.wrap('real "$@" | sed s/300/301/')

@@ -52,7 +52,7 @@ def hunt(out: Path | None, routes: tuple[str, ...], verbose: bool, **values: Any
     options = replace(Options.of(values), no_cache=True)  # generated cases would only crowd out the user's own
     aim = Aim(paths=routes, **{field.name: values[field.name] for field in fields(Aim) if field.name in values})
     require_writable(options)
-    with open_tester(Selection.of(options), batch=False) as tester, progress("Hunting") as advance:
+    with open_tester(Selection.of(options)) as tester, progress("Hunting") as advance:
         report, groups = run(tester, aim, advance)
     try:
         write_reports(report, options)

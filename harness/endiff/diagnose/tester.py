@@ -57,10 +57,9 @@ def is_failing(cell: Cell) -> bool:
 
 
 @contextmanager
-def open_tester(selection: Selection, cases: Iterable[Case] = (), batch: bool = True) -> Iterator[Tester]:
+def open_tester(selection: Selection, cases: Iterable[Case] = ()) -> Iterator[Tester]:
     """`cases` are those whose files the tools will have to read."""
     tuning = Tuning.of(selection.options)
-    tuning = replace(tuning, batch=tuning.batch and batch)
     with (
         tempfile.TemporaryDirectory(prefix="endiff-") as folder,
         open_engine(selection.config, tuning, folders_read(cases)) as engine,

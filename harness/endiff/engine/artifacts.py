@@ -2,7 +2,7 @@
 
 import hashlib
 import itertools
-import os
+import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
@@ -26,10 +26,24 @@ class Artifact:
             return file.read(IN_MEMORY)
 
     def place(self, path: Path) -> None:
+        """Always a copy, since a tool may write to its input."""
         if isinstance(self.content, bytes):
             path.write_bytes(self.content)
         else:
-            os.link(self.content, path)
+            shutil.copyfile(self.content, path)
+
+    def is_still_at(self, path: Path) -> bool:
+        if isinstance(self.content, bytes):
+            return path.stat().st_size == self.size and path.read_bytes() == self.content
+        return _same_bytes(self.content, path)
+
+
+def _same_bytes(left: Path, right: Path) -> bool:
+    with left.open("rb") as one, right.open("rb") as other:
+        while piece := one.read(IN_MEMORY):
+            if piece != other.read(IN_MEMORY):
+                return False
+        return not other.read(1)
 
 
 def small(data: bytes) -> Artifact:

@@ -1,21 +1,19 @@
-"""One step on one host, run in a folder of its own."""
+"""One step on one host, and what came of it."""
 
 import hashlib
 import re
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from endiff.cases.model import Kind, Step
-from endiff.engine.artifacts import EMPTY, Artifact, Scratch
+from endiff.engine.artifacts import EMPTY, Artifact
 from endiff.launch.command import Program
 from endiff.toolchains.model import Toolchain
 
 _ABSOLUTE_PATH = re.compile(r"(?:^-?-?[A-Za-z]|^@?|[=,{ '\"])(/.*)", re.DOTALL)
-_KEY_VERSION = 2  # raise it when results that an earlier endiff stored must not be used
-_ONE_THREAD = "mlir-disable-threading"
+_KEY_VERSION = 3  # raise it when results that an earlier endiff stored must not be used
 _PATH_END = re.compile(r"[,} '\")]")
 
 
@@ -24,13 +22,9 @@ class Result:
     status: int
     stdout: Artifact = EMPTY
     stderr: Artifact = EMPTY
-    files: Mapping[str, Artifact] = field(default_factory=dict)  # that it wrote
+    files: Mapping[str, Artifact] = field(default_factory=dict)  # that it wrote or changed
     stopped: str = ""  # "time-out" or "flood"
     cached: bool = False
-
-    @property
-    def is_quiet_success(self) -> bool:
-        return self.status == 0 and not self.stopped and not self.stderr.size
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,24 +39,35 @@ class Job:
     target: str | None = None
 
     @cached_property
-    def inputs(self) -> tuple[object, ...]:
-        files = sorted((name, file.digest) for name, file in self.files.items())
-        return (tuple(files), self.stdin and self.stdin.digest, self.step.merge_stderr)
-
-    @cached_property
     def outside(self) -> list[Path]:
-        """What the arguments name outside the job's folder."""
-        return [path for arg in self.args if "/" in arg for path in paths_in(arg)]
+        """What the arguments and the environment name outside the job's folder."""
+        words = (*self.args, *(value for _, value in self.step.env))
+        return [path for word in words if "/" in word for path in paths_in(word)]
 
     @cached_property
     def key(self) -> str:
         """Equal for two jobs only if they must give the same result."""
-        read = [_file_digest(path) for path in self.outside if path.is_file()]
-        identity = (_KEY_VERSION, self.program.digest, self.step.tool, self.args, self.inputs, read)
-        return hashlib.sha256(repr(identity).encode()).hexdigest()
+        step = self.step
+        command = (self.program.digest, step.tool, self.args, step.env, step.cwd, step.merge_stderr, step.output)
+        given = (sorted((name, file.digest) for name, file in self.files.items()), step.folders)
+        read = (self.stdin and self.stdin.digest, [_file_digest(path) for path in self.outside if path.is_file()])
+        return hashlib.sha256(repr((_KEY_VERSION, command, given, read)).encode()).hexdigest()
 
     @property
-    def reads_unknown_files(self) -> bool:
+    def runs_its_input(self) -> bool:
+        """Whether it starts a program that was compiled for a target."""
+        return self.step.kind is Kind.RUN and self.toolchain is None
+
+    @property
+    def is_script(self) -> bool:
+        return self.toolchain is not None and self.step.tool in self.toolchain.scripts
+
+    @cached_property
+    def is_cacheable(self) -> bool:
+        """endiff cannot see what a script starts."""
+        return not self.is_script and not self._reads_unknown_files()
+
+    def _reads_unknown_files(self) -> bool:
         """A folder, a reproducer's own pipeline, or a C file's headers: the key cannot cover those."""
         drivers = (path for path in self.outside if self.step.kind is Kind.LINK and path.is_file())
         return (
@@ -96,47 +101,3 @@ def _exists(path: str) -> bool:
 def _file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def run_alone(job: Job, scratch: Scratch) -> Result:
-    folder = scratch.new_path()
-    work = folder / "work"
-    work.mkdir(parents=True)
-    try:
-        return _run_in(job, folder, work, scratch)
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-
-
-def _on_one_thread(job: Job) -> tuple[str, ...]:
-    """Threads race to report, so two right runs would differ. Under qemu they can also take twenty times as long."""
-    if job.step.tool != "mlir-opt" or any(_ONE_THREAD in arg for arg in job.args):
-        return job.args
-    return (f"--{_ONE_THREAD}", *job.args)
-
-
-def _run_in(job: Job, folder: Path, work: Path, scratch: Scratch) -> Result:
-    for name in (*job.files, job.step.output):
-        if "/" in name:
-            (work / name).parent.mkdir(parents=True, exist_ok=True)
-    for name, file in job.files.items():
-        file.place(work / name)
-    if job.step.kind is Kind.RUN:
-        (work / job.args[0]).chmod(0o700)
-    if job.stdin:
-        job.stdin.place(folder / "in")
-    stdout = folder / "out"
-    stderr = stdout if job.step.merge_stderr else folder / "err"
-    stdin = folder / "in" if job.stdin else None
-    ended = job.program.run(
-        _on_one_thread(job), cwd=work, stdout=stdout, stderr=stderr, timeout=job.timeout, stdin=stdin
-    )
-    if ended.timed_out or ended.flooded:
-        return Result(ended.status, stopped="time-out" if ended.timed_out else "flood")
-    written = {
-        str(path.relative_to(work)): path for path in work.rglob("*") if path.is_file() and not path.is_symlink()
-    }
-    rewritten = job.step.output
-    files = {name: scratch.adopt(path) for name, path in written.items() if name not in job.files or name == rewritten}
-    errors = EMPTY if job.step.merge_stderr else scratch.adopt(stderr)
-    return Result(ended.status, scratch.adopt(stdout), errors, files)

@@ -4,11 +4,12 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
+from queue import SimpleQueue
 
 from endiff.config.project import Config
 from endiff.engine.artifacts import Scratch
@@ -17,8 +18,10 @@ from endiff.engine.execution import Execution
 from endiff.engine.jobs import Result
 from endiff.engine.plan import Planned
 from endiff.engine.runner import Runner
+from endiff.engine.warm_tools import WarmTools
 from endiff.options import Options
 from endiff.places import cache_dir
+from endiff.progress import say
 from endiff.toolchains.model import Toolbox
 from endiff.toolchains.toolbox import open_toolbox
 
@@ -33,7 +36,8 @@ class Tuning:
 
     jobs: int | None = None
     cache: bool = True
-    batch: bool = True
+    warm: bool = True
+    verbose: bool = False
 
     @classmethod
     def of(cls, options: Options) -> "Tuning":
@@ -66,8 +70,10 @@ def open_session(config: Config, tuning: Tuning, inputs: Iterable[Path]) -> Iter
         pool = ThreadPoolExecutor(workers)
         stack.callback(pool.shutdown, cancel_futures=True)  # after the toolbox has killed what still runs
         toolbox = stack.enter_context(open_toolbox(config, scratch=scratch, inputs=sorted(set(inputs))))
+        tools = WarmTools(toolbox, scratch, workers, say if tuning.verbose else lambda _: None)
+        stack.callback(tools.close)
         cache = StepCache(cache_dir() / "steps", config.cache_size_mb << 20) if tuning.cache else None
-        yield Session(toolbox, Runner(pool, workers, Scratch(scratch), cache, tuning.batch, lambda _: None))
+        yield Session(toolbox, Runner(pool, Scratch(scratch), tools, cache, tuning.warm))
 
 
 def _cores() -> int:
@@ -95,30 +101,46 @@ def drive_anew(executions: Sequence[Execution], runner: Runner) -> None:
 
 
 def drive(executions: Sequence[Execution], runner: Runner, progress: Progress = lambda _: None) -> None:
-    """Run every pipeline's next step together, so that those steps can share processes."""
-    runner = replace(runner, on_done=_counter(executions, progress))
-    sent: dict[object, list[Result]] = {}
-    live = [execution.steps() for execution in executions]
+    """Run every pipeline to its end."""
+    for count, _ in enumerate(as_finished(executions, runner), 1):
+        progress(count / len(executions))
+
+
+def as_finished(executions: Sequence[Execution], runner: Runner) -> Iterator[Execution]:
+    """Each pipeline advances by itself, on the calling thread, and is given back when it has ended."""
+    news = SimpleQueue[_Pipeline]()
+    live = 0
+    for execution in executions:
+        if _Pipeline(execution, runner, news).advance():
+            live += 1
+        else:
+            yield execution
     while live:
-        asking = []
-        for steps in live:
-            with suppress(StopIteration):
-                asking.append((steps, steps.send(sent[steps]) if steps in sent else next(steps)))
-        results = iter(runner.run([job for _, jobs in asking for job in jobs]))
-        sent = {steps: [next(results) for _ in jobs] for steps, jobs in asking}
-        live = [steps for steps, _ in asking]
+        pipeline = news.get()
+        if not pipeline.advance():
+            live -= 1
+            yield pipeline.execution
 
 
-def _counter(executions: Sequence[Execution], progress: Progress) -> Callable[[int], None]:
-    total = sum(
-        len(each.case.steps) + 2 * bool(each.case.writer_steps) + bool(each.target) + 2 * bool(each.case.directives.run)
-        for each in executions
-    )
-    done = 0
+class _Pipeline:
+    """An execution under way. It puts itself among the `news` when a job that it waits for has ended."""
 
-    def count(jobs: int) -> None:
-        nonlocal done
-        done += jobs
-        progress(min(done / max(total, 1), 1))
+    def __init__(self, execution: Execution, runner: Runner, news: "SimpleQueue[_Pipeline]") -> None:
+        self.execution, self._runner, self._news = execution, runner, news
+        self._steps = execution.steps()
+        self._asked: list[Future[Result]] | None = None
 
-    return count
+    def advance(self) -> bool:
+        """Go as far as the results so far allow. Returns whether there is more to come."""
+        while True:
+            if awaited := next((future for future in self._asked or () if not future.done()), None):
+                awaited.add_done_callback(lambda _: self._news.put(self))
+                return True
+            try:
+                if self._asked is None:
+                    jobs = next(self._steps)
+                else:
+                    jobs = self._steps.send([future.result() for future in self._asked])
+            except StopIteration:
+                return False
+            self._asked = [self._runner.submit(job) for job in jobs]

@@ -1,7 +1,8 @@
 """What it means to run a program, wherever it runs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
@@ -28,10 +29,25 @@ class Exit:
     flooded: bool = False  # stopped because a file that it wrote passed the size limit
 
 
+class Channel(Protocol):
+    """A line to a running process. Both methods may raise `OSError`."""
+
+    def send(self, data: bytes) -> None:
+        """The process reads it from descriptor 3."""
+
+    def receive(self, timeout: float) -> bytes:
+        """The next that it prints, on either stream; nothing once it has ended. Raises `TimeoutError`."""
+
+
 class Launcher(Protocol):
     """Runs commands, from any thread. A path means the same inside a launcher as outside it."""
 
+    file_limit: int
+
     def run(self, command: Command) -> Exit: ...
+
+    def converse(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> AbstractContextManager[Channel]:
+        """A process with no standard input. On leaving, it is dead, and so is all that it started."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +58,11 @@ class Program:
     launcher: Launcher
     digest: str  # changes whenever the tool, a library of it or its emulator does
     env: Mapping[str, str] = field(default_factory=dict)
+    parses_first: bool = False  # known to read no argument, file or variable before LLVM parses its arguments
+
+    def start(self, command: Command) -> Exit:
+        """Run a command that has only the arguments, in a new process."""
+        return self.launcher.run(replace(command, argv=(*self.argv, *command.argv), env={**self.env, **command.env}))
 
     def run(
         self,
@@ -53,7 +74,7 @@ class Program:
         timeout: float,
         stdin: Path | None = None,
     ) -> Exit:
-        return self.launcher.run(Command((*self.argv, *args), cwd, stdout, stderr, timeout, stdin, self.env))
+        return self.start(Command(tuple(args), cwd, stdout, stderr, timeout, stdin))
 
 
 @runtime_checkable

@@ -7,8 +7,8 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,9 @@ from docker.types import Mount
 from docker.utils.socket import STDOUT, frames_iter
 
 from endiff.errors import ToolchainError
-from endiff.launch.command import Command, Exit
+from endiff.launch.command import Channel, Command, Exit
 from endiff.launch.docker_daemon import DockerDaemon, asking
-from endiff.launch.limits import BLOCK, FILE_LIMIT, environment, outcome
+from endiff.launch.limits import BLOCK, FILE_LIMIT, LONGEST_WAIT, environment, outcome
 
 LABEL = "endiff.owner"
 GRACE_SECONDS = 60  # past a time-out, after which the container itself counts as stuck
@@ -44,6 +44,10 @@ echo "status $?"
 kill -s KILL -- -$$
 """
 
+# The shell says which process group it leads. It waits before and after, so that the number arrives alone, and
+# not among the engine's own answer.
+_LISTEN = 'read -r _; echo $$; read -r _; ulimit -c 0; ulimit -f "$1"; shift; exec "$@" 3<&0 </dev/null 2>&1'
+
 
 class ContainerLauncher:
     """The container has no network, and sees this machine's folders at their own paths."""
@@ -61,7 +65,7 @@ class ContainerLauncher:
         self._image = image
         self._writable = writable
         self._readable = readable
-        self._file_limit = file_limit
+        self.file_limit = file_limit
         self._lock = threading.Lock()
         self._container: str | None = None
         self._lifeline: Any = None
@@ -73,7 +77,7 @@ class ContainerLauncher:
 
     def run(self, command: Command) -> Exit:
         files = (command.stdin or Path(os.devnull), command.stdout, command.stderr)
-        limits = (f"{min(command.timeout, 1e9):.3f}", str(self._file_limit // BLOCK))
+        limits = (f"{min(command.timeout, 1e9):.3f}", str(self.file_limit // BLOCK))
         argv = [
             "sh",
             "-c",
@@ -83,7 +87,7 @@ class ContainerLauncher:
             *(str(file.absolute()) for file in files),
             *command.argv,
         ]
-        env = {name: value for name, value in environment(command).items() if name != "PATH"}
+        env = _without_path(environment(command.cwd, command.env))
         container = self._started()
         stuck = threading.Timer(min(command.timeout, 1e9) + GRACE_SECONDS, self._remove, [container])
         stuck.daemon = True
@@ -101,11 +105,11 @@ class ContainerLauncher:
         found = re.search(rb"^status (\d+)", said, re.MULTILINE)
         status = int(found[1]) if found else None
         if said.startswith(b"timed-out"):
-            return outcome(command, -signal.SIGKILL, True, self._file_limit)
+            return outcome(command, -signal.SIGKILL, True, self.file_limit)
         if status is not None and not complaint:
-            return outcome(command, status, False, self._file_limit)
+            return outcome(command, status, False, self.file_limit)
         if status is not None and status > 128 and (status != 128 + signal.SIGKILL or self._alive(container)):
-            return outcome(command, 128 - status, False, self._file_limit)
+            return outcome(command, 128 - status, False, self.file_limit)
         if self._alive(container) and (reason := (complaint or said).decode(errors="replace").strip()):
             raise ToolchainError(f"cannot start {command.argv[0]} in the image {self._image}: {reason}")
         self._remove(container)
@@ -113,6 +117,26 @@ class ContainerLauncher:
             f"the container of {self._image} stopped while it ran {command.argv[0]}",
             "Something killed it, or Docker ran out of memory. Run again: endiff starts a new one.",
         )
+
+    @contextmanager
+    def converse(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Iterator[Channel]:
+        api, container = self._engine.api, self._started()
+        script = ["sh", "-c", _LISTEN, "endiff", str(self.file_limit // BLOCK), *argv]
+        with asking(f"run {argv[0]}"):
+            job = api.exec_create(container, script, stdin=True, environment=_without_path(env), workdir=str(cwd))
+            stream = api.exec_start(job, socket=True)
+        with closing(stream):
+            channel = _ExecChannel(getattr(stream, "_sock", stream))
+            with asking(f"run {argv[0]}"):
+                channel.send(b"\n")
+                group = channel.receive(GRACE_SECONDS).decode(errors="replace").strip()
+                channel.send(b"\n")
+            try:
+                yield channel
+            finally:
+                if not self._closed and group.isdigit():
+                    with suppress(DockerException, OSError):
+                        api.exec_start(api.exec_create(container, ["sh", "-c", f"kill -s KILL -- -{group}"]))
 
     def interact(self, argv: Sequence[str], env: Mapping[str, str]) -> int:
         api = self._engine.api
@@ -178,6 +202,31 @@ class ContainerLauncher:
                 api.wait(container, timeout=30, condition="removed")
             if self._lifeline:
                 self._lifeline.close()
+
+
+class _ExecChannel:
+    """The engine sends output in frames. Each has a header of eight bytes, which ends in the length of the rest."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self._connection = connection
+
+    def send(self, data: bytes) -> None:
+        self._connection.sendall(data)
+
+    def receive(self, timeout: float) -> bytes:
+        self._connection.settimeout(min(timeout, LONGEST_WAIT))
+        return self._exactly(int.from_bytes(self._exactly(8)[4:], "big"))
+
+    def _exactly(self, size: int) -> bytes:
+        data = b""
+        while len(data) < size and (piece := self._connection.recv(size - len(data))):
+            data += piece
+        return data
+
+
+def _without_path(env: Mapping[str, str]) -> dict[str, str]:
+    """An image knows best where its own tools are."""
+    return {name: value for name, value in env.items() if name != "PATH"}
 
 
 def remove_orphans(engine: DockerDaemon) -> None:

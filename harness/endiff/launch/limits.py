@@ -3,23 +3,26 @@
 import os
 import shutil
 import signal
+from collections.abc import Mapping
+from pathlib import Path
 
 from endiff.errors import ToolchainError
 from endiff.launch.command import Command, Exit
 
 FILE_LIMIT = 8 << 30  # bytes in any one file that a tool writes
 BLOCK = 512  # the unit of `ulimit -f`
+LONGEST_WAIT = 2e6  # seconds; the system call that waits takes no more
 FULL = 16 << 10  # with less room than this, a write may have been cut
 
 
-def environment(command: Command) -> dict[str, str]:
+def environment(cwd: Path, own: Mapping[str, str]) -> dict[str, str]:
     """Nothing of the user's environment reaches a tool, so that it cannot change a verdict."""
     return {
         "PATH": "/usr/local/bin:/usr/bin:/bin",
         "LC_ALL": "C",
-        "TMPDIR": str(command.cwd.absolute()),
+        "TMPDIR": str(cwd.absolute()),
         "LLVM_DISABLE_SYMBOLIZATION": "1",  # a crash would start llvm-symbolizer, which takes seconds
-        **command.env,
+        **own,
     }
 
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,8 +12,8 @@ from pathlib import Path
 from typing import IO, Self
 
 from endiff.errors import ToolchainError
-from endiff.launch.command import Command, Exit
-from endiff.launch.limits import BLOCK, FILE_LIMIT, environment, outcome
+from endiff.launch.command import Channel, Command, Exit
+from endiff.launch.limits import BLOCK, FILE_LIMIT, LONGEST_WAIT, environment, outcome
 
 # Each command leads a process group. It tells the watchdog so before it runs, through a pipe that it gets
 # as its standard input. When endiff dies, however it dies, the pipe closes and the watchdog kills the groups.
@@ -68,7 +69,7 @@ class LocalLauncher:
                 stderr = stdout if joined else stack.enter_context(command.stderr.open("wb"))
             except OSError as error:
                 raise ToolchainError(f"cannot write {error.filename}: {error.strerror}") from None
-            env = environment(command)
+            env = environment(command.cwd, command.env)
             blocks = str(self.file_limit // BLOCK)
             with self.started(command.argv, command.cwd, env, stdout, stderr, command.stdin, blocks) as process:
 
@@ -84,6 +85,15 @@ class LocalLauncher:
                 finally:
                     timer.cancel()
         return outcome(command, process.returncode, timed_out.is_set(), self.file_limit)
+
+    @contextmanager
+    def converse(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Iterator[Channel]:
+        ours, theirs = socket.socketpair()
+        listening = ["/bin/sh", "-c", 'exec "$@" 3<&1', "endiff", *argv]
+        blocks = str(self.file_limit // BLOCK)
+        with ours, theirs, self._group(listening, cwd, env, theirs.fileno(), theirs.fileno(), None, blocks):
+            theirs.close()
+            yield _SocketChannel(ours)
 
     def interact(self, argv: Sequence[str], env: Mapping[str, str]) -> int:
         try:
@@ -104,6 +114,21 @@ class LocalLauncher:
         blocks: str = "unlimited",
     ) -> Iterator[subprocess.Popen[bytes]]:
         """A running process. On leaving, it is dead, and so is all that it started."""
+        with self._group(argv, cwd, env, stdout, stderr, stdin, blocks) as process:
+            yield process
+        self.require_open()
+
+    @contextmanager
+    def _group(
+        self,
+        argv: Sequence[str],
+        cwd: Path,
+        env: Mapping[str, str],
+        stdout: IO[bytes] | int,
+        stderr: IO[bytes] | int,
+        stdin: Path | None,
+        blocks: str,
+    ) -> Iterator[subprocess.Popen[bytes]]:
         if not shutil.which(cwd / argv[0] if "/" in argv[0] else argv[0], path=env.get("PATH")):
             raise ToolchainError(f"cannot start {argv[0]}: there is no such executable file")
         source = str(stdin.absolute()) if stdin else os.devnull
@@ -134,7 +159,6 @@ class LocalLauncher:
                 if self._watchdog:
                     with suppress(BrokenPipeError):
                         self._watchdog_pipe().write(b"- %d\n" % process.pid)
-        self.require_open()
 
     def _watchdog_pipe(self) -> IO[bytes]:
         if self._watchdog is None or self._watchdog.poll() is not None:
@@ -149,6 +173,18 @@ class LocalLauncher:
             )
         assert self._watchdog.stdin
         return self._watchdog.stdin
+
+
+class _SocketChannel:
+    def __init__(self, connection: socket.socket) -> None:
+        self._connection = connection
+
+    def send(self, data: bytes) -> None:
+        self._connection.sendall(data)
+
+    def receive(self, timeout: float) -> bytes:
+        self._connection.settimeout(min(timeout, LONGEST_WAIT))
+        return self._connection.recv(4096)
 
 
 def _kill(group: int) -> None:
