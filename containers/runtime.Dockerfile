@@ -10,7 +10,7 @@ FROM ${BASE} AS emulators
 ARG MIRROR
 COPY runtime/unpack /recipe/
 RUN sh /recipe/unpack "$(dpkg --print-architecture)" /qemu --alone qemu-user-static \
- && for machine in x86_64 aarch64 i386 s390x sparc64 sparc; do \
+ && for machine in x86_64 aarch64 i386 s390x sparc64 sparc ppc64 mips aarch64_be armeb; do \
       mv /qemu/usr/bin/qemu-$machine-static /usr/local/bin/; \
     done \
  && rm -r /qemu

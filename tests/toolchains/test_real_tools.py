@@ -97,7 +97,7 @@ def test_the_krnl_model_loads(tools, tmp_path, host):
             runtime, name, marks=[pytest.mark.docker, *[pytest.mark.slow] * (name != "sparc")] * (runtime == "docker")
         )
         for runtime in ("local", "docker")
-        for name in TARGETS
+        for name in ("x86_64", "i386", "s390x", "sparc64", "sparc")  # test_targets.py has the others
     ],
     indirect=["runtime"],
 )

@@ -9,6 +9,7 @@ from endiff.platforms import PLATFORMS, Platform, native
 from endiff.toolchains.debian.trees import Tree, keep_only, prune
 from endiff.toolchains.elf import libraries, library_folders, read_binary
 from endiff.toolchains.stock import HOST_TOOLS, RUNNER_LIBRARIES, TEST_TOOLS
+from endiff.toolchains.store import digest_of
 
 GCC = 12
 LOADER = "ld.so"  # a link at the top of a tree to its own dynamic loader
@@ -64,7 +65,9 @@ def qemu_tree() -> Tree:
         keep_only(root, [root / "usr/bin" / platform.qemu for platform in PLATFORMS])
 
     here = native()
-    return Tree(f"qemu-on-{here.name}", "qemu", architecture(here), ("qemu-user-static",), False, finish=finish)
+    # The tree is pruned to the table's emulators, so a new row needs a new tree.
+    name = f"qemu-{digest_of(*(platform.qemu for platform in PLATFORMS))[:8]}-on-{here.name}"
+    return Tree(name, "qemu", architecture(here), ("qemu-user-static",), False, finish=finish)
 
 
 def headers_tree(host: Platform, mlir: int) -> Tree:
@@ -80,7 +83,7 @@ def headers_tree(host: Platform, mlir: int) -> Tree:
 
 def libraries_tree(host: Platform) -> Tree:
     """The C and C++ libraries of a host that Debian has only cross packages for, under usr/<gnu>."""
-    packages = (f"libstdc++6-{_cross_name(host)}-cross", f"libatomic1-{_cross_name(host)}-cross")
+    packages = (f"libstdc++6-{host.cross_name}-cross", f"libatomic1-{host.cross_name}-cross")
     return Tree(f"libraries-{host.name}", f"libraries for {host.name}", architecture(native()), packages)
 
 
@@ -91,7 +94,7 @@ def compiler_packages(target: Platform, driver: str) -> tuple[str, ...]:
     multilib = "-multilib" if target.multilib else ""
     return (
         f"{driver}-{GCC}{multilib}-{target.gnu.replace('_', '-')}",
-        f"libc6-dev-{_cross_name(target)}-cross",
+        f"libc6-dev-{target.cross_name}-cross",
     )
 
 
@@ -123,10 +126,6 @@ def through_loader(root: Path, platform: Platform, program: Path) -> tuple[str, 
         program.name,
         str(program),
     )
-
-
-def _cross_name(platform: Platform) -> str:
-    return platform.debian or platform.gnu.split("-")[0]
 
 
 def _link_runner_libraries(folder: Path) -> list[Path]:
