@@ -38,6 +38,7 @@ class Options:
     html: Path | None = None
     lit: bool = False
     ignore_markers: bool = False
+    verbose: bool = False
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "Options":
@@ -47,7 +48,7 @@ class Options:
 
     def validated(self) -> "Options":
         """These options as the command would have read them. Raises UsageError for one that it would refuse."""
-        values: dict[str, object] = {"paths": tuple(map(Path, _several("paths", self.paths)))}
+        values: dict[str, object] = {"paths": tuple(map(Path, _several("paths", self.paths))), "verbose": self.verbose}
         for flag in FLAGS:
             try:
                 values[flag.field] = _reread(flag, getattr(self, flag.field))

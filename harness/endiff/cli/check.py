@@ -35,7 +35,7 @@ def check(github: bool, verbose: bool, watch: bool, handover: Path | None, **val
     from endiff.report.files import require_writable
     from endiff.report.json_report import load_report
 
-    options = Options.of(values)
+    options = Options.of({**values, "verbose": verbose})
     require_writable(options)
 
     def once() -> int:

@@ -77,6 +77,8 @@ class Finding:
     cause: str = ""
     basis: Basis | None = None
     alias: Alias | None = None
+    offset: int | None = None  # in the artefact, of a tensor that an audit found
+    location: str = ""  # the same for people, with the section and symbol
 
     @property
     def place(self) -> str:

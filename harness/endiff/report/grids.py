@@ -16,12 +16,16 @@ class Grid:
 def grids(cells: Iterable[Cell]) -> list[Grid]:
     by_host, by_pair = Grid(("case", "pipeline")), Grid(("case", "writer to reader"))
     by_target = Grid(("case", "pipeline", "host \\ target"))
+    audited = Grid(("artefact",))
     for cell in cells:
         hosts = " to ".join(cell.hosts)
-        if cell.target:
+        row: tuple[str, ...]
+        if not cell.hosts:
+            grid, row, column = audited, (cell.case,), cell.target or "weights"
+        elif cell.target:
             grid, row, column = by_target, (cell.case, cell.pipeline, hosts), cell.target
         else:
-            grid, row, column = by_pair if cell.hosts[1:] else by_host, (cell.case, cell.pipeline), hosts  # type: ignore[assignment]
+            grid, row, column = by_pair if cell.hosts[1:] else by_host, (cell.case, cell.pipeline), hosts
         grid.columns[column] = None
         grid.rows.setdefault(row, {})[column] = cell
-    return [grid for grid in (by_host, by_pair, by_target) if grid.rows]
+    return [grid for grid in (by_host, by_pair, by_target, audited) if grid.rows]

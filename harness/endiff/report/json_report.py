@@ -28,6 +28,7 @@ KEYS: dict[type, tuple[str, ...]] = {
     Finding: (
         "constant", "type", "index", "expected", "actual", "kind", "count", "digest", "expected_bytes", "actual_bytes",
         "expected_values", "actual_values", "against", "line", "step", "stage", "cause", "basis", "alias",
+        "offset", "location",
     ),
     Alias: ("constant", "step", "digest", "kind", "index", "expected", "actual", "basis"),
 }  # fmt: skip

@@ -22,6 +22,8 @@ def counted(count: int, noun: str) -> str:
 
 
 def where(cell: Cell) -> str:
+    if not cell.hosts:  # an audit's
+        return cell.target or "its target"
     return " to ".join(cell.hosts) + (f" for {cell.target}" if cell.target else "")
 
 
@@ -62,7 +64,7 @@ def details(cell: Cell, most: int = MOST_FINDINGS) -> Iterator[tuple[str, str]]:
 
 
 def _finding(cell: Cell, finding: Finding) -> Iterator[tuple[str, str]]:
-    place = f"{cell.path}:{finding.line or cell.line}"
+    place = finding.location or f"{cell.path}:{finding.line or cell.line}"
     if finding.is_text:
         yield "", f"{place}: {finding.constant}, in {counted(finding.count, 'line')}"
         yield "there", f"{finding.expected}  (on {finding.against})"
