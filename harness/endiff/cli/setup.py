@@ -13,6 +13,7 @@ import click
 
 from endiff.errors import ToolchainError, UsageError, unknown_name
 from endiff.platforms import HOSTS, TARGETS, host_named, target_named
+from endiff.releases import DEFAULT, Feature, release_number, since
 
 if TYPE_CHECKING:
     from endiff.config.project import Config
@@ -24,7 +25,9 @@ DEFAULT_HOSTS = ("native", "s390x")
 
 def _tool_options(command: Callable[..., None]) -> Callable[..., None]:
     options = (
-        click.option("--mlir", type=click.IntRange(1), metavar="N", help="The MLIR release.  [default: 19]"),
+        click.option(
+            "--mlir", type=release_number, metavar="N", help=f"The MLIR release, or latest.  [default: {DEFAULT}]"
+        ),
         click.option("--toolchain", "toolchains", multiple=True, metavar="NAME", help="Use this built toolchain."),
         click.option("--runtime", type=click.Choice(["local", "docker"]), help="Where the tools run."),
     )
@@ -57,18 +60,23 @@ def _targets(names: Sequence[str], settings: "Config") -> list[str]:
 @click.command()
 @click.option("--host", "hosts", multiple=True, metavar="H", help=f"One of native, {', '.join(HOSTS)}.")
 @click.option("--target", "targets", multiple=True, metavar="T", help=f"One of {', '.join(TARGETS)}.")
+@click.option("--update", is_flag=True, help="Replace the release's tools if its sources now have another version.")
 @_tool_options
-def setup(hosts: tuple[str, ...], targets: tuple[str, ...], **flags: Any) -> None:
+def setup(hosts: tuple[str, ...], targets: tuple[str, ...], update: bool, **flags: Any) -> None:
     """Get the tools for hosts and targets, so that later runs need no network.
 
     The default hosts are native and s390x. `check` does the same by itself on first use.
     """
     from endiff.toolchains.once import in_parallel
     from endiff.toolchains.toolbox import open_toolbox
+    from endiff.toolchains.warm import warm_library
 
     settings = _settings(flags)
     host_names, target_names = _hosts(hosts, settings), _targets(targets, settings)
-    with _scratch() as scratch, open_toolbox(settings, scratch=scratch, inputs=()) as toolbox:
+    with (
+        _scratch() as scratch,
+        open_toolbox(settings, scratch=scratch, inputs=(), hosts=host_names, update=update) as toolbox,
+    ):
 
         def host(name: str) -> str:
             toolchain = toolbox.toolchain(name)
@@ -79,9 +87,13 @@ def setup(hosts: tuple[str, ...], targets: tuple[str, ...], **flags: Any) -> Non
             toolbox.c_compiler(name), toolbox.emulator(name), toolbox.llvm_tool("llc")
             return f"target {name}: llc, gcc and qemu"
 
+        def warm(name: str) -> str:
+            warm_library(toolbox, name, scratch)
+            return ""
+
         tasks = [partial(host, name) for name in host_names] + [partial(target, name) for name in target_names]
-        ready = in_parallel(tasks)
-    click.echo("\n".join(f"ready: {line}" for line in ready))
+        ready = in_parallel([*tasks, *(partial(warm, name) for name in host_names)])
+    click.echo("\n".join(f"ready: {line}" for line in ready if line))
 
 
 @click.command()
@@ -133,7 +145,9 @@ def exec_tool(
     inputs = [path for path in filter(os.path.isfile, named) if not path.is_relative_to(Path.cwd())]
     with (
         _scratch() as scratch,
-        open_toolbox(settings, scratch=scratch, inputs=inputs, outputs=[Path.cwd()]) as toolbox,
+        open_toolbox(
+            settings, scratch=scratch, inputs=inputs, outputs=[Path.cwd()], hosts=[host or "native"]
+        ) as toolbox,
     ):
         if target:
             program, first = _target_tool(toolbox, target, tool)
@@ -159,7 +173,10 @@ def _host_tool(
         raise ToolchainError(f"the host {name} has no {tool}", f"Name it under `tools: {name}:` in endiff.yaml.")
     flags = toolbox.krnl_model(name) if krnl_model else ()
     if flags is None:
-        raise ToolchainError(f"this mlir-opt for {name} cannot load the Krnl model", "Use Debian's MLIR 19.")
+        raise ToolchainError(
+            f"this mlir-opt for {name} cannot load the Krnl model",
+            f"Use the stock tools of MLIR {since(Feature.PLUGINS)} or later.",
+        )
     return tools[tool], flags
 
 
@@ -167,9 +184,9 @@ def _target_tool(toolbox: "Toolbox", target: str, tool: str) -> tuple["Program",
     platform = target_named(target)
     match tool:
         case "llc":
-            return toolbox.llvm_tool(tool), platform.llc_flags
+            return toolbox.llvm_tool(tool, "native"), platform.llc_flags
         case "opt":
-            return toolbox.llvm_tool(tool), [f"-mtriple={platform.triple}"]
+            return toolbox.llvm_tool(tool, "native"), [f"-mtriple={platform.triple}"]
         case "cc":
             return toolbox.c_compiler(target), ()
         case "run":

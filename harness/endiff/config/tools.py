@@ -1,15 +1,21 @@
 """The keys of endiff.yaml that say which tools to use and where to run them."""
 
+import re
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from endiff.config.cmake_projects import Project
 from endiff.config.fields import FilePath, HostAsWritten, OneOrMore, ToolName
 from endiff.config.yamlfile import Section
 from endiff.platforms import host_named
+from endiff.releases import DEFAULT, release_number
 
 MLIR_TOOLS = ("mlir-opt", "mlir-translate")
+ADDRESS = r"[a-z+]+:/[^\s\"']*"
+
+ReleaseNumber = Annotated[int, BeforeValidator(release_number)]  # may be written `latest`
+_Word = Annotated[str, Field(pattern=r"^\w[\w.+/-]*$")]
 
 
 class HostTools(Section):
@@ -40,11 +46,29 @@ class Image(Section):
         return {"image": data} if isinstance(data, str) else data
 
 
+class Repository(Section):
+    """An apt repository that has one release, in packages that are named as Debian's are."""
+
+    url: str
+    suite: _Word
+    key: FilePath
+    component: _Word = "main"
+    base: _Word = "bookworm"  # the Debian suite that has what its packages depend on
+
+    @field_validator("url")
+    @classmethod
+    def _is_an_address(cls, url: str) -> str:
+        if not re.fullmatch(ADDRESS, url):
+            raise ValueError("write the address as in apt's sources, such as https://HOST/bookworm")
+        return url
+
+
 class ToolSettings(Section):
-    mlir: int = Field(default=19, ge=1)
+    mlir: ReleaseNumber = DEFAULT
     runtime: Literal["local", "docker"] = "local"
     toolchains: Annotated[tuple[str, ...], OneOrMore] = ()
     mirror: str | None = None
+    repositories: dict[ReleaseNumber, Repository] = Field(default_factory=dict)
     base_image: str | None = None
     tools: dict[HostAsWritten, HostTools] = Field(default_factory=dict)
     images: dict[HostAsWritten, Image] = Field(default_factory=dict)

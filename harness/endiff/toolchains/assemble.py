@@ -30,6 +30,15 @@ class ToolSources:
     scratch: Path
 
 
+def uses_stock(settings: ToolSettings, host: Platform) -> bool:
+    """Whether the host's toolchain starts from packaged tools."""
+    has_image = settings.runtime == "docker" and settings.image_of(host.name)
+    has_own = set(MLIR_TOOLS) <= set(settings.tools_of(host.name).programs)
+    picked = [built for built in all_built() if built.name in settings.toolchains] if settings.toolchains else []
+    has_built = any(built.host == host.name for built in picked)
+    return bool(host.debian) and not (has_image or has_own or has_built)
+
+
 def assemble(sources: ToolSources, host: Platform) -> tuple[Toolchain, Built | None]:
     """The toolchain, and the build that its `mlir-opt` comes from, if it does."""
     own = sources.settings.tools_of(host.name).programs
@@ -84,14 +93,15 @@ def _from_build(sources: ToolSources, host: Platform, built: Built) -> Toolchain
 def _examined(
     sources: ToolSources, host: Platform, tools: Mapping[str, Program], paths: Mapping[str, Path]
 ) -> dict[str, Examined]:
-    def examine(name: str) -> Examined:
-        program, path = tools[name], paths[name]
-        if is_script(path):
-            return examine_script(program, str(path), host, sources.scratch)
-        version = remembered(("version", program.digest), lambda: llvm_version(program, str(path), sources.scratch))
-        return Examined(version, proved=True)  # `file_program` has read its ELF header
+    tasks = [partial(examine_file, sources, host, tools[name], path) for name, path in paths.items()]
+    return dict(zip(paths, in_parallel(tasks), strict=True))
 
-    return dict(zip(paths, in_parallel([partial(examine, name) for name in paths]), strict=True))
+
+def examine_file(sources: ToolSources, host: Platform, program: Program, path: Path) -> Examined:
+    if is_script(path):
+        return examine_script(program, str(path), host, sources.scratch)
+    version = remembered(("version", program.digest), lambda: llvm_version(program, str(path), sources.scratch))
+    return Examined(version, proved=True)  # `file_program` has read its ELF header
 
 
 def _with_tools(base: Toolchain, tools: Mapping[str, Program], supplier: Supplier) -> Toolchain:

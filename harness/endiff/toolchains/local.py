@@ -8,14 +8,15 @@ from pathlib import Path
 from endiff.errors import ToolchainError
 from endiff.launch.command import Program
 from endiff.platforms import Platform, native
+from endiff.progress import step
 from endiff.toolchains.built.registry import Built
 from endiff.toolchains.debian import recipes
-from endiff.toolchains.debian.mirror import SUITE
-from endiff.toolchains.debian.trees import Debian, upstream_version
+from endiff.toolchains.debian.trees import Debian
+from endiff.toolchains.debian.versions import upstream_version
 from endiff.toolchains.files import file_program
 from endiff.toolchains.model import Packages, Supplier, Toolchain
 from endiff.toolchains.runtime import Place
-from endiff.toolchains.stock import HOST_TOOLS, library_substitutions, with_both_runners
+from endiff.toolchains.stock import HOST_TOOLS, PARSE_FIRST, library_substitutions, with_both_runners
 from endiff.toolchains.store import digest_of
 
 
@@ -28,20 +29,29 @@ class LocalRuntime:
 
     def stock(self, host: Platform) -> Toolchain:
         recipe = recipes.mlir_tree(host, self._mlir)
-        tree, *_ = self._debian.trees(recipe, *[recipes.qemu_tree()] * (host != native()))
+        emulators = [] if host == native() else [recipes.qemu_tree()]
+        tree, *_ = self._debian.trees(recipe, *emulators)
         names = [name for name in HOST_TOOLS if recipes.llvm_program(tree.root, self._mlir, name).exists()]
-        tools = with_both_runners({name: self._llvm_program(host, name) for name in names})
-        packages = Packages((SUITE,), tree.facts[recipe.packages[0]])
+        tools = with_both_runners({name: self._llvm_program(host, name, self._mlir) for name in names})
+        source = self._debian.release(self._mlir).source(tree.facts["suite"])
+        packages = Packages(source.suites, tree.facts["version"])
         return Toolchain(
             name=f"debian-{self._mlir}",
             host=host.name,
             version=upstream_version(packages.version),
             tools=tools,
-            origin=f"Debian {SUITE}",
+            origin=f"{source.title}, {packages.version}",
             substitutions=library_substitutions(str(recipes.runner_libraries(tree.root, self._mlir)), os.path.isfile),
             suppliers=dict.fromkeys(tools, Supplier.STOCK),
             packages=packages,
         )
+
+    def update(self) -> None:
+        with step(f"Looking for a newer MLIR {self._mlir}") as report:
+            self._debian.release(self._mlir).choose(recipes.mlir_tree(native(), self._mlir).need, report)
+
+    def forget(self) -> None:
+        pass
 
     def team_image(self, host: Platform) -> None:
         return None
@@ -64,8 +74,8 @@ class LocalRuntime:
         include = ("-isystem", str(headers.root / f"usr/lib/llvm-{self._mlir}/include"))
         return replace(compiler, argv=(*compiler.argv, *include), digest=digest_of(compiler.digest, headers.digest))
 
-    def llvm_tool(self, name: str) -> Program:
-        return self._llvm_program(native(), name)
+    def llvm_tool(self, name: str, mlir: int) -> Program:
+        return self._llvm_program(native(), name, mlir)
 
     def c_compiler(self, target: Platform) -> Program:
         return compiler_program(self._debian, target, "gcc")
@@ -75,11 +85,13 @@ class LocalRuntime:
         argv = (str(tree.root / "usr/bin" / target.qemu), *target.qemu_flags)
         return Program(argv, self._debian.launcher, digest_of(tree.digest, target.qemu, *target.qemu_flags))
 
-    def _llvm_program(self, host: Platform, name: str) -> Program:
-        tree, place = self._debian.tree(recipes.mlir_tree(host, self._mlir)), self.place(host)
-        argv = recipes.through_loader(tree.root, host, recipes.llvm_program(tree.root, self._mlir, name))
+    def _llvm_program(self, host: Platform, name: str, mlir: int) -> Program:
+        tree, place = self._debian.tree(recipes.mlir_tree(host, mlir)), self.place(host)
+        argv = recipes.through_loader(tree.root, host, recipes.llvm_program(tree.root, mlir, name))
         argv = (place.qemu, *argv) if place.qemu else argv
-        return Program(argv, place.launcher, digest_of(tree.digest, place.digest, name))
+        return Program(
+            argv, place.launcher, digest_of(tree.digest, place.digest, name), parses_first=name in PARSE_FIRST
+        )
 
 
 def default_sysroot(debian: Debian, host: Platform, mlir: int) -> Path:

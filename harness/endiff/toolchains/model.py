@@ -36,7 +36,7 @@ class Toolchain:
     host: str
     version: str  # of MLIR, such as "19.1.7"
     tools: Mapping[str, Program]  # by the name that a RUN line uses
-    origin: str  # for people only: "Debian bookworm", "built from /src/llvm-project"
+    origin: str  # for people only: "Debian sid, 1:23.1.4-2", "built from /src/llvm-project"
     revision: str = ""  # of the source, where it was built from one
     dirty: bool = False
     slim: bool = False  # holds only some dialects, passes and translations
@@ -60,8 +60,14 @@ class Toolbox(Protocol):
     def krnl_model(self, host: str) -> tuple[str, ...] | None:
         """The flags that give this host's `mlir-opt` the Krnl model; None where it cannot have it."""
 
-    def llvm_tool(self, name: str) -> Program:
-        """A tool of this machine: `llc` or `opt` with every target, `FileCheck`, `split-file` and their like."""
+    def llvm_tool(self, name: str, host: str | None = None) -> Program:
+        """A tool of this machine, such as `llc` or `FileCheck`: the user's own, or one that suits the host's tools."""
+
+    def too_old(self, name: str, host: str) -> str:
+        """Why that tool cannot be expected to read what the host's tools write; empty if it can."""
+
+    def forget(self) -> None:
+        """Look at the tools afresh, as a new run would, but keep the processes that are running."""
 
     def c_compiler(self, target: str) -> Program:
         """A gcc for the target, with the flags that select it. It can compile and link statically."""

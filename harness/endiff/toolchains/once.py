@@ -32,6 +32,11 @@ class Once:
             result: T = self._results[key]
             return result
 
+    def forget(self) -> None:
+        """Call it between runs, while no thread is asking."""
+        self._results.clear()
+        self._errors.clear()
+
 
 def in_parallel(tasks: Sequence[Callable[[], T]], workers: int = 4) -> list[T]:
     """The results, in order. On Ctrl-C it does not wait: closing the launcher is what ends the threads."""

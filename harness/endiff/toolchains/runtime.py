@@ -24,6 +24,12 @@ class Runtime(Protocol):
     def stock(self, host: Platform) -> Toolchain:
         """Debian's `mlir-opt` and `mlir-translate`."""
 
+    def update(self) -> None:
+        """From now on, use the stock tools that the release's sources have today."""
+
+    def forget(self) -> None:
+        """Drop what was found out about tools, and keep the launchers."""
+
     def team_image(self, host: Platform) -> Toolchain | None:
         """The tools in the image that endiff.yaml names for the host, if this runtime uses images."""
 
@@ -38,7 +44,8 @@ class Runtime(Protocol):
     def plugin_compiler(self, host: Platform, folders: Sequence[Path]) -> Program:
         """A g++ for the host that finds the headers of the stock tools, and can write to `folders`."""
 
-    def llvm_tool(self, name: str) -> Program: ...
+    def llvm_tool(self, name: str, mlir: int) -> Program:
+        """A stock tool of this machine."""
 
     def c_compiler(self, target: Platform) -> Program: ...
 

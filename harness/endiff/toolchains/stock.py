@@ -4,15 +4,17 @@ from collections.abc import Callable, Mapping
 
 from endiff.config.tools import MLIR_TOOLS
 from endiff.launch.command import Program
+from endiff.releases import RUNNERS as RUNNERS
 
 LLVM_TOOLS = ("llc", "opt", "llvm-as", "llvm-dis")
-RUNNERS = ("mlir-runner", "mlir-cpu-runner")  # one tool, renamed in MLIR 20
 # Not every release has these. mlir-reduce is left out because it starts scripts that a test names.
 SMALL_TOOLS = (
     "mlir-transform-opt", "mlir-query", "mlir-rewrite", "mlir-tblgen", "mlir-pdll",
-    "mlir-linalg-ods-yaml-gen", "mlir-irdl-to-cpp", "tblgen-to-irdl", "llvm-strings",
+    "mlir-linalg-ods-yaml-gen", "mlir-irdl-to-cpp", "tblgen-to-irdl", "llvm-strings", "yaml2obj", "lli",
 )  # fmt: skip
 HOST_TOOLS = (*MLIR_TOOLS, *LLVM_TOOLS, *RUNNERS, *SMALL_TOOLS)
+# These read nothing before their options, so a warm process may start each command from that point.
+PARSE_FIRST = (*MLIR_TOOLS, "opt", "llc")
 TEST_TOOLS = ("FileCheck", "split-file", "count")  # they only read text, so only this machine's are kept
 
 # `%mlir_runner_utils` is the path of libmlir_runner_utils.so, as in upstream's mlir/test/lit.cfg.py.

@@ -96,18 +96,31 @@ class Store:
                 write_whole(root / MANIFEST, json.dumps(manifest).encode())
         return entry
 
-    def install(self, name: str, make: Callable[[Path], Mapping[str, str]]) -> Entry:
+    def facts(self, name: str) -> Mapping[str, str]:
+        """What the entry's maker recorded, whether or not its files are sound."""
+        try:
+            return dict(json.loads((self.folder(name) / MANIFEST).read_bytes())["facts"])
+        except (OSError, ValueError, LookupError, TypeError):
+            return {}
+
+    def install(
+        self,
+        name: str,
+        make: Callable[[Path], Mapping[str, str]],
+        is_current: Callable[[Entry], bool] = lambda entry: True,
+    ) -> Entry:
         """The entry. If need be, `make` fills an empty folder and returns the facts."""
-        if entry := self.find(name):
+        if (entry := self.find(name)) and is_current(entry):
             return entry
         root = self.folder(name)
         if self.examining:
-            damaged = os.access(root, os.F_OK)
-            raise NotSetUp(f"{name} is {'damaged' if damaged else 'not in the cache'}", damaged=damaged)
+            damaged = not entry and os.access(root, os.F_OK)
+            state = "out of date" if entry else "damaged" if damaged else "not in the cache"
+            raise NotSetUp(f"{name} is {state}", damaged=damaged)
         with self.writing(), self.locked(name):
-            if entry := self.find(name):
+            if (entry := self.find(name)) and is_current(entry):
                 return entry
-            if root.exists():
+            if not entry and root.exists():
                 say(f"{root} is damaged or out of date; making it again")
             with self.draft() as draft:
                 (draft / "new").mkdir()

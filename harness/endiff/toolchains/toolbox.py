@@ -7,13 +7,14 @@ from pathlib import Path
 from endiff.config.tools import ToolSettings
 from endiff.errors import UsageError, unknown_name
 from endiff.launch.command import Program
-from endiff.platforms import Platform, host_named, target_named
-from endiff.toolchains.assemble import ToolSources, assemble
+from endiff.platforms import HOSTS, Platform, host_named, target_named
+from endiff.toolchains.assemble import ToolSources, assemble, uses_stock
 from endiff.toolchains.built.registry import Built
 from endiff.toolchains.debian.trees import open_debian
 from endiff.toolchains.krnl import plugin_flags
 from endiff.toolchains.local import LocalRuntime
 from endiff.toolchains.model import Toolbox, Toolchain
+from endiff.toolchains.native_tools import NativeTool, native_tool
 from endiff.toolchains.once import Once
 from endiff.toolchains.runtime import Runtime
 from endiff.toolchains.stock import LLVM_TOOLS, TEST_TOOLS
@@ -27,13 +28,18 @@ def open_toolbox(
     inputs: Sequence[Path],
     outputs: Sequence[Path] = (),
     examining: bool = False,
+    hosts: Sequence[str] = ("native", "s390x"),
+    update: bool = False,
 ) -> Iterator[Toolbox]:
     """Tools can write to `scratch` and `outputs`, and read `inputs`. Leaving the block kills all that runs.
 
-    A toolbox that is `examining` sets nothing up: it raises `NotSetUp` instead.
+    A toolbox that is `examining` sets nothing up: it raises `NotSetUp` instead. `hosts` are those that
+    will be asked for: nothing large is fetched for one unless the others can be had too. With `update`, stock
+    tools are replaced if their sources now have another version.
     """
     with ExitStack() as stack:
-        debian = stack.enter_context(open_debian(settings.mirror, examining))
+        stock = [host for host in map(host_named, hosts) if uses_stock(settings, host)]
+        debian = stack.enter_context(open_debian(settings.mirror, examining, settings.repositories, stock))
         runtime: Runtime
         if settings.runtime == "docker":
             from endiff.toolchains.containers.runtime import open_docker
@@ -41,6 +47,8 @@ def open_toolbox(
             runtime = stack.enter_context(open_docker(settings, debian, [scratch, *outputs], inputs))
         else:
             runtime = LocalRuntime(debian, settings.mlir)
+        if update:
+            runtime.update()
         yield _Toolbox(ToolSources(settings, debian, runtime, scratch))
 
 
@@ -57,16 +65,29 @@ class _Toolbox:
         platform = host_named(host)
         return self._once(("krnl", platform), lambda: self._krnl_model(platform))
 
-    def llvm_tool(self, name: str) -> Program:
+    def llvm_tool(self, name: str, host: str | None = None) -> Program:
         if name not in (*LLVM_TOOLS, *TEST_TOOLS):
             raise UsageError(unknown_name("LLVM tool", name, (*LLVM_TOOLS, *TEST_TOOLS)))
-        return self._once(("llvm", name), lambda: self._runtime.llvm_tool(name))
+        return self._llvm_tool(name, host).program
+
+    def too_old(self, name: str, host: str) -> str:
+        return self._llvm_tool(name, host).too_old_for(self.toolchain(host))
+
+    def forget(self) -> None:
+        self._once.forget()
+        self._sources.debian.forget()
+        self._runtime.forget()
 
     def c_compiler(self, target: str) -> Program:
-        return self._once(("cc", target), lambda: self._runtime.c_compiler(target_named(target)))
+        platform = HOSTS.get(target) or target_named(target)  # a host needs one for the library of its warm tools
+        return self._once(("cc", target), lambda: self._runtime.c_compiler(platform))
 
     def emulator(self, target: str) -> Program:
         return self._once(("qemu", target), lambda: self._runtime.emulator(target_named(target)))
+
+    def _llvm_tool(self, name: str, host: str | None) -> NativeTool:
+        mlir = self.toolchain(host).mlir if host else self._sources.settings.mlir
+        return self._once(("llvm", name, mlir), lambda: native_tool(self._sources, name, mlir))
 
     def _assembled(self, host: Platform) -> tuple[Toolchain, Built | None]:
         return self._once(("toolchain", host), lambda: assemble(self._sources, host))

@@ -10,7 +10,7 @@ from endiff.platforms import native
 from endiff.progress import say, step
 from endiff.toolchains.debian.mirror import SUITE
 from endiff.toolchains.debian.recipes import architecture
-from endiff.toolchains.debian.trees import Debian
+from endiff.toolchains.debian.trees import Debian, Tree
 
 OFFICIAL = f"debian:{SUITE}-slim"
 MADE = f"endiff-base:{SUITE}"
@@ -46,7 +46,8 @@ def make_base(engine: DockerDaemon, debian: Debian, tag: str = MADE) -> None:
     ):
         root, packages = context / "root", context / "packages"
         packages.mkdir()
-        debian.extract(debian.apt.download(architecture(native()), _PACKAGES, packages, report), root, report)
+        recipe = Tree("base", "the packages of a base image", architecture(native()), _PACKAGES)
+        debian.extract(debian.download(recipe, packages, report)[1], root, report)
         _merge_usr(root)
         (root / "etc/apt/sources.list").write_text(f"deb {debian.apt.mirror().main} {SUITE} main\n")
         (root / "etc/dpkg/dpkg.cfg.d/no-sync").write_text("force-unsafe-io\n")

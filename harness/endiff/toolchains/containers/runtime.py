@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from endiff.config.tools import ToolSettings
@@ -15,14 +16,15 @@ from endiff.toolchains.built.registry import Built
 from endiff.toolchains.containers import images
 from endiff.toolchains.debian.mirror import SUITE
 from endiff.toolchains.debian.recipes import compiler_driver
-from endiff.toolchains.debian.trees import Debian, upstream_version
+from endiff.toolchains.debian.trees import Debian
+from endiff.toolchains.debian.versions import upstream_version
 from endiff.toolchains.files import capture, file_program, remembered
 from endiff.toolchains.local import default_sysroot
 from endiff.toolchains.model import Packages, Supplier, Toolchain
 from endiff.toolchains.once import Once, in_parallel
 from endiff.toolchains.probe import examine_script
 from endiff.toolchains.runtime import Place
-from endiff.toolchains.stock import HOST_TOOLS, library_substitutions, with_both_runners
+from endiff.toolchains.stock import HOST_TOOLS, PARSE_FIRST, library_substitutions, with_both_runners
 from endiff.toolchains.store import digest_of
 
 HOME = "/usr/lib/endiff"  # of the tools in a runtime image
@@ -53,7 +55,7 @@ class DockerRuntime:
         tag = self._images.built(images.runtime_recipe(host, self._settings.mlir))
         version, *files = self._contents(tag)
         tools = with_both_runners(
-            {name: self._program(tag, name) for name in HOST_TOOLS if f"{HOME}/bin/{name}" in files}
+            {name: self._stock_program(tag, name) for name in HOST_TOOLS if f"{HOME}/bin/{name}" in files}
         )
         return Toolchain(
             name=f"debian-{self._settings.mlir}",
@@ -65,6 +67,12 @@ class DockerRuntime:
             suppliers=dict.fromkeys(tools, Supplier.STOCK),
             packages=Packages((SUITE,), version),
         )
+
+    def update(self) -> None:
+        raise ToolchainError("the docker runtime cannot update its images yet", "Remove them with `docker rmi`.")
+
+    def forget(self) -> None:
+        self._images = images.Images(self._engine, self._debian, self._settings)
 
     def team_image(self, host: Platform) -> Toolchain | None:
         if not (image := self._settings.image_of(host.name)):
@@ -107,8 +115,8 @@ class DockerRuntime:
         argv = (f"/{compiler_driver(host, 'g++')}", "-isystem", "/headers")
         return Program(argv, self._launcher(tag, writable=tuple(folders)), self._images.identity(tag))
 
-    def llvm_tool(self, name: str) -> Program:
-        return self._program(self._images.built(images.runtime_recipe(native(), self._settings.mlir)), name)
+    def llvm_tool(self, name: str, mlir: int) -> Program:
+        return self._stock_program(self._images.built(images.runtime_recipe(native(), mlir)), name)
 
     def c_compiler(self, target: Platform) -> Program:
         tag = self._images.built(images.compiler_recipe(target))
@@ -128,6 +136,9 @@ class DockerRuntime:
             return text
 
         return remembered(("contents", reader.digest), read).splitlines()
+
+    def _stock_program(self, image: str, name: str) -> Program:
+        return replace(self._program(image, name), parses_first=name in PARSE_FIRST)
 
     def _program(self, image: str, *argv: str) -> Program:
         digest = digest_of(self._images.identity(image), *argv)

@@ -1,17 +1,22 @@
-"""A private apt for each architecture. apt resolves packages and checks signatures and hashes."""
+"""A private apt for each source and architecture. apt resolves packages and checks signatures and hashes."""
 
 import re
 import shutil
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote
 
-from endiff.errors import ToolchainError
+from endiff.errors import ToolchainError, UsageError
 from endiff.launch.system import Finished, run_job
 from endiff.progress import ShowProgress
-from endiff.toolchains.debian.mirror import ADVICE, SUITE, Mirror, find_mirror, keyrings
+from endiff.toolchains.debian.mirror import ADVICE, Mirror, find_mirror, keyrings, without_password
+from endiff.toolchains.debian.sources import Source
 from endiff.toolchains.once import Once
 from endiff.toolchains.store import Store
 
+_HELPER = "/usr/lib/apt/apt-helper"
+_SOURCES = "source"  # stands for an architecture, in the lists of source packages
 # How this machine reaches the network and regards its clock carries over; what it trusts does not.
 _INHERITED = re.compile(r"Acquire::(https?::|Check-Valid-Until |Check-Date |ForceIPv)", re.IGNORECASE)
 _SETTINGS = """
@@ -26,12 +31,36 @@ APT::Install-Recommends "false"; APT::Sandbox::User "root"; APT::Update::Error-M
 Acquire::Languages "none"; Acquire::Retries "2"; Acquire::Retries::Delay "false"; Acquire::http::Timeout "30";
 Debug::NoLocking "true";
 """
-_ABSENT_ADVICE = "It has MLIR 16 and 19. `endiff build` makes other tools from source."
-_NO_COMPILER_ADVICE = "Leave that target or host out on this machine, or use an x86-64 one."
+_NOT_SERVED = re.compile(r"^E: Failed to fetch (\S+) +(40[34]|410|File not found)")
+_NOT_SIGNED = re.compile("not signed|signatures? (couldn't|were invalid|verification)|NO_PUBKEY|BADSIG")
+_ALTERED = re.compile("Hash Sum mismatch|unexpected size|Hashes of expected")
+_FULL = re.compile("No space left|enough free space|quota exceeded")
 
 
 class NoSuchPackage(ToolchainError):
-    """The archive is sound, but does not have the package for this architecture."""
+    """The mirror answers, but none of the sources has what is needed."""
+
+
+class Unavailable(ToolchainError):
+    """This source cannot supply the files, though another may."""
+
+
+class Unsigned(Unavailable):
+    """The source is there, but no trusted key vouches for it."""
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    version: str
+    address: str
+
+
+@dataclass(frozen=True)
+class Tarball:
+    version: str
+    address: str
+    sha256: str
 
 
 class Apt:
@@ -42,6 +71,9 @@ class Apt:
         self._setting = mirror
         self._once = Once()
 
+    def forget(self) -> None:
+        self._once.forget()
+
     def mirror(self) -> Mirror:
         if missing := [name for name in ("apt-get", "apt-config", "dpkg-deb") if not shutil.which(name)]:
             raise ToolchainError(
@@ -50,84 +82,124 @@ class Apt:
             )
         return self._once("mirror", lambda: find_mirror(self.store, self._setting))
 
+    def resolve(self, source: Source, architecture: str, names: Sequence[str], dependencies: bool) -> list[Package]:
+        """The packages as the source's signed index lists them."""
+        lists = self._lists(source, architecture)
+        action = ["install", "--yes"] if dependencies else ["download"]
+        # apt passes over a suite such as trixie-backports unless it is asked for.
+        preferred = ["--target-release", source.suite] if len(source.suites) > 1 else []
+        job = self._run(lists, ["apt-get", "-q", *action, "--print-uris", *preferred, *names], lists)
+        if job.status:
+            self._require_room(job)
+            problem = next((line[3:] for line in job.lines if line.startswith("E: ")), job.tail(2))
+            raise Unavailable(f"for {architecture}: {problem}")
+        rows = filter(None, (re.match(r"'(\S+)' ([^_\s]+)_([^_\s]+)_", line) for line in job.lines))
+        return [Package(row[2], unquote(row[3]), row[1]) for row in rows]
+
+    def require_served(self, source: Source, architecture: str, addresses: Sequence[str]) -> None:
+        """An index can list files that are gone. Told to expect one byte, apt gives a file up at its header."""
+        with self.store.draft() as folder:
+            files = [word for at, each in enumerate(addresses) for word in (each, str(at), "Checksum-FileSize:1")]
+            argv = [_HELPER, "-q", "-o", "Acquire::Retries=0", "download-file", *files]
+            job = self._run(self._lists(source, architecture), argv, folder)
+        if gone := [found[1] for line in job.lines if (found := _NOT_SERVED.match(line))]:
+            raise Unavailable(f"the mirror lacks a file that it lists: {unquote(gone[0].rpartition('/')[2])}")
+
     def download(
-        self,
-        architecture: str,
-        packages: Sequence[str],
-        folder: Path,
-        report: ShowProgress,
-        dependencies: bool = True,
+        self, source: Source, architecture: str, packages: Sequence[Package], folder: Path, report: ShowProgress
     ) -> list[Path]:
         """Put the packages' files in `folder`."""
-        (folder / "partial").mkdir()
-        install = ["install", "--download-only", "--yes", "-o", f"Dir::Cache::archives={folder}"]
-        words = [*(install if dependencies else ["download"]), *packages]
-        try:
-            self._fetch(architecture, "main", words, folder, report)
-        except NoSuchPackage as missing:
-            try:
-                self._lists(architecture, "security", report)
-            except ToolchainError:
-                raise missing from None
-            self._fetch(architecture, "security", words, folder, report)
+        argv = ["apt-get", "-q", "-o", "APT::Status-Fd=1", "download", *(f"{p.name}={p.version}" for p in packages)]
+        self._require(source, self._run(self._lists(source, architecture), argv, folder, report))
         return sorted(folder.glob("*.deb"))
 
-    def download_source(self, package: str, folder: Path, report: ShowProgress) -> None:
-        """Put the files of a source package in `folder`, still packed."""
-        self._fetch("amd64", "source", ["source", "--download-only", package], folder, report)
+    def tarballs(self, source: Source, package: str) -> list[Tarball]:
+        """Upstream's own archive in each version of a source package, the newest first."""
+        lists = self._lists(source, _SOURCES)
+        text = "\n".join(self._run(lists, ["apt-cache", "showsrc", "--only-source", package], lists).lines)
+        found = []
+        for record in text.split("\n\n"):
+            fields = dict(re.findall(r"^(Version|Directory): (\S+)$", record, re.MULTILINE))
+            if file := re.search(r"^ ([0-9a-f]{64}) \d+ (\S+\.orig\.tar\.\w+)$", record, re.MULTILINE):
+                address = f"{source.address(self.mirror())}/{fields['Directory']}/{file[2]}"
+                found.append(Tarball(fields["Version"], address, file[1]))
+        return sorted(found, key=lambda each: [*map(int, re.findall(r"\d+", each.version))], reverse=True)
 
-    def _fetch(self, architecture: str, kind: str, words: list[str], folder: Path, report: ShowProgress) -> None:
-        job = self._apt_get(self._lists(architecture, kind, report), words, folder, report, "downloading")
-        absent = r"E: (Unable to locate|Unable to find|Package .* has no installation|Can't select)"
-        if problem := next((line for line in job.lines if re.match(absent, line)), None):
-            advice = _NO_COMPILER_ADVICE if "-linux-gnu" in problem else _ABSENT_ADVICE
-            raise NoSuchPackage(f"Debian {SUITE} for {architecture}: {problem[3:]}", advice)
-        self._require(job)
+    def download_tarball(self, source: Source, tarball: Tarball, folder: Path, report: ShowProgress) -> None:
+        self.require_served(source, _SOURCES, [tarball.address])
+        file = [tarball.address, tarball.address.rpartition("/")[2], f"SHA256:{tarball.sha256}"]
+        argv = [_HELPER, "-q", "-o", "APT::Status-Fd=1", "download-file", *file]
+        self._require(source, self._run(self._lists(source, _SOURCES), argv, folder, report))
 
-    def _lists(self, architecture: str, kind: str, report: ShowProgress) -> Path:
-        report("reading package lists")
-        return self._once((architecture, kind), lambda: self._update(architecture, kind, report))
+    def _lists(self, source: Source, architecture: str) -> Path:
+        return self._once((source, architecture), lambda: self._update(source, architecture))
 
-    def _update(self, architecture: str, kind: str, report: ShowProgress) -> Path:
+    def _update(self, source: Source, architecture: str) -> Path:
+        folder = self._configured(source, architecture)
+        job = self._run(folder, ["apt-get", "-q", "update"], folder)
+        self._require_room(job)
+        if job.status and any("does not have a Release file" in line for line in job.lines):
+            raise Unavailable("the mirror does not have this suite")
+        if job.status and _NOT_SIGNED.search("\n".join(job.lines)):
+            raise Unsigned("it is not signed by a key that endiff trusts")
+        if job.status and any("is expired" in line for line in job.lines):
+            raise Unavailable("the mirror's copy of it has expired")
+        if not any(map(_NOT_SERVED.match, job.lines)):
+            self._require(source, job)
+        # An update succeeds where the suite has dropped the architecture.
+        index = "Sources" if architecture == _SOURCES else f"binary-{architecture}_Packages"
+        if job.status or not any(folder.glob(f"lists/*_{index}*")):
+            raise Unavailable(f"it has no {architecture} packages")
+        return folder
+
+    def _configured(self, source: Source, architecture: str) -> Path:
         mirror, folder = self.mirror(), self.store.work_folder()
         for name in ("empty", "keys", "lists/partial", "archives/partial"):
             (folder / name).mkdir(parents=True)
         for number, keyring in enumerate(keyrings()):
-            armoured = keyring.read_bytes().startswith(b"-----")
-            shutil.copyfile(keyring, folder / "keys" / f"{number}.{'asc' if armoured else 'gpg'}")
-        sources = [f"{'deb-src' if kind == 'source' else 'deb'} {mirror.main} {SUITE} main\n"]
-        if kind == "security":
-            sources.append(f"deb {mirror.security} {SUITE}-security main\n")
+            _copy_key(keyring, folder / "keys" / str(number))
+        lines = source.lines(mirror, _copy_key(source.repository.key, folder / "key") if source.repository else None)
+        lines = [f"deb-src {lines[-1]}\n"] if architecture == _SOURCES else [f"deb {line}\n" for line in lines]
         inherited = filter(_INHERITED.match, run_job(self.store.launcher, ["apt-config", "dump"]).lines)
-        settings = _SETTINGS.format(folder=folder, architecture=architecture) + "\n".join([*inherited, ""])
-        (folder / "apt.conf").write_text(settings)
-        (folder / "sources.list").write_text("".join(sources))
+        settings = _SETTINGS.format(folder=folder, architecture="amd64" if architecture == _SOURCES else architecture)
+        (folder / "apt.conf").write_text(settings + "\n".join([*inherited, ""]))
+        (folder / "sources.list").write_text("".join(lines))
         (folder / "status").touch()
-        self._require(self._apt_get(folder, ["update"], folder, report, "reading package lists"))
         return folder
 
-    def _apt_get(self, lists: Path, words: list[str], cwd: Path, report: ShowProgress, note: str) -> Finished:
+    def _run(self, lists: Path, argv: list[str], cwd: Path, report: ShowProgress | None = None) -> Finished:
         def follow(line: str) -> None:
-            if status := re.match(r"dlstatus:\d+:([\d.]+):", line):
-                report(note, float(status[1]), 100)
+            if report and (status := re.match(r"dlstatus:\d+:([\d.]+):", line)):
+                report("downloading", float(status[1]), 100)
 
-        argv = ["apt-get", "-q", "-o", "APT::Status-Fd=1", *words]
-        env = {"APT_CONFIG": str(lists / "apt.conf")}
-        return run_job(self.store.launcher, argv, cwd=cwd, env=env, on_line=follow)
+        return run_job(self.store.launcher, argv, cwd=cwd, env={"APT_CONFIG": str(lists / "apt.conf")}, on_line=follow)
 
-    def _require(self, job: Finished) -> None:
+    def _require_room(self, job: Finished) -> None:
+        if job.status and _FULL.search("\n".join(job.lines)):
+            raise self.store.full()
+
+    def _require(self, source: Source, job: Finished) -> None:
+        """A mirror that is down or damaged is no reason to settle for a less stable source."""
         if job.status == 0:
             return
-        text = "\n".join(job.lines)
-        if re.search("No space left|enough free space|quota exceeded", text):
-            raise self.store.full()
-        problems = [line for line in job.lines if line.startswith(("E: ", "W: GPG"))] or job.lines[-3:]
-        if re.search("Hash Sum mismatch|unexpected size|Hashes of expected", text):
-            cause = "served a file that is cut or altered"
-        elif re.search("not signed|signatures? (couldn't|were invalid|verification)|NO_PUBKEY|BADSIG", text):
-            cause = "is not signed by a key that endiff trusts"
-        else:
-            cause = "cannot be reached, or lacks a file"
-        address = re.sub(r"//[^/@]*@", "//", self.mirror().main)
-        detail = "".join(f"\n  {line}" for line in problems[:4])
-        raise ToolchainError(f"the Debian mirror {address} {cause}{detail}", f"Try again, or use another. {ADVICE}")
+        self._require_room(job)
+        altered = _ALTERED.search("\n".join(job.lines))
+        cause = "served a file that is cut or altered" if altered else "cannot be reached, or lacks a file"
+        problems = [line for line in job.lines if line.startswith("E: ")] or job.lines[-3:]
+        detail = without_password("".join(f"\n  {line}" for line in problems[:4]))
+        where = f"the Debian mirror {without_password(self.mirror().main)}"
+        if source.repository:
+            where = f"the repository {source.title}, or {where},"
+        raise ToolchainError(f"{where} {cause}{detail}", f"Try again, or use another. {ADVICE}")
+
+
+def _copy_key(key: Path, stem: Path) -> Path:
+    """apt tells the two forms of a key by the file's ending, which people rarely get right."""
+    try:
+        data = key.read_bytes()
+    except OSError as error:
+        raise UsageError(f"cannot read the key {key}: {error.strerror}") from None
+    start = data.find(b"-----BEGIN PGP")
+    copy = stem.with_suffix(".asc" if start >= 0 else ".gpg")
+    copy.write_bytes(data[start:].replace(b"\r\n", b"\n") if start >= 0 else data)
+    return copy

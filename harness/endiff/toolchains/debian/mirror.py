@@ -6,16 +6,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from endiff.config.tools import ADDRESS
 from endiff.errors import ToolchainError, UsageError
 from endiff.launch.system import run_job
 from endiff.toolchains.store import Store
 
-SUITE = "bookworm"
+SUITE = "bookworm"  # of qemu, the compilers and the base image, whatever the release of MLIR
 ADVICE = "Name a Debian mirror in ENDIFF_MIRROR, or as `mirror:` in endiff.yaml."
 
-# Debian's public keys for the suite, exported from its debian-archive-keyring package. Other distributions
-# either do not install that package or, like Ubuntu 22.04, have one that is older than the suite.
-KEYS = Path(__file__).with_name(f"{SUITE}-keys.asc")
+# Debian's public keys for bookworm and trixie, which also sign forky and sid, from its debian-archive-keyring
+# package. Other distributions either do not install that package or, like Ubuntu 22.04, have one that is too old.
+KEYS = Path(__file__).with_name("debian-keys.asc")
 MACHINE_KEYS = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 
 _DEBIAN_UPDATES = re.compile(r"(bullseye|bookworm|trixie|forky)-updates")
@@ -25,7 +26,7 @@ _NO_HOOKS = "".join(f"#clear APT::Update::{hook};\n" for hook in ("Pre-Invoke", 
 @dataclass(frozen=True)
 class Mirror:
     main: str
-    security: str  # which alone has the newest LLVM releases
+    security: str
 
 
 def keyrings() -> list[Path]:
@@ -37,9 +38,13 @@ def keyrings() -> list[Path]:
     return [Path(named)]
 
 
+def without_password(text: str) -> str:
+    return re.sub(r"//[^/@\s]*@", "//", text)
+
+
 def named_mirror(setting: str | None) -> Mirror | None:
     address = os.environ.get("ENDIFF_MIRROR") or setting
-    if address and not re.fullmatch(r"[a-z+]+:/[^\s\"']*", address):
+    if address and not re.fullmatch(ADDRESS, address):
         raise UsageError(
             f"the mirror '{address}' is not an address", "Write it as in apt's sources: http://HOST/debian"
         )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from endiff.errors import ToolchainError
 from endiff.platforms import PLATFORMS, Platform, native
+from endiff.toolchains.debian.choice import stock_name
 from endiff.toolchains.debian.trees import Tree, keep_only, prune
 from endiff.toolchains.elf import libraries, library_folders, read_binary
 from endiff.toolchains.stock import HOST_TOOLS, RUNNER_LIBRARIES, TEST_TOOLS
@@ -38,8 +39,7 @@ def runner_libraries(root: Path, mlir: int) -> Path:
 
 def mlir_tree(host: Platform, mlir: int) -> Tree:
     """One host's stock tools. The native tree has FileCheck and its like too."""
-    is_native = host == native()
-    names = (*HOST_TOOLS, *TEST_TOOLS) if is_native else HOST_TOOLS
+    names = (*HOST_TOOLS, *TEST_TOOLS) if host == native() else HOST_TOOLS
 
     def finish(root: Path) -> None:
         programs = [path for name in names if (path := llvm_program(root, mlir, name)).exists()]
@@ -49,14 +49,15 @@ def mlir_tree(host: Platform, mlir: int) -> Tree:
         loaders = [*root.glob("lib*/ld*.so*"), _link_loader(root, programs[0])]
         keep_only(root, [*programs, *loaded_by_name, *used, *loaders])
 
-    alone = (f"llvm-{mlir}", f"libmlir-{mlir}")
     return Tree(
-        f"llvm-{mlir}-{host.name}",
+        stock_name(mlir, host),
         f"MLIR {mlir} for {host.name}",
         architecture(host),
         (f"mlir-{mlir}-tools",),
         finish=finish,
-        alone=(*alone, f"llvm-{mlir}-tools") if is_native else alone,
+        alone=(f"llvm-{mlir}", f"libmlir-{mlir}", f"llvm-{mlir}-tools"),
+        release=mlir,
+        stock=True,
     )
 
 
@@ -78,7 +79,7 @@ def headers_tree(host: Platform, mlir: int) -> Tree:
 
     packages = (f"llvm-{mlir}-dev", f"libmlir-{mlir}-dev")
     title = f"MLIR {mlir} headers for {host.name}"
-    return Tree(f"headers-{mlir}-{host.name}", title, architecture(host), packages, False, finish=finish)
+    return Tree(f"headers-{mlir}-{host.name}", title, architecture(host), packages, False, finish=finish, release=mlir)
 
 
 def libraries_tree(host: Platform) -> Tree:

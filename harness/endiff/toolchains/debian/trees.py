@@ -2,20 +2,28 @@
 
 import os
 import re
+import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from urllib.parse import unquote
 
+from endiff.config.tools import Repository
 from endiff.errors import ToolchainError
 from endiff.launch.local import LocalLauncher
 from endiff.launch.system import run_job
+from endiff.platforms import Platform
 from endiff.progress import ShowProgress, step
-from endiff.toolchains.debian.apt import Apt
+from endiff.toolchains.debian.apt import Apt, Unavailable
+from endiff.toolchains.debian.choice import ReleaseChoice
+from endiff.toolchains.debian.mirror import ADVICE, SUITE
+from endiff.toolchains.debian.offers import Need, Offer, Offers
+from endiff.toolchains.debian.sources import Source
 from endiff.toolchains.once import Once, in_parallel
 from endiff.toolchains.store import Entry, Store
+
+_NO_COMPILER_ADVICE = "Leave that target or host out on this machine, or use an x86-64 one."
 
 
 @dataclass(frozen=True)
@@ -30,50 +38,108 @@ class Tree:
     without: str = ""  # a pattern for the names of dependencies that need no unpacking
     finish: Callable[[Path], None] | None = None  # prunes or adapts the unpacked files
     alone: tuple[str, ...] = ()  # more packages, whose own dependencies are not needed
+    suites: tuple[str, ...] = (SUITE, f"{SUITE}-security")  # to try, in order
+    release: int | None = None  # in place of `suites`: its first package must match this release's stock tools
+    stock: bool = False  # it is one host's stock tools
+
+    @property
+    def need(self) -> Need:
+        if self.dependencies:
+            return Need(self.architecture, self.packages, self.alone)
+        return Need(self.architecture, (), (*self.packages, *self.alone))
 
 
 class Debian:
     """Debian's packages, as one run sees them. Nothing starts until something is missing from the cache."""
 
-    def __init__(self, launcher: LocalLauncher, mirror: str | None = None, examining: bool = False) -> None:
+    def __init__(
+        self,
+        launcher: LocalLauncher,
+        mirror: str | None = None,
+        examining: bool = False,
+        repositories: Mapping[int, Repository] | None = None,
+        hosts: Sequence[Platform] = (),
+    ) -> None:
+        """`hosts` are those whose stock tools the run is known to need."""
         self.launcher = launcher
         self.store = Store(launcher, examining)
         self.apt = Apt(self.store, mirror)
+        self._offers = Offers(self.apt)
+        self._repositories = repositories or {}
+        self._hosts = hosts
         self._once = Once()
 
+    def forget(self) -> None:
+        """Look at the cache and the mirror afresh."""
+        self._once.forget()
+        self.apt.forget()
+        self._offers = Offers(self.apt)
+
+    def release(self, mlir: int) -> ReleaseChoice:
+        make = partial(ReleaseChoice, mlir, self._repositories.get(mlir), self._hosts, self.store, self._offers)
+        return self._once(("release", mlir), make)
+
     def tree(self, recipe: Tree) -> Entry:
+        release = self.release(recipe.release) if recipe.release else None
+
         def make(folder: Path) -> Mapping[str, str]:
             with step(f"Fetching {recipe.title}") as report:
                 return self.unpack(recipe, folder, report)
 
-        return self._once(recipe.name, lambda: self.store.install(recipe.name, make))
+        def is_current(entry: Entry) -> bool:
+            return not release or release.holds(entry.facts, recipe.need, recipe.stock)
+
+        name = release.entry_name(recipe.name) if release else recipe.name
+        return self._once(name, lambda: self.store.install(name, make, is_current))
 
     def trees(self, *recipes: Tree) -> list[Entry]:
         """Make those that are missing at the same time."""
         return in_parallel([partial(self.tree, recipe) for recipe in recipes])
 
-    def source(self, package: str) -> Entry:
-        """A folder with the files of a source package, still packed."""
+    def llvm_source(self, mlir: int) -> Entry:
+        """A folder with upstream's archive of the release, still packed."""
+        release, package = self.release(mlir), f"llvm-toolchain-{mlir}"
+
+        def fetch(folder: Path, report: ShowProgress, source: Source) -> Mapping[str, str]:
+            report(f"looking in {source.title}")
+            refusal = Unavailable(f"it has no {package}")
+            for tarball in self.apt.tarballs(source, package):
+                try:
+                    self.apt.download_tarball(source, tarball, folder, report)
+                    return {package: tarball.version.rpartition(":")[2]}
+                except Unavailable as error:
+                    refusal = error
+            raise refusal
 
         def make(folder: Path) -> Mapping[str, str]:
-            with step(f"Fetching the source of {package}") as report:
-                self.apt.download_source(package, folder, report)
-            return {package: next(folder.glob("*.dsc")).stem.partition("_")[2]}
+            what, advice = f"the source of LLVM {mlir}", "`endiff build --source FOLDER` takes a checkout."
+            with step(f"Fetching {what}") as report:
+                return self._offers.first_that_works(what, advice, release.sources, partial(fetch, folder, report))
 
-        return self.store.install(f"source-{package}", make)
+        return self.store.install(release.entry_name(f"source-{package}"), make)
+
+    def source(self, package: str) -> Entry:
+        return self.llvm_source(int(package.rpartition("-")[2]))
 
     def unpack(self, recipe: Tree, folder: Path, report: ShowProgress) -> dict[str, str]:
-        with self.store.draft() as downloads, self.store.draft() as more:
-            files = self.apt.download(recipe.architecture, recipe.packages, downloads, report, recipe.dependencies)
-            if recipe.alone:
-                files += self.apt.download(recipe.architecture, recipe.alone, more, report, dependencies=False)
-            files = list({file.name: file for file in files}.values())
-            files = [file for file in files if not re.fullmatch(recipe.without, file.name.split("_")[0])]
+        with self.store.draft() as downloads:
+            offer, files = self.download(recipe, downloads, report)
             self.extract(files, folder, report)
+        _link_merged_folders(folder)
         if recipe.finish:
             report("keeping what is used")
             recipe.finish(folder)
-        return dict(unquote(file.name).split("_")[:2] for file in files)
+        versions = {package.name: package.version for package in offer.packages}
+        return {**versions, "suite": offer.source.suite, "version": offer.version, "fetched": f"{time.time():.3f}"}
+
+    def download(self, recipe: Tree, folder: Path, report: ShowProgress) -> tuple[Offer, list[Path]]:
+        if recipe.release:
+            offer = self.release(recipe.release).offer(recipe.title, recipe.need, recipe.stock, report)
+        else:
+            advice = _NO_COMPILER_ADVICE if "-linux-gnu" in recipe.packages[0] else ADVICE
+            offer = self._offers.first(recipe.title, advice, [*map(Source, recipe.suites)], [recipe.need], report)
+        wanted = [package for package in offer.packages if not re.fullmatch(recipe.without, package.name)]
+        return offer, self.apt.download(offer.source, recipe.architecture, wanted, folder, report)
 
     def extract(self, packages: Sequence[Path], folder: Path, report: ShowProgress) -> None:
         sizes = [package.stat().st_size for package in packages]
@@ -88,20 +154,20 @@ class Debian:
 
 
 @contextmanager
-def open_debian(mirror: str | None = None, examining: bool = False) -> Iterator[Debian]:
+def open_debian(
+    mirror: str | None = None,
+    examining: bool = False,
+    repositories: Mapping[int, Repository] | None = None,
+    hosts: Sequence[Platform] = (),
+) -> Iterator[Debian]:
     """Leaving the block kills what `launcher` still runs, and removes the run's work folders."""
     launcher = LocalLauncher()
-    debian = Debian(launcher, mirror, examining)
+    debian = Debian(launcher, mirror, examining, repositories, hosts)
     try:
         yield debian
     finally:
         launcher.close()
         debian.store.close()
-
-
-def upstream_version(debian_version: str) -> str:
-    """19.1.7 for 1:19.1.7-3~deb12u1."""
-    return re.split(r"[-~+]", debian_version.rpartition(":")[2])[0]
 
 
 def keep_only(root: Path, wanted: Collection[Path]) -> None:
@@ -132,3 +198,10 @@ def _contain_links(root: Path) -> None:
         if (target := link.readlink()).is_absolute():
             link.unlink()
             link.symlink_to(os.path.relpath(root / target.relative_to("/"), link.parent))
+
+
+def _link_merged_folders(root: Path) -> None:
+    """From trixie on, libraries are all under /usr, and a package that no tool depends on has these links."""
+    for name in ("lib", "lib64"):
+        if (root / "usr" / name).is_dir() and not os.path.lexists(root / name):
+            (root / name).symlink_to(f"usr/{name}")

@@ -1,0 +1,125 @@
+"""Which packages stand for one MLIR release on this machine.
+
+The first stock tools that are fetched settle the version. All that is fetched later must match them, until the
+user asks for newer ones.
+"""
+
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from endiff import releases
+from endiff.config.tools import Repository
+from endiff.platforms import HOSTS, Platform, native
+from endiff.progress import ShowProgress
+from endiff.toolchains.debian.apt import NoSuchPackage
+from endiff.toolchains.debian.mirror import ADVICE
+from endiff.toolchains.debian.offers import Need, Offer, Offers
+from endiff.toolchains.debian.sources import Source
+from endiff.toolchains.debian.versions import snapshot, source_version
+from endiff.toolchains.store import Store, digest_of
+
+
+@dataclass(frozen=True)
+class Settled:
+    suite: str
+    version: str
+
+    def admits(self, version: str, stock: bool) -> bool:
+        """Hosts' tools must have the same patches. Headers and the like need only be of the same tree."""
+        part = source_version if stock else snapshot
+        return part(version) == part(self.version)
+
+
+def stock_name(mlir: int, host: Platform) -> str:
+    return f"llvm-{mlir}-{host.name}"
+
+
+def usual_hosts() -> list[Platform]:
+    return [HOSTS["s390x"], native()]  # s390x is the one that suites lose, so it is looked for first
+
+
+class ReleaseChoice:
+    def __init__(
+        self, mlir: int, repository: Repository | None, hosts: Sequence[Platform], store: Store, offers: Offers
+    ) -> None:
+        self._mlir = mlir
+        self._repository = repository
+        self._hosts = hosts
+        self._store = store
+        self._offers = offers
+        self._lock = threading.Lock()
+        self._chosen: Settled | None = None
+
+    @property
+    def sources(self) -> list[Source]:
+        if self._repository:
+            return [self.source(self._repository.suite)]
+        return [self.source(suite) for suite in releases.suites(self._mlir)]
+
+    def source(self, suite: str) -> Source:
+        return Source(suite, self._repository)
+
+    def entry_name(self, name: str) -> str:
+        """A repository's files are kept apart from Debian's of the same release."""
+        if not (repository := self._repository):
+            return name
+        return f"{name}-{digest_of(repository.url, repository.suite, repository.component, repository.base)[:8]}"
+
+    def holds(self, facts: Mapping[str, str], need: Need, stock: bool) -> bool:
+        """Whether an entry of the cache with these facts belongs to the version in use."""
+        settled = self._settled()
+        if not settled:
+            return not stock
+        return settled.admits(facts.get(need.first, ""), stock)
+
+    def offer(self, title: str, need: Need, stock: bool, report: ShowProgress) -> Offer:
+        with self._lock:
+            if stock and not self._settled():
+                self.choose(need, report)
+        if not (settled := self._settled()):
+            return self._offers.first(title, self._advice(), self.sources, [need], report)
+        return self._offers.first(
+            f"{title} at {settled.version}, the version in use",
+            f"`endiff setup --mlir {self._mlir} --update` moves every host to a version that is there. {ADVICE}",
+            sorted(self.sources, key=lambda source: source.suite != settled.suite),
+            [need],
+            report,
+            lambda version: settled.admits(version, stock),
+        )
+
+    def choose(self, need: Need, report: ShowProgress) -> None:
+        """Settle on what the sources have today. `need` is that of any host's stock tools."""
+
+        def first_for(hosts: Sequence[Platform]) -> Offer:
+            architectures = dict.fromkeys(host.debian for host in hosts if host.debian)
+            names = sorted(host.name for host in HOSTS.values() if host.debian in architectures)
+            needs = [replace(need, architecture=architecture) for architecture in architectures]
+            what = f"MLIR {self._mlir} for {' and '.join(names)}"
+            return self._offers.first(what, self._advice(), self.sources, needs, report)
+
+        required = [host for host in HOSTS.values() if host in self._hosts or host.debian == need.architecture]
+        required.sort(key=lambda host: host == native())
+        offer = None
+        with suppress(NoSuchPackage):  # a later run will want the usual hosts, even if this one does not
+            offer = first_for([*usual_hosts(), *required])
+        offer = offer or first_for(required)
+        self._chosen = Settled(offer.source.suite, offer.version)
+
+    def _settled(self) -> Settled | None:
+        if self._chosen:
+            return self._chosen
+        recorded = [self._store.facts(self.entry_name(stock_name(self._mlir, host))) for host in HOSTS.values()]
+        complete = [facts for facts in recorded if {"suite", "version", "fetched"} <= facts.keys()]
+        newest = max(complete, key=lambda facts: facts["fetched"], default=None)
+        return Settled(newest["suite"], newest["version"]) if newest else None
+
+    def _advice(self) -> str:
+        if self._repository:
+            return "Check `repositories:` in endiff.yaml. If its versions differ, try again when it has built both."
+        others = ", ".join(str(number) for number in releases.PACKAGED if number != self._mlir)
+        return (
+            f"{ADVICE} Or try another release ({others}), name an apt repository under `repositories:`, "
+            "or make the tools from source with `endiff build`."
+        )

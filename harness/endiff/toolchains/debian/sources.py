@@ -1,0 +1,36 @@
+"""The places that packages can come from: a suite of Debian's, or a repository that endiff.yaml names."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from endiff.config.tools import Repository
+from endiff.toolchains.debian.mirror import Mirror, without_password
+
+
+@dataclass(frozen=True)
+class Source:
+    suite: str
+    repository: Repository | None = None  # None for Debian's own archive
+
+    @property
+    def suites(self) -> tuple[str, ...]:
+        """A suite such as trixie-backports holds only some packages, and needs another below it."""
+        base = self.repository.base if self.repository else self.suite.partition("-")[0]
+        return (base, self.suite) if self.repository or base != self.suite else (base,)
+
+    @property
+    def title(self) -> str:
+        return f"{without_password(self.repository.url)} {self.suite}" if self.repository else f"Debian {self.suite}"
+
+    def address(self, mirror: Mirror) -> str:
+        if self.repository:
+            return self.repository.url.rstrip("/")
+        return mirror.security if self.suite.endswith("-security") else mirror.main
+
+    def lines(self, mirror: Mirror, key: Path | None) -> list[str]:
+        """For sources.list, without the type. The repository's `key` counts for it alone, and Debian's do not."""
+        below = [f"{mirror.main} {suite} main" for suite in self.suites[:-1]]
+        if not self.repository:
+            return [*below, f"{self.address(mirror)} {self.suite} main"]
+        signer = str(key).replace("%", "%25").replace(" ", "%20")
+        return [*below, f"[signed-by={signer}] {self.address(mirror)} {self.suite} {self.repository.component}"]
