@@ -1,10 +1,10 @@
 """Runs planned cells and gives their verdicts. Both the command and the pytest plugin stand on this."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
 from pathlib import Path
 
 from endiff.cases.files import read_source
@@ -13,24 +13,21 @@ from endiff.cases.steps import KRNL_MODEL
 from endiff.config.project import Config
 from endiff.engine.artifacts import Artifact
 from endiff.engine.execution import Execution
+from endiff.engine.hearing import RERUN_ROUNDS, Hearing, Hosts, blank_cell, runs
 from endiff.engine.jobs import paths_in
 from endiff.engine.plan import Planned, host_tuples, panel_hosts
 from endiff.engine.runner import Runner
-from endiff.engine.session import Progress, Session, Tuning, blocks, drive, drive_anew, open_session
-from endiff.engine.traces import Tracer
+from endiff.engine.session import Progress, Session, Tuning, as_finished, blocks, drive, drive_anew, open_session
+from endiff.engine.traces import Documents, Tracer
 from endiff.errors import EndiffError
-from endiff.judge.alone import Assessment
 from endiff.judge.evidence import Trace
-from endiff.judge.peers import differences
-from endiff.judge.result import Cell, Verdict
-from endiff.judge.verdicts import Jury
-from endiff.places import from_here
+from endiff.judge.result import Cell
 from endiff.toolchains.model import Toolchain
 from endiff.toolchains.once import in_parallel
 
 __all__ = ["Engine", "Progress", "Tuning", "files_read", "folders_read", "open_engine"]
 
-_STABILITY_RUNS = 8
+_Group = tuple[Case, str | None]  # the cells of a case for one target are judged together
 
 
 @contextmanager
@@ -70,11 +67,13 @@ class Engine:
             cells += self._check_block(block, partial(_within, progress, start, share))
         return cells
 
-    def observe(self, runs: Sequence[Planned]) -> list[tuple[Trace, bytes]]:
+    def observe(self, planned: Sequence[Planned]) -> list[tuple[Trace, bytes]]:
         """What happens in each cell, decoded but not judged, and the output of its last step."""
-        self.set_up(runs, peers=False)
+        self.set_up(planned, peers=False)
         with self._session.block() as runner:
-            executions = [self._execution(run, runner.scratch.keep(read_source(run.case.path)), runner) for run in runs]
+            executions = [
+                self._execution(run, runner.scratch.keep(read_source(run.case.path)), runner) for run in planned
+            ]
             drive(executions, runner)
             return [(Tracer().trace(each), each.done[-1].output.read() if each.done else b"") for each in executions]
 
@@ -82,8 +81,8 @@ class Engine:
         """Fetch all that is missing at once. A failure is remembered, and becomes the verdict of its cells."""
         toolbox = self.toolbox
         wanted: dict[tuple[str, str], Callable[[], object]] = {}
-        for cell in filter(_runs, planned):
-            for host in {*cell.hosts, *self.panel * peers}:
+        for cell in filter(runs, planned):
+            for host in {*cell.hosts, *(host for hosts in self._members(cell.case) for host in hosts if peers)}:
                 wanted["tools", host] = partial(self._toolchain, host)
                 if any(KRNL_MODEL in step.args for step in cell.case.steps):
                     wanted["model", host] = partial(toolbox.krnl_model, host)
@@ -101,80 +100,56 @@ class Engine:
 
     def _check_block(self, block: list[Planned], progress: Progress) -> list[Cell]:
         with self._session.block() as runner:
-            sources: dict[Path, Artifact] = {}
-            groups: dict[tuple[Case, str | None], dict[tuple[str, ...], Execution]] = {}
-            for cell in filter(_runs, block):
-                if cell.case.path not in sources:
-                    sources[cell.case.path] = runner.scratch.keep(read_source(cell.case.path))
-                group = groups.setdefault((cell.case, cell.target), {})
-                for hosts in (*host_tuples(cell.case, self.panel), cell.hosts):
-                    if hosts not in group:
-                        group[hosts] = self._execution(replace(cell, hosts=hosts), sources[cell.case.path], runner)
-            executions = [execution for group in groups.values() for execution in group.values()]
-            drive(executions, runner, progress)
-            tracer = Tracer()
-            cells: list[Cell] = []
-            for key, planned in groupby(block, lambda cell: (cell.case, cell.target)):
-                cells += self._judge(list(planned), groups.get(key, {}), tracer, runner)
-            return cells
+            cells = {each: blank_cell(each) for each in block if not runs(each)}
+            unsettled: list[Hearing] = []
+            for hearing in self._hearings(block, runner, progress):
+                if hearing.to_rerun(0):
+                    unsettled.append(hearing)
+                else:  # its outputs can be dropped
+                    cells |= hearing.cells()
+            self._rule_out_noise(unsettled, runner)
+            for hearing in unsettled:
+                cells |= hearing.cells()
+            return [cells[each] for each in block]
 
-    def _judge(
-        self, planned: list[Planned], group: dict[tuple[str, ...], Execution], tracer: Tracer, runner: Runner
-    ) -> Iterator[Cell]:
-        case = planned[0].case
-        if group:
-            tracer.forget_all_but(next(iter(group.values())).source)
-        traces = {hosts: tracer.trace(execution) for hosts, execution in group.items()}
-        panel = host_tuples(case, self.panel) if group else []
-        jury = Jury(case, [traces[hosts] for hosts in panel])
-        unstable = None
-        for cell in planned:
-            blank = _blank(cell)
-            if not _runs(cell):
-                yield blank
-                continue
-            execution, trace = group[cell.hosts], traces[cell.hosts]
-            cached = bool(execution.done) and all(done.result.cached for done in execution.done)
-            steps = tuple(str(done.step) for done in execution.done) or blank.steps
-            blank = replace(blank, mlir=execution.mlir, cached=cached, steps=steps)
-            judged = jury.verdict(blank, trace)
-            if any(finding.is_text for finding in judged.findings) and not trace.stop:
-                if unstable is None:
-                    unstable = self._varies(group[panel[0]], traces[panel[0]], runner)
-                judged = jury.verdict(blank, trace, unstable)
-            yield judged
+    def _hearings(self, block: list[Planned], runner: Runner, progress: Progress) -> Iterator[Hearing]:
+        """Each is judged as soon as all its hosts have ended, while the tools work on the others."""
+        files = {path: runner.scratch.keep(read_source(path)) for path in {c.case.path for c in block if runs(c)}}
+        selected: dict[_Group, list[Planned]] = defaultdict(list)
+        for cell in filter(runs, block):
+            selected[cell.case, cell.target].append(cell)
+        executions: dict[_Group, dict[Hosts, Execution]] = {}
+        for group, cells in selected.items():
+            first, everyone = cells[0], dict.fromkeys((*self._members(cells[0].case), *(cell.hosts for cell in cells)))
+            source = files[first.case.path]
+            executions[group] = {
+                hosts: self._execution(replace(first, hosts=hosts), source, runner) for hosts in everyone
+            }
+        running = {group: len(each) for group, each in executions.items()}
+        waiting = [execution for each in executions.values() for execution in each.values()]
+        sources: Documents = {}
+        for count, execution in enumerate(as_finished(waiting, runner), 1):
+            group = execution.case, execution.target
+            running[group] -= 1
+            if not running[group]:
+                yield Hearing(selected[group], executions[group], self._members(execution.case), sources)
+            progress(count / len(waiting))
 
-    def _varies(self, execution: Execution, trace: Trace, runner: Runner) -> bool:
-        """Whether one host disagrees with itself, as it does where a pass walks a hash table of pointers."""
-        cell = Planned(execution.case, execution.hosts, execution.target)
-        for _ in range(_STABILITY_RUNS):
-            again = self._execution(cell, execution.source, runner)
-            drive_anew([again], runner)
-            if differences(Tracer().trace(again), Assessment(), trace).findings:
-                return True
-        return False
+    def _members(self, case: Case) -> list[Hosts]:
+        """The hosts that the case's cells are compared with: the same for all, but for those that it leaves out."""
+        allowed = case.directives.hosts
+        return host_tuples(case, [host for host in self.panel if not allowed or host in allowed])
 
-
-def _runs(cell: Planned) -> bool:
-    return not (cell.skip or cell.case.skip or cell.case.invalid)
-
-
-def _blank(cell: Planned) -> Cell:
-    """The cell as it is if it never runs."""
-    case = cell.case
-    return Cell(
-        cell.id,
-        case.name,
-        cell.hosts,
-        cell.target,
-        Verdict.ERROR if case.invalid else Verdict.SKIPPED,
-        pipeline=case.pipeline,
-        steps=tuple(map(str, case.steps)),
-        path=from_here(case.path),
-        line=case.line,
-        reason=case.invalid or case.skip or cell.skip,
-        bad_input=bool(case.invalid),
-    )
+    def _rule_out_noise(self, hearings: list[Hearing], runner: Runner) -> None:
+        for round in range(len(RERUN_ROUNDS)):
+            reruns = {}
+            for hearing in hearings:
+                source = next(iter(hearing.executions.values())).source
+                reruns[hearing] = [self._execution(cell, source, runner) for cell in hearing.to_rerun(round)]
+            drive_anew([execution for each in reruns.values() for execution in each], runner)
+            for hearing, executions in reruns.items():
+                if executions:
+                    hearing.add_reruns(executions)
 
 
 def _within(progress: Progress, start: float, share: float, part: float) -> None:

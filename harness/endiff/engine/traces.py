@@ -1,79 +1,178 @@
 """Decode what an execution left, into the evidence that the judges take."""
 
+import re
 from dataclasses import replace
+from typing import NamedTuple
 
 from endiff.cases.files import source_format
 from endiff.cases.model import Kind
 from endiff.cases.probes import READ_BLOBS
+from endiff.cases.steps import TARGET_SUBSTITUTIONS
 from endiff.decode import elf
-from endiff.decode.formats import decode
+from endiff.decode.formats import decode, format_of, is_binary
 from endiff.decode.mlir_attributes import Reading
 from endiff.engine.artifacts import Artifact
 from endiff.engine.execution import Done, Execution
+from endiff.engine.rewrites import KEEP_SYMBOLS
 from endiff.errors import DecodeError
-from endiff.judge.evidence import Stage, Trace
+from endiff.judge.evidence import Output, Stage, Trace
 from endiff.platforms import HOSTS, TARGETS
 from endiff.values.document import Chunk, Document, Format
+from endiff.values.value import Order
+
+Documents = dict[tuple[str, Format, Reading], Document]
+
+_A_MODULE = re.compile(rb'^(?:module\b|"builtin\.module")', re.MULTILINE)
+_A_TRIPLE = re.compile(rb'target(?: triple|_triple"?) = "[^"]')
+
+
+class _Lineage(NamedTuple):
+    """The text that a file is a form of, and the steps that have led from there to it."""
+
+    source: Document | None
+    path: tuple[int, ...]
 
 
 class Tracer:
-    """Decodes each distinct text once: hosts mostly print the same one."""
+    """Decodes each distinct text once: hosts mostly print the same one. `sources` may be shared between tracers."""
 
-    def __init__(self) -> None:
-        self._documents: dict[tuple[object, ...], Document] = {}
-
-    def forget_all_but(self, source: Artifact) -> None:
-        self._documents = {key: document for key, document in self._documents.items() if key[0] == source.digest}
+    def __init__(self, sources: Documents | None = None) -> None:
+        self._sources: Documents = {} if sources is None else sources
+        self._outputs: Documents = {}
 
     def trace(self, execution: Execution) -> Trace:
-        trace = Trace(
-            execution.hosts,
-            tuple(HOSTS[host].order for host in execution.hosts),
-            TARGETS[execution.target].order if execution.target else None,
-            expected_to_fail=execution.expected_to_fail,
-            skipped=execution.skipped,
-            error=execution.error,
-        )
-        if trace.skipped or trace.error:
-            return trace
-        case = execution.case
-        in_host_order = (case.directives.blob_order or execution.config.blob_order) == "host"
-        printed = Reading(True, True, trace.orders[-1] if in_host_order else "little", execution.mlir or 0)
-        stages: list[Stage] = []
-        for done in execution.done:
-            earlier = next((stage.output for stage in reversed(stages) if stage.step.kind is not Kind.PREPARE), None)
-            output = self._output(done, printed, earlier)
-            stages.append(Stage(done.step, done.result.status, output, _diagnostics(done), done.result.stopped))
-        views = [self._output(done, printed, None) for done in execution.generic if done.result.status == 0]
+        orders = tuple(HOSTS[host].order for host in execution.hosts)
+        in_host_order = (execution.case.directives.blob_order or execution.config.blob_order) == "host"
+        printed = Reading(True, True, orders[-1] if in_host_order else "little", execution.mlir or 0)
+        stages, source = self._stages(execution, printed)
+        views = [self._result(done, printed).document for done in execution.generic if done.result.status == 0]
         written, read = views if len(views) == 2 else (None, None)
-        source = self._source(execution, replace(printed, printed=False, split=case.steps[0].splits))
-        return replace(trace, source=source, stages=tuple(stages), written=written, read=read)
+        return Trace(
+            execution.hosts,
+            orders,
+            _target_order(execution),
+            source,
+            tuple(stages),
+            written,
+            read,
+            execution.expected_to_fail,
+            execution.skipped,
+            execution.lacks_tool,
+            execution.error,
+            tuple(execution.notes),
+        )
 
-    def _source(self, execution: Execution, reading: Reading) -> Document | None:
-        case = execution.case
-        for done in execution.done:
+    def _stages(self, execution: Execution, printed: Reading) -> tuple[list[Stage], Document | None]:
+        """The stages, and the source whose lines are those of the user's file."""
+        stages: list[Stage] = []
+        lineages: dict[str, _Lineage] = {}
+        with_users_lines, users_source, same_command = {execution.source.digest}, None, True
+        for number, done in enumerate(execution.done, 1):
+            same_command = same_command and not _is_host_specific(done, execution)
+            stage = Stage(done.step, done.result.status, Output(Document("text")), stopped=done.result.stopped)
             if done.step.tool == READ_BLOBS:
-                return self._decoded(done.output, "mlir", reading)
-        format = source_format(case.path, execution.source.head())
-        if not case.reads_source or format == "bytecode":
-            return None
-        return self._decoded(execution.source, format, reading)
+                with_users_lines.add(done.output.digest)
+            if done.step.kind is Kind.PREPARE and done.step.tool != KEEP_SYMBOLS:
+                # What it gives is either a file that has a lineage already, or an edited text, which starts one.
+                stages.append(replace(stage, same_command=same_command))
+                continue
+            source, path = self._lineage(done, execution, lineages, printed)
+            if done.given and done.given.digest in with_users_lines and not path:
+                users_source = source
+            lineages[done.output.digest] = _Lineage(source, (*path, number))
+            stage = replace(stage, source=source, path=(*path, number), same_command=same_command)
+            stages.append(self._with_outputs(stage, done, stages, printed))
+        return stages, users_source
 
-    def _output(self, done: Done, reading: Reading, earlier: Document | None) -> Document:
+    def _lineage(self, done: Done, execution: Execution, known: dict[str, _Lineage], printed: Reading) -> _Lineage:
+        given = done.given
+        if given is None or done.step.kind in (Kind.LINK, Kind.RUN):
+            return _Lineage(None, ())
+        if given.digest in known:
+            return known[given.digest]
+        if given.digest == execution.source.digest:
+            format = source_format(execution.case.path, given.head())
+        else:
+            format = "llvm" if "import-llvm" in done.step.flags else "mlir"
+        if format_of(given.head(), format) == "bytecode":
+            return _Lineage(None, ())
+        reading = replace(printed, printed=False, split=done.step.splits)
+        return _Lineage(_decoded(self._sources, given, format, reading), ())
+
+    def _with_outputs(self, stage: Stage, done: Done, earlier: list[Stage], printed: Reading) -> Stage:
+        stage = replace(stage, diagnostics=_diagnostics(done))
         if done.step.kind in (Kind.PREPARE, Kind.LINK):
-            return Document("text")
-        if done.step.kind is not Kind.COMPILE or earlier is None or done.result.status:
-            return self._decoded(done.output, done.step.format, reading)
-        try:
-            return elf.decode(done.output.read(), earlier)
-        except DecodeError as error:
-            return Document("object", (Chunk(problems=(str(error),)),))
+            return stage
+        module = next((each.output for each in reversed(earlier) if each.step.kind is not Kind.PREPARE), None)
+        if done.step.kind is Kind.COMPILE and module is not None and not done.result.status:
+            return replace(stage, result=Output(_object(done.output, module)))
+        besides = sorted((name, file) for name, file in done.result.files.items() if file is not done.output)
+        files = tuple(self._side_file(name, file, done, printed) for name, file in besides)
+        return replace(stage, result=self._result(done, printed), files=files)
 
-    def _decoded(self, artifact: Artifact, format: Format, reading: Reading) -> Document:
-        key = (artifact.digest, format, reading)
-        if key not in self._documents:
-            self._documents[key] = decode(artifact.read(), format, reading)
-        return self._documents[key]
+    def _result(self, done: Done, printed: Reading) -> Output:
+        if done.step.kind is Kind.RUN:
+            return Output(Document("text", (Chunk(rest=done.output.read()),)))
+        return self._output(done.output, done.step.format, done, printed)
+
+    def _side_file(self, name: str, file: Artifact, done: Done, printed: Reading) -> Output:
+        """No command says what it is, so it is taken for MLIR only if it plainly is."""
+        output = self._output(file, "mlir" if _A_MODULE.search(file.head()) else "text", done, printed)
+        if output.document.problems:
+            output = Output(Document("text", (Chunk(rest=file.read()),)))
+        return replace(output, name=name)
+
+    def _output(self, artifact: Artifact, format: Format, done: Done, printed: Reading) -> Output:
+        if shown := done.prints.get(artifact.digest):
+            if shown.status == 0:
+                return Output(_decoded(self._outputs, shown.stdout, "mlir", printed))
+            refusal = b"its own tool cannot read it back: status %d" % shown.status
+            return Output(Document("text", (Chunk(rest=refusal),)))
+        document = _decoded(self._outputs, artifact, format, printed)
+        data = artifact.read() if document.format == "text" else b""
+        return Output(document, raw=data if is_binary(data) else None)
+
+
+def _decoded(known: Documents, artifact: Artifact, format: Format, reading: Reading) -> Document:
+    key = (artifact.digest, format, reading)
+    if key not in known:
+        known[key] = decode(artifact.read(), format, reading)
+    return known[key]
+
+
+def _object(file: Artifact, module: Document) -> Document:
+    try:
+        return elf.decode(file.read(), module)
+    except DecodeError as error:
+        return Document("object", (Chunk(problems=(str(error),)),))
+
+
+def _target_order(execution: Execution) -> Order | None:
+    """None also where the target could not apply, so that the case is judged as it would be without it."""
+    if execution.target is None:
+        return None
+    steps = execution.case.steps
+    is_named = any(name in arg for step in steps for arg in step.args for name in TARGET_SUBSTITUTIONS)
+    last = execution.done[-1] if execution.done else None
+    stopped_early = last is None or not last.step.ends_as_expected(last.result.status)
+    return TARGETS[execution.target].order if execution.target_applies or is_named or stopped_early else None
+
+
+def _is_host_specific(done: Done, execution: Execution) -> bool:
+    """Given no triple, llc compiles for the host that it runs on."""
+    step = done.step
+    if step.host_specific:
+        return True
+    if step.tool != "llc" or step.kind is Kind.COMPILE:
+        return False
+    if any(arg.endswith("mcpu=native") for arg in step.args):
+        return True
+    if {"mtriple", "march"} & step.flags:
+        return False
+    modules = [done.given] if done.given else []
+    if modules and format_of(modules[0].head(), "llvm") == "bytecode":  # bitcode has it from the text before it
+        modules = [execution.source, *(each.output for each in execution.done)]
+    return not any(_A_TRIPLE.search(module.head()) for module in modules)
 
 
 def _diagnostics(done: Done) -> str:

@@ -13,7 +13,8 @@ import yaml
 from endiff.config.known_bugs import TO, KnownBug, KnownBugs, KnownFinding
 from endiff.config.yamlfile import compose, load_text
 from endiff.errors import EndiffError, UsageError
-from endiff.judge.forgive import covers, matches
+from endiff.judge.forgive import covers
+from endiff.judge.recorded import matches
 from endiff.judge.result import Cell, Verdict
 from endiff.platforms import HOSTS
 
@@ -41,7 +42,7 @@ def updated(text: str, file: Path, cells: Iterable[Cell], reason: str, link: str
         by_file.setdefault(entry.bug.case.resolve(), []).append(entry)
     for cell in judged:
         for entry in by_file.get(paths[cell.id], ()):
-            if covers(entry.bug, cell) and not matches(entry.bug, cell):
+            if covers(entry.bug, cell) and not matches(entry.bug, cell, by_alias=False):
                 entry.points -= {point for point in entry.points if covers(_at(entry.bug, [point]), cell)}
     # `big` may speak for hosts that did not run, but not if two that ran disagree.
     endings: dict[object, set[object]] = {}
@@ -49,7 +50,7 @@ def updated(text: str, file: Path, cells: Iterable[Cell], reason: str, link: str
         endings.setdefault((cell.case, _point(cell, True)), set()).add(_ending(cell))
     for cell in (cell for cell in judged if cell.failure):
         siblings = by_file.setdefault(paths[cell.id], [])
-        alike = [entry for entry in siblings if matches(entry.bug, cell)]
+        alike = [entry for entry in siblings if matches(entry.bug, cell, by_alias=False)]
         if any(covers(_at(entry.bug, [point]), cell) for entry in alike for point in entry.points):
             continue
         if not alike and (cell.verdict is not Verdict.KNOWN or any(covers(each.bug, cell) for each in siblings)):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from endiff.errors import DecodeError
-from endiff.judge.result import Finding
+from endiff.judge.result import Basis, Finding
 from endiff.values.document import Constant
 from endiff.values.elements import BYTE, Element
 from endiff.values.value import BLOCK, Order, Rows, Value, from_raw, require_room
@@ -127,7 +127,28 @@ def stray_index(constant: Constant) -> Finding | None:
         len(stray),
         digest_of(constant.indices.data),
         against="the type",
+        basis=Basis.RULE,
     )
+
+
+def unlike(expected: Constant | None, actual: Constant | None) -> Finding:
+    """The finding for two constants that cannot be compared, or for one that has no partner."""
+    either = expected or actual
+    assert either
+    if actual and (stray := stray_index(actual)):
+        return stray
+    left, right = _extent(expected), _extent(actual)
+    data = [each.value.data for each in (actual or expected,) if each and each.value]
+    digest = digest_of(left.encode(), right.encode(), *(data or [b""]))
+    shown = [f"{sample(each.value, 0)} : {each.type}" if each and each.value else "" for each in (expected, actual)]
+    finding = Finding(either.label, either.type, 0, left, right, "other", digest=digest)
+    return replace(finding, expected_values=shown[0], actual_values=shown[1])
+
+
+def _extent(constant: Constant | None) -> str:
+    if constant is None:
+        return "no such constant"
+    return f"{constant.value.count if constant.value else 0} elements, {constant.type}"
 
 
 def digest_of(*parts: bytes) -> str:
@@ -192,7 +213,11 @@ def sample(value: Value, first: int) -> str:
     start = 0 if first < _SHOWN else first
     stop = min(start + _SHOWN, value.count)
     shown = [value.element.show(value.at(index)) for index in range(start, stop)]
-    return f"[{', '.join(['...'] * (start > 0) + shown + ['...'] * (stop < value.count))}]"
+    if start > 0:
+        shown.insert(0, "...")
+    if stop < value.count:
+        shown.append("...")
+    return f"[{', '.join(shown)}]"
 
 
 def kind_of_fault(kind: Element, expected: bytes, actual: bytes) -> str:

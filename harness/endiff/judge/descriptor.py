@@ -8,7 +8,7 @@ from endiff.cases.directives import Descriptor
 from endiff.cases.model import Kind
 from endiff.errors import DecodeError
 from endiff.judge.compare import Comparison, digest_of
-from endiff.judge.result import Finding
+from endiff.judge.result import Basis, Finding
 from endiff.values.document import HOLE, Document
 
 _LAYOUT = re.compile(rb'^target datalayout = "([^"]*)"', re.MULTILINE)
@@ -48,6 +48,7 @@ def judge(descriptor: Descriptor, module: Document, line: int) -> Comparison:
         "too-small",
         digest=digest_of(b"%d" % needed, b"%d" % allocated),
         against="the data layout",
+        basis=Basis.RULE,
         line=line,
         step=1,
         stage=str(Kind.LOWER),

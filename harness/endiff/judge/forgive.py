@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from endiff.config.known_bugs import TO, KnownBug, KnownFinding
-from endiff.judge.result import Cell, Failure, Finding, Verdict
+from endiff.config.known_bugs import TO, KnownBug
+from endiff.judge.recorded import matches
+from endiff.judge.result import Cell, Verdict
 from endiff.platforms import HOSTS
 
 
@@ -21,25 +22,6 @@ def covers(bug: KnownBug, cell: Cell) -> bool:
         and (not bug.targets or cell.target in bug.targets)
         and any(is_cell(pattern.split(TO)) for pattern in bug.hosts)
     )
-
-
-def matches(bug: KnownBug, cell: Cell) -> bool:
-    if cell.failure != Failure(Verdict(bug.verdict), bug.step, bug.status) or len(bug.findings) != len(cell.findings):
-        return False
-    waiting = list(cell.findings)
-    for known in bug.findings:
-        found = next((finding for finding in waiting if _is(known, finding, bug.varies)), None)
-        if found is None:
-            return False
-        waiting.remove(found)
-    return True
-
-
-def _is(known: KnownFinding, finding: Finding, varies: bool) -> bool:
-    if replace(finding, constant=known.constant).place != finding.place:
-        return False
-    fields = () if varies else ("digest", "kind", "index", "expected", "actual")
-    return all(getattr(known, name) in (None, getattr(finding, name)) for name in fields)
 
 
 def with_known_bugs(cell: Cell, bugs_of_file: Sequence[KnownBug]) -> Cell:

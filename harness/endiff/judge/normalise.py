@@ -1,7 +1,11 @@
-"""Take out of an output what may differ between two right runs."""
+"""The rules by which words are left out when hosts are compared. docs/verdicts.md lists each of them.
+
+Nothing is masked for how it looks: an address is excused only where it is seen to vary (see `noise.py`).
+"""
 
 import re
 
+from endiff.cases.model import Kind, Step
 from endiff.decode.mlir_tokens import closing
 from endiff.decode.text import STRING
 from endiff.errors import DecodeError
@@ -11,30 +15,54 @@ _NAME = re.compile(STRING + rb"|(?P<function>\bfunc\b)|(?P<name>[%^][\w$.-]+)")
 _UNORDERED = re.compile(rb"#dlti\.(?:dl_spec|target_device_spec|target_system_spec|map)<")
 _LAYOUT = re.compile(rb'(?<=target datalayout = ")[^"\n]*')
 _ENTRY_MARK = re.compile(STRING + rb"|[<>\[\](),]")
-_ADDRESS = re.compile(r'(?<!")\b0x[0-9a-f]{7,12}\b')
-_TOOL_PATH = re.compile(r"(?:/[^/\s:'\"]+)+/(?=[\w.+-]+(?::| --help))")
+_FOLDERS = r"(?<![^\s:'\"=(\[`,])(?:/[^/\s:'\"]+)+"
+_TOOL_FOLDER = re.compile(_FOLDERS + r"/(?=[\w.+-]+(?::| --help))")
+_SCRATCH_FOLDER = re.compile(_FOLDERS + r"?/endiff-\w{8}(?:/\d+)+(?:/work)?")
 _THREAD = re.compile(r"^\[thread [^\]\n]*\]", re.MULTILINE)  # in a log of actions: the name of the emulator or loader
 _EMULATOR_NOTE = re.compile(r"^qemu(?:-[\w-]+)?: .*\n?", re.MULTILINE)
+_RELOCATION_WARNING = re.compile(r"^.*\bR_390_PC32\b.*\n?", re.MULTILINE)
+_BACKTRACE = re.compile(r"^(?:0\.\tProgram arguments: .*|\s*#?\d+ +(?:\S+ +)?0x[0-9a-f]{8,16}\b.*)\n?", re.MULTILINE)
+_TIMING_ROW = re.compile(r'\s*(?:\d+\.\d+ \(\s*\d+\.\d%\)|Total Execution Time: |\{"(?:wall|user)": )')
+_TIMING_FIGURE = re.compile(r"\s*\d+\.\d+")
 
 
-def output_lines(document: Document) -> list[str]:
+def output_lines(document: Document, step: Step | None = None) -> list[str]:
+    """The text around the constants."""
     text = b"\n// -----\n".join(chunk.rest for chunk in document.chunks)
     if document.format == "mlir":
         text = _sorted_entries(_renamed(text))
     elif document.format == "llvm":  # a layout that was made from such entries
         text = _LAYOUT.sub(lambda match: b"-".join(sorted(match[0].split(b"-"))), text)
-    lines = _of_any_process(text.replace(HOLE, b"<constant> ").decode(errors="backslashreplace")).splitlines()
-    return [" ".join(line.split()) for line in lines if line.strip()]
+    if document.format != "text":
+        text = text.replace(HOLE, b"<constant> ")
+    readable = text.decode(errors="backslashreplace")
+    if step and step.merge_stderr:
+        return diagnostic_lines(readable, step)
+    return _lines(readable)
 
 
-def diagnostic_lines(text: str) -> list[str]:
-    """In a fixed order, because passes that run in parallel print in any."""
-    text = _TOOL_PATH.sub("", _of_any_process(_EMULATOR_NOTE.sub("", text)))
-    return sorted(" ".join(line.split()) for line in text.splitlines() if line.strip())
+def diagnostic_lines(text: str, step: Step) -> list[str]:
+    text = _EMULATOR_NOTE.sub("", text)
+    if step.kind is Kind.RUN:
+        text = _RELOCATION_WARNING.sub("", text)
+    if step.must_crash or step.may_crash:
+        text = _BACKTRACE.sub("", text)
+    lines = _lines(_TOOL_FOLDER.sub("", _without_scratch(text)))
+    return _without_timings(lines) if "mlir-timing" in step.flags else lines
 
 
-def _of_any_process(text: str) -> str:
-    return _THREAD.sub("[thread]", _ADDRESS.sub("0x...", text))
+def _lines(text: str) -> list[str]:
+    return _THREAD.sub("[thread]", _without_scratch(text)).split("\n")
+
+
+def _without_scratch(text: str) -> str:
+    return _SCRATCH_FOLDER.sub("<scratch>", text) if "/endiff-" in text else text
+
+
+def _without_timings(lines: list[str]) -> list[str]:
+    """A report in the form of a list is sorted by time."""
+    rows = sorted(_TIMING_FIGURE.sub("#", line).rstrip(",") for line in lines if _TIMING_ROW.match(line))
+    return [line for line in lines if not _TIMING_ROW.match(line)] + rows
 
 
 def _renamed(text: bytes) -> bytes:

@@ -1,7 +1,7 @@
 """Judge what a compiled program does: the result that it returns, and the descriptor that it allocates."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from endiff.cases.directives import Run
@@ -10,6 +10,8 @@ from endiff.errors import DecodeError
 from endiff.judge import descriptor
 from endiff.judge.compare import Comparison, compare_values
 from endiff.judge.evidence import Trace
+from endiff.judge.items import Item, Outcome
+from endiff.judge.result import Basis
 from endiff.judge.stated import stated_constant
 from endiff.values.document import Constant
 from endiff.values.elements import element
@@ -17,15 +19,33 @@ from endiff.values.value import Value
 
 RESULT_LINE = re.compile(rb"^endiff-result ([0-9a-f]{16})$", re.MULTILINE)
 
+_NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?(?:e[-+]?\d+)?(?![\w.])")
+_MEMREF_HEADING = "base@ ="
 
-def judge(case: Case, trace: Trace, problems: list[str]) -> Iterator[Comparison]:
+
+def items(case: Case, trace: Trace) -> Iterator[Item]:
+    if not trace.completed or not trace.final:
+        return
     try:
         if case.directives.run and trace.stages[-1].step.kind is Kind.RUN:
-            yield _result(case, case.directives.run, trace)
+            yield _item(_result(case, case.directives.run, trace), len(trace.stages))
         if case.directives.descriptor:
-            yield descriptor.judge(case.directives.descriptor, trace.results[-1][1].output, case.line)
+            number, stage = trace.final
+            yield _item(descriptor.judge(case.directives.descriptor, stage.output, case.line), number)
     except DecodeError as error:
-        problems.append(str(error))
+        yield Item(Outcome.BROKEN, reason=str(error))
+
+
+def printed_numbers(lines: Iterable[str], step: int) -> Item:
+    """The numbers in what a program printed alike on two hosts. A memref's heading holds none of its data."""
+    numbers = [number for line in lines if _MEMREF_HEADING not in line for number in _NUMBER.findall(line)]
+    telling = any(float(number) not in (0, -1) for number in numbers)
+    return Item(Outcome.AGREED, step, compared=len(numbers), shows_swap=telling)
+
+
+def _item(comparison: Comparison, step: int) -> Item:
+    outcome = Outcome.WRONG if comparison.finding else Outcome.RIGHT
+    return Item(outcome, step, "", comparison.count, comparison.shows_swap, comparison.finding)
 
 
 def _result(case: Case, run: Run, trace: Trace) -> Comparison:
@@ -40,7 +60,6 @@ def _result(case: Case, run: Run, trace: Trace) -> Comparison:
         raise DecodeError(f"the stated result must be one {kind.name}")
     finding = compare_values(expected.value, value, expected).finding
     if finding:
-        finding = replace(
-            finding, against="the stated result", line=case.line, step=len(trace.stages), stage=str(Kind.RUN)
-        )
+        finding = replace(finding, against="the stated result", basis=Basis.STATED, line=case.line)
+        finding = replace(finding, step=len(trace.stages), stage=str(Kind.RUN))
     return Comparison(1, True, finding)

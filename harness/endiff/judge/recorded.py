@@ -1,15 +1,86 @@
-"""Whether a failure is one that was recorded earlier, in a baseline or a known-bugs entry."""
+"""Whether a failure is one that was recorded earlier, in a baseline or a known-bugs entry.
 
-from collections import Counter
+A record may know a finding by its `Alias`: as the last step shows it, where the judge now sees it at the first. It
+then forgives the same wrong values, and no others.
+"""
 
-from endiff.judge.result import Cell, Verdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from endiff.config.known_bugs import KnownBug, KnownFinding
+from endiff.judge.findings import alias_of
+from endiff.judge.result import Alias, Basis, Cell, Failure, Finding, Verdict, place_of
+
+_DESCRIBING = ("digest", "kind", "index", "expected", "actual")
 
 
 def holds(before: Cell, cell: Cell) -> bool:
     """Whether a baseline's cell has all that is wrong with this one. Some of its findings may have gone."""
     if not cell.failure or not before.failure or (cell.failure.verdict is Verdict.ERROR and not cell.bad_input):
         return False
-    now, then = (Counter((f.place, f.digest, f.step) for f in each.findings) for each in (cell, before))
-    if cell.failure.status or before.failure.status:
-        return cell.failure == before.failure and now <= then
-    return cell.failure.verdict == before.failure.verdict and now <= then
+    if (cell.failure.status or before.failure.status) and cell.failure != before.failure:
+        return False
+    by_alias = all(finding.basis is None for finding in before.findings)  # the first release wrote no basis
+    if cell.failure.verdict != before.failure.verdict and not (by_alias and _was_a_dispute(before.failure, cell)):
+        return False
+    recorded = Counter((finding.place, finding.digest, finding.step) for finding in before.findings)
+    for finding in cell.findings:
+        keys = ((place_of(name.constant), name.digest, name.step) for name in _names(finding, by_alias))
+        key = next((key for key in keys if recorded[key]), None)
+        if key is None:
+            return False
+        recorded[key] -= 1
+    return True
+
+
+def matches(bug: KnownBug, cell: Cell, by_alias: bool = True) -> bool:
+    """Whether the entry says just how the cell fails."""
+    if not cell.failure or len(bug.findings) != len(cell.findings):
+        return False
+    recorded = Failure(Verdict(bug.verdict), bug.step, bug.status)
+    if recorded != cell.failure and not (by_alias and _is_seen_from_the_end(recorded, cell)):
+        return False
+    return _all_paired(bug, cell.findings, by_alias)
+
+
+def _names(finding: Finding, by_alias: bool) -> list[Alias]:
+    return [alias_of(finding), finding.alias] if by_alias and finding.alias else [alias_of(finding)]
+
+
+def _was_a_dispute(recorded: Failure, cell: Cell) -> bool:
+    """Whether the cell is `wrong` for values that the last step alone shows as a difference between hosts."""
+    if recorded.verdict is not Verdict.DIFFERS or not cell.failure or cell.failure.verdict is not Verdict.WRONG:
+        return False
+    return all((finding.alias or finding).basis is Basis.PEER for finding in cell.findings)
+
+
+def _is_seen_from_the_end(recorded: Failure, cell: Cell) -> bool:
+    assert cell.failure
+    if recorded.status or cell.failure.status:
+        return False
+    if recorded.verdict != cell.failure.verdict and not _was_a_dispute(recorded, cell):
+        return False
+    return any((finding.alias or finding).step == recorded.step for finding in cell.findings)
+
+
+def _all_paired(bug: KnownBug, findings: Sequence[Finding], by_alias: bool) -> bool:
+    """Whether each finding of the entry is another one of the cell's."""
+    waiting: dict[tuple[str, str | None], list[tuple[int, Alias]]] = defaultdict(list)
+    for at, finding in reversed(list(enumerate(findings))):
+        for name in _names(finding, by_alias):
+            waiting[place_of(name.constant), None if bug.varies else name.digest].append((at, name))
+    taken: set[int] = set()
+    for known in bug.findings:
+        candidates = waiting[place_of(known.constant), None if bug.varies else known.digest]
+        while candidates and candidates[-1][0] in taken:
+            candidates.pop()
+        fitting = (at for at, name in reversed(candidates) if at not in taken and (bug.varies or _fits(known, name)))
+        found = next(fitting, None)
+        if found is None:
+            return False
+        taken.add(found)
+    return True
+
+
+def _fits(known: KnownFinding, name: Alias) -> bool:
+    return all(getattr(known, field) in (None, getattr(name, field)) for field in _DESCRIBING)

@@ -1,0 +1,105 @@
+"""One case for one target, from the executions on all its hosts to their cells."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from endiff.engine.execution import Execution
+from endiff.engine.plan import Planned
+from endiff.engine.traces import Documents, Tracer
+from endiff.judge.compare import digest_of
+from endiff.judge.evidence import Trace
+from endiff.judge.panel import Panel
+from endiff.judge.result import Cell, Verdict
+from endiff.places import from_here
+from endiff.platforms import native
+
+Hosts = tuple[str, ...]
+
+# How many more runs on the little-endian host each round takes, for as long as a dispute could be noise. The last
+# round is only for output that has been seen to vary: it may do so in many places, each of them rarely.
+RERUN_ROUNDS = (2, 6, 24)
+
+
+class Hearing:
+    """`members` are the hosts against which every cell is judged. `executions` has them, and the selected ones."""
+
+    def __init__(
+        self,
+        planned: Sequence[Planned],
+        executions: Mapping[Hosts, Execution],
+        members: Sequence[Hosts],
+        sources: Documents,
+    ) -> None:
+        self.planned, self.executions = planned, executions
+        self._tracer = Tracer(sources)
+        self._traces = {hosts: self._tracer.trace(execution) for hosts, execution in executions.items()}
+        self._panel = Panel(planned[0].case, [self._traces[hosts] for hosts in members])
+        little = [hosts for hosts in members if set(self._traces[hosts].orders) == {"little"}]
+        self._little = min(little, key=lambda hosts: set(hosts) != {native().name}, default=None)
+        self._reruns: dict[str, Trace] = {}  # by the digest of their output
+
+    def to_rerun(self, round: int) -> list[Planned]:
+        """The runs that could show a dispute to be noise."""
+        if self._little is None or (round == len(RERUN_ROUNDS) - 1 and not self._reruns):
+            return []
+        if not any(map(self._panel.may_be_noise, self._traces.values())):
+            return []
+        return [replace(self.planned[0], hosts=self._little)] * RERUN_ROUNDS[round]
+
+    def add_reruns(self, reruns: Sequence[Execution]) -> None:
+        assert self._little
+        known = {_output_digest(self.executions[self._little]), *self._reruns}
+        new = {digest: each for each in reruns if (digest := _output_digest(each)) not in known}
+        if new:
+            self._reruns |= {digest: self._tracer.trace(each) for digest, each in new.items()}
+            self._panel.allow_for_noise([self._traces[self._little], *self._reruns.values()])
+
+    @property
+    def fails(self) -> bool:
+        return any(map(self._panel.fails, self._traces.values()))
+
+    def cells(self) -> dict[Planned, Cell]:
+        lit = {self._traces[hosts]: each.lit for hosts, each in self.executions.items() if each.lit}
+        return {planned: self._cell(planned, lit) for planned in self.planned}
+
+    def _cell(self, planned: Planned, lit: Mapping[Trace, str]) -> Cell:
+        blank = blank_cell(planned)
+        execution, trace = self.executions[planned.hosts], self._traces[planned.hosts]
+        blank = replace(
+            blank,
+            mlir=execution.mlir,
+            cached=bool(execution.done) and all(done.result.cached for done in execution.done),
+            steps=tuple(str(done.step) for done in execution.done) or blank.steps,
+            output_digest=_output_digest(execution),
+            target_applies=planned.target is None or trace.target_order is not None,
+        )
+        return self._panel.cell(blank, trace, lit)
+
+
+def runs(planned: Planned) -> bool:
+    return not (planned.skip or planned.case.skip or planned.case.invalid)
+
+
+def blank_cell(planned: Planned) -> Cell:
+    """The cell as it is if it never runs."""
+    case = planned.case
+    return Cell(
+        planned.id,
+        case.name,
+        planned.hosts,
+        planned.target,
+        Verdict.ERROR if case.invalid else Verdict.SKIPPED,
+        pipeline=case.pipeline,
+        steps=tuple(map(str, case.steps)),
+        path=from_here(case.path),
+        line=case.line,
+        reason=case.invalid or case.skip or planned.skip,
+        bad_input=bool(case.invalid),
+        run_line=case.run_line,
+    )
+
+
+def _output_digest(execution: Execution) -> str:
+    results = (done.result for done in execution.done)
+    given = [(r.status, r.stdout.digest, r.stderr.digest, sorted(f.digest for f in r.files.values())) for r in results]
+    return digest_of(repr(given).encode())
