@@ -1,0 +1,1 @@
+"""Look for a model's weights in the files that ship, in both byte orders."""
