@@ -40,7 +40,7 @@ def test_a_hunt_finds_each_kind_of_fault_and_raises_no_false_alarm(project, path
 def test_a_seed_gives_the_same_cases_and_another_gives_others():
     def texts(seed):
         specimens = [Space(ROUTES, 19).specimen(seed, number) for number in range(20)]
-        return [fixture(ROUTES[each.route], [each]) for each in specimens]
+        return [fixture(ROUTES[each.route], each) for each in specimens]
 
     assert texts(1) == texts(1)
     assert set(texts(1)).isdisjoint(texts(2))

@@ -16,8 +16,9 @@ def show_blames(cell: Cell, blames: Sequence[Blame], console: Console) -> None:
     for each in blames[: words.MOST_FINDINGS]:
         subject = f"{each.constant} goes wrong" if each.constant else "It fails"
         lines.append(Text.assemble(f"  {visible(subject)} in ", (visible(each.culprit), "bold red")))
-        lines += [Text.assemble(("    before  ", "dim"), (visible(each.before), "green"))] * bool(each.before)
-        after = each.after + f"  ({each.kind})" * bool(each.kind)
+        if each.before:
+            lines.append(Text.assemble(("    before  ", "dim"), (visible(each.before), "green")))
+        after = f"{each.after}  ({each.kind})" if each.kind else each.after
         lines.append(Text.assemble(("    after   ", "dim"), (visible(after), "red")))
     if len(blames) > words.MOST_FINDINGS:
         lines.append(Text(f"  and {counted(len(blames) - words.MOST_FINDINGS, 'more constant')}; --json has them"))

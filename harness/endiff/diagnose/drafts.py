@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from endiff.cases.directives import Directives
+from endiff.cases.flags import Role, has_role
 from endiff.cases.model import PIPE, Step, flag_name
 from endiff.diagnose.passes import commands, passes_of, with_args, with_passes
 
@@ -67,11 +68,10 @@ def fewer_passes(draft: Draft) -> Iterator[Draft]:
         while size:
             fewer += [with_passes(step, passes[:cut] + passes[cut + size :]) for cut in range(0, len(passes), size)]
             size //= 2
-        optional = ("split-input-file", "verify-diagnostics", "allow-unregistered-dialect")
         fewer += (
             with_args(step, [arg for arg in step.args if arg != flag])
             for flag in step.args
-            if flag_name(flag) in optional
+            if flag.startswith("-") and has_role(flag_name(flag), Role.OPTIONAL)
         )
         yield from (replace(draft, steps=(*draft.steps[:at], each, *draft.steps[at + 1 :])) for each in fewer)
 

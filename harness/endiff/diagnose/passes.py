@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
+from endiff.cases.flags import Role, has_role
 from endiff.cases.model import PIPE, SOURCE, Step, flag_name
-from endiff.cases.steps import changes_nothing, make_step
+from endiff.cases.steps import make_step
 
 _PIPELINE_TOKEN = re.compile(r"\s*(?:([-\w.]+)\s*(\()?|[,)])")
 _OPTIONS_MARK = re.compile(r"""[{}]|"[^"]*"|'[^']*'""")
@@ -48,7 +49,7 @@ def with_args(step: Step, args: Sequence[str]) -> Step:
 
 
 def _is_pass(arg: str) -> bool:
-    return arg.startswith("-") and not changes_nothing(flag_name(arg))
+    return arg.startswith("-") and not has_role(flag_name(arg), Role.CHANGES_NOTHING)
 
 
 def _joined(args: Iterable[str]) -> Iterator[str]:

@@ -5,9 +5,8 @@ so loses the very faults that hide in an encoding.
 """
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 
 from endiff.cases.files import read_source, source_format
@@ -27,7 +26,6 @@ from endiff.report.words import headline, where
 
 BUDGET = 300.0  # seconds
 _SHORT = 15  # lines
-_AT_ONCE = 4  # drafts tried together, unless they are large
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ class _Reducer:
     def __init__(self, tester: Tester, planned: Planned, budget: float) -> None:
         self.tester, self.planned, self.deadline = tester, planned, time.monotonic() + budget
         self.draft = self._as_draft(planned.case)
-        [self.cell] = self._judged([self.draft.text()])
+        self.cell = self._judged(self.draft.text())
         if not is_failing(self.cell):
             raise EndiffError(f"{planned.id} does not fail as a test of its own: {headline(self.cell)}")
         self.fault = next(iter(_faults(self.cell)))
@@ -90,7 +88,7 @@ class _Reducer:
         what = self.finding.kind if self.finding and not self.finding.is_text else self.cell.verdict
         status = self.cell.failure.status if self.cell.failure else ""
         text = self.draft.text(f"Fails on {where(self.cell)}: {status or what}.", checks)
-        [cell] = self._judged([text])
+        cell = self._judged(text)
         if self.fault not in _faults(cell):
             raise EndiffError(f"{self.planned.id} does not fail on every run, so it cannot be reduced")
         return Reduction(text.decode(errors="replace"), self.draft, cell, peer, time.monotonic() < self.deadline)
@@ -110,20 +108,20 @@ class _Reducer:
     def _take_first(self, drafts: Callable[[], Iterable[Draft]], once: bool = False) -> None:
         """Move on to the first draft that still fails, again and again until none does."""
         fresh = self._unseen(drafts())
-        while time.monotonic() < self.deadline:
-            batch = list(islice(fresh, 1 if len(self.draft.body) > LARGE_FILE else _AT_ONCE))
-            if not batch:
-                return
-            for draft, cell in zip(batch, self._judged([draft.text() for draft in batch]), strict=True):
-                if self.fault in _faults(cell):
-                    self.draft, self.cell = draft, cell
-                    fresh = iter(()) if once else self._unseen(drafts())
-                    break
+        while draft := next(fresh, None):
+            cell = self._judged(draft.text())
+            if self.fault in _faults(cell):
+                self.draft, self.cell = draft, cell
+                if once:
+                    return
+                fresh = self._unseen(drafts())
 
     def _unseen(self, drafts: Iterable[Draft]) -> Iterator[Draft]:
         """Those that are new, and that the first host, which is quick to ask, does not refuse."""
         for draft in drafts:
-            if hash(draft) not in self.seen and time.monotonic() < self.deadline:
+            if time.monotonic() >= self.deadline:
+                return
+            if hash(draft) not in self.seen:
                 self.seen.add(hash(draft))
                 if self.fault[0] is Verdict.FAILED or self._is_valid(draft):
                     yield draft
@@ -139,9 +137,10 @@ class _Reducer:
     def _plan(self, case: Case, hosts: tuple[str, ...]) -> Planned:
         return Planned(case, (hosts[0], hosts[-1]) if case.writer_steps else hosts[:1], self.planned.target)
 
-    def _judged(self, texts: Sequence[bytes]) -> list[Cell]:
-        with self.tester.cases(texts, self.draft.name) as cases:
-            return self.tester.engine.check([self._plan(case, self.planned.hosts) for case in cases])
+    def _judged(self, text: bytes) -> Cell:
+        with self.tester.cases([text], self.draft.name) as [case]:
+            [cell] = self.tester.engine.check([self._plan(case, self.planned.hosts)])
+        return cell
 
     def _as_draft(self, case: Case) -> Draft:
         """The case as text with RUN lines: bytecode is printed, and endiff's own step is done beforehand."""

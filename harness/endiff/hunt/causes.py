@@ -8,7 +8,7 @@ from endiff.diagnose.tester import is_failing
 from endiff.hunt.generate import fitted
 from endiff.hunt.routes import ROUTES
 from endiff.hunt.specimens import Specimen
-from endiff.hunt.trials import Trials, can_share
+from endiff.hunt.trials import Trials
 from endiff.judge.result import Cell
 from endiff.platforms import HOSTS
 
@@ -17,10 +17,12 @@ _SMALL = 9  # elements
 
 def cause_of(specimen: Specimen, cells: Iterable[Cell] = ()) -> str:
     """A name such as `print/hex/whole-words`, for a specimen that can be made no plainer."""
-    size = ["large"] * (specimen.count > _SMALL and specimen.encoding != "hex-splat")
-    return "/".join(
-        (specimen.route, specimen.encoding, _storage(specimen), *size, *["any-host"] * _needs_no_swap(cells))
-    )
+    parts = [specimen.route, specimen.encoding, _storage(specimen)]
+    if specimen.count > _SMALL and specimen.encoding != "hex-splat":
+        parts.append("large")
+    if _needs_no_swap(cells):
+        parts.append("any-host")
+    return "/".join(parts)
 
 
 def _storage(specimen: Specimen) -> str:
@@ -46,10 +48,10 @@ def _on_route(route: str, specimen: Specimen) -> Specimen:
 
 Plainer = Callable[[Specimen], Specimen]
 
-_OTHER_ROUTES: tuple[Plainer, ...] = tuple(partial(_on_route, route) for route in ("print", "print-hex", "translate"))
-_OTHER_CONSTANTS: tuple[Plainer, ...] = (
+_PLAINERS: tuple[Plainer, ...] = (
+    *(partial(_on_route, route) for route in ("print", "print-hex", "translate")),
     lambda specimen: replace(specimen, encoding="decimal"),
-    lambda specimen: replace(specimen, encoding="hex") if specimen.encoding.count("hex") else specimen,
+    lambda specimen: replace(specimen, encoding="hex") if "hex" in specimen.encoding else specimen,
     lambda specimen: replace(specimen, type="i32"),
     lambda specimen: replace(specimen, type=specimen.element.part.name),
     lambda specimen: replace(specimen, shape=(3,)) if specimen.count > _SMALL else specimen,
@@ -69,26 +71,16 @@ def plainest(failures: Mapping[Specimen, Sequence[Cell]], trials: Trials, mlir: 
         route = trials.routes[other.route]
         return fitted(other, route) if other != specimen and route.takes(other.type, other.encoding, mlir) else None
 
-    def run_ahead(plainers: Sequence[Plainer]) -> None:
-        """A process costs far more than a specimen, so all that the steps could ask for runs at once."""
-        firsts = {likeness(original): current[original] for original in reversed(current)}
-        ahead: list[Specimen] = []
-        for plainer in plainers:
-            ahead += filter(None, [changed(plainer, specimen) for specimen in (*firsts.values(), *ahead)])
-        trials.together([specimen for specimen in ahead if can_share(specimen)])
-
-    for plainers in (_OTHER_ROUTES, _OTHER_CONSTANTS):
-        run_ahead(plainers)
-        for plainer in plainers:
-            tried: dict[tuple[object, ...], Specimen] = {}
-            for original, specimen in current.items():
-                if likeness(original) not in tried and (other := changed(plainer, specimen)):
-                    tried[likeness(original)] = other
-            outcomes = trials.together(list(tried.values()))
-            for original in current:
-                cells = outcomes[simple] if (simple := tried.get(likeness(original))) else []
-                if simple and any(map(is_failing, cells)) and _manner(cells) == manners[original]:
-                    current[original] = simple
+    for plainer in _PLAINERS:
+        tried: dict[tuple[object, ...], Specimen] = {}
+        for original, specimen in current.items():
+            if likeness(original) not in tried and (other := changed(plainer, specimen)):
+                tried[likeness(original)] = other
+        outcomes = trials.outcomes(list(tried.values()))
+        for original in current:
+            simple = tried.get(likeness(original))
+            if simple and any(map(is_failing, outcomes[simple])) and _manner(outcomes[simple]) == manners[original]:
+                current[original] = simple
     return current
 
 

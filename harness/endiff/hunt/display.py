@@ -10,14 +10,14 @@ from endiff.judge.result import Report, Verdict
 from endiff.report import terminal, words
 from endiff.report.words import counted, visible
 
-_STYLES = {"new": "bold red", "known": "yellow", "unconfirmed": "bold magenta"}
+_STYLES = {"new": "bold red", "known": "yellow"}
 _MOST_TYPES, _WIDEST = 6, 200
 
 
 def show_hunt(report: Report, groups: Sequence[Group], console: Console, verbose: bool) -> None:
     lines = []
     for group in sorted(groups, key=lambda group: group.status != "known"):
-        types = ", ".join(group.types[:_MOST_TYPES]) + ", ..." * (len(group.types) > _MOST_TYPES)
+        types = ", ".join(group.types[:_MOST_TYPES]) + (", ..." if len(group.types) > _MOST_TYPES else "")
         extent = f"{counted(len(group.cases), 'case')} of {types}; {', '.join(group.kinds)}"
         lines.append(Text.assemble((group.status, _STYLES[group.status]), (f" {group.cause}", "bold"), f": {extent}"))
         lines.append(Text(f"    on {words.where(group.cell)}, {words.headline(group.cell)}"))

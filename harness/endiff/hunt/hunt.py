@@ -1,6 +1,6 @@
-"""A whole hunt: generate, judge, group by cause, confirm, and tell new groups from known ones."""
+"""A whole hunt: generate, judge, group by cause, and tell new groups from known ones."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from endiff.cases.files import corpus, read_cases
@@ -17,9 +17,7 @@ from endiff.hunt.routes import OWN, ROUTES, Route, fixture, own_route
 from endiff.hunt.specimens import Specimen
 from endiff.hunt.trials import Outcomes, Trials
 from endiff.judge.forgive import covers, forgiven
-from endiff.judge.result import Cell, Report, Verdict, plan_digest
-
-_CONFIRMATIONS = 3  # members of a group that are tried alone before it counts as unconfirmed
+from endiff.judge.result import Cell, Report, plan_digest
 
 
 @dataclass(frozen=True)
@@ -39,12 +37,12 @@ class Group:
     """Failures with one cause."""
 
     cause: str
-    status: str  # "new", "known" or "unconfirmed"
+    status: str  # "new" or "known"
     cases: tuple[int, ...]
     types: tuple[str, ...]
     kinds: tuple[str, ...]
     example: str  # a fixture
-    cell: Cell  # the example's, from a run of its own
+    cell: Cell  # the example's
 
 
 def hunt(tester: Tester, aim: Aim, progress: Callable[[float], None] = lambda _: None) -> tuple[Report, list[Group]]:
@@ -55,36 +53,46 @@ def hunt(tester: Tester, aim: Aim, progress: Callable[[float], None] = lambda _:
     specimens = [space.specimen(aim.seed, number) for number in dict.fromkeys(aim.only or range(1, aim.cases + 1))]
     trials = Trials(tester, {**ROUTES, **routes})
     if OWN in routes:
-        trials.control(OWN)
-    outcomes = trials.together(specimens, progress)
+        trials.require_working(OWN)
+    outcomes = trials.outcomes(specimens, progress)
     failures = {specimen: outcomes[specimen] for specimen in specimens if any(map(is_failing, outcomes[specimen]))}
     simplest = plainest(failures, trials, mlir)
     members: dict[str, list[Specimen]] = {}
     for specimen, simple in simplest.items():
         members.setdefault(cause_of(simple, failures[specimen]), []).append(specimen)
-    confirmed = _confirmed({cause: [simplest[each] for each in group] for cause, group in members.items()}, trials)
     bugs = _known_causes(tester)
     groups = []
     for cause, group in sorted(members.items()):
-        example, cells = confirmed.get(cause, (group[0], outcomes[group[0]]))
-        failing = list(filter(is_failing, cells))
-        known = [next((bug for bug in bugs.get(cause, ()) if _speaks_of(bug, cell)), None) for cell in failing]
-        status = "unconfirmed" if cause not in confirmed else "known" if all(known) else "new"
-        for specimen in group:
-            outcomes[specimen] = [_as_member(cell, cause, status, known[0]) for cell in outcomes[specimen]]
-        targets = ", ".join(dict.fromkeys(cell.target for cell in failing if cell.target))
-        text = f"// ENDIFF: cause: {cause}\n" + f"// ENDIFF: targets: [{targets}]\n" * bool(targets)
-        text += fixture(trials.routes[example.route], [example])
-        if not aim.no_reduce and cause in confirmed:
-            text = _reduced(tester, text, failing[0])
-        found = [cell for specimen in group for cell in failures[specimen]]
-        kinds = {finding.kind for cell in found for finding in cell.findings}
-        kinds |= {cell.failure.status for cell in found if cell.failure and cell.failure.status}
-        types = tuple(dict.fromkeys(specimen.type for specimen in group))
-        numbers = tuple(specimen.number for specimen in group)
-        shown = _named(failing[0], example, _command(tester, aim, group[0].number))
-        groups.append(Group(cause, status, numbers, types, tuple(sorted(kinds)), text, shown))
+        example = min((simplest[each] for each in group), key=lambda each: (each.count, each.number))
+        failing = list(filter(is_failing, trials.outcomes([example])[example]))
+        bug = _bug_behind(failing, bugs.get(cause, ()))
+        outcomes |= {each: [_as_member(cell, cause, bug) for cell in outcomes[each]] for each in group}
+        text = _example_text(cause, fixture(trials.routes[example.route], example), failing)
+        groups.append(
+            Group(
+                cause=cause,
+                status="known" if bug else "new",
+                cases=tuple(each.number for each in group),
+                types=tuple(dict.fromkeys(each.type for each in group)),
+                kinds=_kinds([cell for each in group for cell in failures[each]]),
+                example=text if aim.no_reduce else _reduced(tester, text, failing[0]),
+                cell=_named(failing[0], example, _command(tester, aim, group[0].number)),
+            )
+        )
     return _report(tester, aim, specimens, outcomes, groups), groups
+
+
+def _example_text(cause: str, text: str, failing: Iterable[Cell]) -> str:
+    directives = [f"cause: {cause}"]
+    if targets := dict.fromkeys(cell.target for cell in failing if cell.target):
+        directives.append(f"targets: [{', '.join(targets)}]")
+    return "".join(f"// ENDIFF: {directive}\n" for directive in directives) + text
+
+
+def _kinds(cells: Sequence[Cell]) -> tuple[str, ...]:
+    kinds = {finding.kind for cell in cells for finding in cell.findings}
+    statuses = {cell.failure.status for cell in cells if cell.failure and cell.failure.status}
+    return tuple(sorted(kinds | statuses))
 
 
 def _routes(aim: Aim, pipeline: str | None) -> dict[str, Route]:
@@ -92,19 +100,6 @@ def _routes(aim: Aim, pipeline: str | None) -> dict[str, Route]:
         raise UsageError(unknown_name("path", name, ROUTES))
     chosen = {name: route for name, route in ROUTES.items() if name in aim.paths or not (aim.paths or pipeline)}
     return {**chosen, OWN: own_route(pipeline, aim.holder)} if pipeline else chosen
-
-
-def _confirmed(groups: Mapping[str, Sequence[Specimen]], trials: Trials) -> dict[str, tuple[Specimen, list[Cell]]]:
-    """For each cause, a specimen that fails in a module of its own."""
-    queues = {cause: sorted(set(group), key=lambda each: (each.count, each.number)) for cause, group in groups.items()}
-    found: dict[str, tuple[Specimen, list[Cell]]] = {}
-    for attempt in range(_CONFIRMATIONS):
-        chosen = {cause: queue[attempt] for cause, queue in queues.items() if cause not in found and queue[attempt:]}
-        outcomes = trials.alone(list(chosen.values()))
-        found |= {
-            cause: (each, outcomes[each]) for cause, each in chosen.items() if any(map(is_failing, outcomes[each]))
-        }
-    return found
 
 
 def _known_causes(tester: Tester) -> dict[str, list[KnownBug]]:
@@ -117,17 +112,20 @@ def _known_causes(tester: Tester) -> dict[str, list[KnownBug]]:
     return bugs
 
 
+def _bug_behind(failing: Iterable[Cell], bugs: Sequence[KnownBug]) -> KnownBug | None:
+    """The entry for the first cell, if every cell has one."""
+    found = [next((bug for bug in bugs if _speaks_of(bug, cell)), None) for cell in failing]
+    return found[0] if all(found) else None
+
+
 def _speaks_of(bug: KnownBug, cell: Cell) -> bool:
     return covers(bug, cell) and cell.failure is not None and cell.failure.verdict == bug.verdict
 
 
-def _as_member(cell: Cell, cause: str, status: str, bug: KnownBug | None) -> Cell:
+def _as_member(cell: Cell, cause: str, bug: KnownBug | None) -> Cell:
     if not is_failing(cell):
         return cell
-    if status == "unconfirmed":
-        reason = f"it failed among other constants, but no case of the group {cause} fails alone"
-        return replace(cell, verdict=Verdict.ERROR, reason=reason)
-    if bug and status == "known":
+    if bug:
         return forgiven(cell, "known-bugs", f"{cause}: {bug.reason or bug.link}")
     return replace(cell, note=f"{cause}: a new group")
 
@@ -143,7 +141,7 @@ def _reduced(tester: Tester, text: str, cell: Cell) -> str:
 def _command(tester: Tester, aim: Aim, number: int) -> str:
     options = tester.selection.options
     repeated = {"path": aim.paths, "type": aim.types, "encoding": aim.encodings}
-    repeated |= {"host": options.hosts, "target": options.targets, "holder": (aim.holder,) * bool(options.run)}
+    repeated |= {"host": options.hosts, "target": options.targets, "holder": (aim.holder,) if options.run else ()}
     words = [word for flag, values in repeated.items() for value in values for word in (f"--{flag}", value)]
     return shell_line(
         [*program(), "hunt", "--seed", str(aim.seed), "--only", str(number), *words, *option_words(options)]

@@ -166,17 +166,17 @@ def own_route(pipeline: str, holder: str) -> Route:
     return Route(f"{first}{'' if '%s' in pipeline else ' < %s'}{bar}{rest}", write, encodings, types, blobs_since=0)
 
 
-def fixture(route: Route, specimens: Sequence[Specimen]) -> str:
-    """A file that puts the specimens through the route, and states what each must give."""
-    written = [route.write(specimen) for specimen in specimens]
-    stated = [
-        f"// ENDIFF:   '@{specimen.name}': {_stated(kind, patterns)}"
-        for specimen, (_, kind, patterns) in zip(specimens, written, strict=True)
+def fixture(route: Route, specimen: Specimen) -> str:
+    """A file that puts the specimen through the route, and states what it must give."""
+    operation, kind, patterns = route.write(specimen)
+    lines = [
+        f"// RUN: {route.run}",
+        "// ENDIFF: expect:",
+        f"// ENDIFF:   '@{specimen.name}': {_stated(kind, patterns)}",
     ]
-    blobs = ", ".join(specimen.blob() for specimen in specimens if specimen.encoding == "resource")
-    lines = [f"// RUN: {route.run}", "// ENDIFF: expect:", *stated]
-    lines += (route.around[0], *(text for text, _, _ in written), route.around[1])
-    lines += [f"{{-# dialect_resources: {{builtin: {{{blobs}}}}} #-}}"] * bool(blobs)
+    lines += (route.around[0], operation, route.around[1])
+    if specimen.encoding == "resource":
+        lines.append(f"{{-# dialect_resources: {{builtin: {{{specimen.blob()}}}}} #-}}")
     return "\n".join(filter(None, lines)) + "\n"
 
 

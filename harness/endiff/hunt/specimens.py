@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from random import Random
 
@@ -21,11 +21,10 @@ class Specimen:
     encoding: str
     shape: tuple[int, ...]
     seed: int = 0
-    namesakes: int = field(default=0, compare=False)  # how many before it in its module have its number
 
     @property
     def name(self) -> str:
-        return f"c{self.number}_{self.namesakes}" if self.namesakes else f"c{self.number}"
+        return f"c{self.number}"
 
     @property
     def element(self) -> Element:

@@ -1,4 +1,4 @@
-"""pytest asks for one cell at a time, but cells are quick only in batches: so run them a block at a time."""
+"""pytest asks for one cell at a time, but a block of cells keeps every core busy: so run them a block at a time."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
