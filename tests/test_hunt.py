@@ -211,7 +211,7 @@ def test_the_handover_reproduces_without_endiff(project):
     [folder] = Path("out").iterdir()
     assert {path.name for path in folder.iterdir()} == {"test.mlir", "reproduce.sh", "versions.txt", "report.md"}
     assert "19.1.7" in (folder / "report.md").read_text()
-    [root] = {path.parents[4] for path in cache_dir().glob("**/mlir-19-s390x*/**/llvm-19/bin/mlir-translate")}
+    [root] = {path.parents[4] for path in cache_dir().glob("**/llvm-19-s390x*/**/llvm-19/bin/mlir-translate")}
     [qemu] = cache_dir().glob("**/usr/bin/qemu-s390x-static")
     project.wrap('real "$@"', NATIVE, "mlir-translate")
     variables = {"S390X_ROOT": str(root), f"{NATIVE.upper()}_BIN": str(project.folder / "tools")}

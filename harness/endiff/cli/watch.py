@@ -1,9 +1,10 @@
-"""`check --watch`. The step cache sees to it that only what changed runs again."""
+"""`check --watch`. The tools stay warm, and the step cache sees to it that only what changed runs again."""
 
 import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -15,22 +16,39 @@ from endiff.options import Options
 from endiff.progress import say
 from endiff.toolchains.built.registry import RECORD, all_built
 
-_PAUSE = 0.3  # seconds between two looks
+_SHORTEST_PAUSE = 0.02  # seconds between two looks
+_PAUSE_PER_LOOK = 10  # a large tree is looked at less often, so that watching it takes a tenth of a core at most
+
+Stamps = dict[Path, tuple[int, int]]
 
 
 def watch_files(options: Options, check: Callable[[], int]) -> NoReturn:
     reports = {path.resolve() for path in (options.json, options.junit, options.html) if path}
+    watched = set(_watched(options))
+    seen = _stamps(watched, reports)  # always before a check, so that an edit during it counts
     while True:
-        watched = list(_watched(options))
-        seen = _stamps(watched, reports)  # before the check, so that an edit during it counts
         try:
             check()
         except EndiffError as error:
             say(str(error))
+        newly_named = set(_watched(options)) - watched
+        watched |= newly_named
+        seen = _stamps(newly_named, reports) | seen
         say("watching for changes; Ctrl-C ends")
-        while _stamps(watched, reports) == seen:
-            time.sleep(_PAUSE)
-        time.sleep(_PAUSE)  # an editor may still be writing
+        seen = _next_change(partial(_stamps, watched, reports), seen)
+
+
+def _next_change(look: Callable[[], Stamps], seen: Stamps) -> Stamps:
+    """Waits until two looks agree on it, since an editor may still be writing."""
+    last = seen
+    while True:
+        began = time.monotonic()
+        now = look()
+        if now == last and now != seen:
+            return now
+        last = now
+        spent = time.monotonic() - began
+        time.sleep(max(_SHORTEST_PAUSE, _PAUSE_PER_LOOK * spent if now == seen else 0))
 
 
 def _watched(options: Options) -> Iterator[Path]:
@@ -45,7 +63,7 @@ def _watched(options: Options) -> Iterator[Path]:
         yield from files_read({cell.case for cell in selection.whole()})
 
 
-def _stamps(paths: list[Path], ignored: set[Path]) -> dict[Path, tuple[int, int]]:
+def _stamps(paths: set[Path], ignored: set[Path]) -> Stamps:
     stamps = {}
     for path in (file for top in paths for file in _files(top.resolve()) if file not in ignored):
         with suppress(OSError):

@@ -22,7 +22,7 @@ from endiff.platforms import HOSTS, TARGETS, native
 from endiff.progress import say
 from endiff.report import markdown, words
 from endiff.report.files import save
-from endiff.toolchains.model import Toolchain
+from endiff.toolchains.model import Supplier, Toolchain
 
 
 def hand_over_failures(selection: Selection, report: Report, folder: Path) -> None:
@@ -77,17 +77,22 @@ def _script(reduction: Reduction, planned: Planned, toolchains: Sequence[Toolcha
 
 def _host_function(toolchain: Toolchain) -> Iterator[str]:
     host, prefix = HOSTS[toolchain.host], toolchain.host.upper()
-    packaged, folder = toolchain.origin.startswith("Debian "), f"/usr/lib/llvm-{toolchain.mlir}/bin"
-    emulator = ""
+    packages = toolchain.packages if toolchain.suppliers.get("mlir-opt") is Supplier.STOCK else None
+    root, emulator = "", ""
     yield ""
     if host != native():
-        emulator = f'{host.qemu} -L "${prefix}_ROOT" '
-        yield f': "${{{prefix}_ROOT:={host.name if packaged else f"/usr/{host.gnu}"}}}"'
-        folder = f"${prefix}_ROOT{folder}"
-    if packaged and emulator:
-        yield f'[ -d "${prefix}_ROOT" ] || mmdebstrap --mode=chrootless --variant=extract \\'
-        yield f'  --architectures={host.debian} --include=mlir-{toolchain.mlir}-tools bookworm "${prefix}_ROOT"'
-    yield f': "${{{prefix}_BIN:{f"={folder}" if packaged else f"?the folder of the tools built for {host.name}"}}}"'
+        root = f"${prefix}_ROOT"
+        emulator = f'{host.qemu} -L "{root}" '
+        default_root = host.name if packages else f"/usr/{host.gnu}"
+        yield f': "${{{prefix}_ROOT:={default_root}}}"'
+        if packages:
+            yield f'[ -d "{root}" ] || mmdebstrap --mode=chrootless --variant=extract \\'
+            include = f"--include=mlir-{toolchain.mlir}-tools"
+            yield f'  --architectures={host.debian} {include} {packages.suites[-1]} "{root}"'
+    if packages:
+        yield f': "${{{prefix}_BIN:={root}/usr/lib/llvm-{toolchain.mlir}/bin}}"'
+    else:
+        yield f': "${{{prefix}_BIN:?the folder of the tools built for {host.name}}}"'
     yield f'on_{host.name}() {{ tool=$1; shift; {emulator}"${prefix}_BIN/$tool" "$@"; }}'
 
 
@@ -134,7 +139,7 @@ def _report(reduction: Reduction, blames: Sequence[Blame], script: str, versions
         f"## {name}",
         markdown.block(reduction.text, "llvm" if name.endswith(".ll") else "mlir"),
         "## To reproduce",
-        "On Debian 12, with `mmdebstrap`, `qemu-user-static` and the MLIR tools installed:",
+        "On Debian, with `mmdebstrap`, `qemu-user-static` and the MLIR tools installed:",
         markdown.block(script, "sh"),
         "## Versions",
         markdown.block("\n".join(versions)),

@@ -2,18 +2,21 @@
 
 import hashlib
 import re
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from endiff.cases.model import Kind, Step
 from endiff.engine.artifacts import EMPTY, Artifact
 from endiff.launch.command import Program
-from endiff.toolchains.model import Toolchain
+from endiff.toolchains.model import Supplier, Toolchain
+from endiff.toolchains.store import file_digest
 
 _ABSOLUTE_PATH = re.compile(r"(?:^-?-?[A-Za-z]|^@?|[=,{ '\"])(/.*)", re.DOTALL)
 _KEY_VERSION = 3  # raise it when results that an earlier endiff stored must not be used
+_CLOCK_GRAIN = 2  # seconds; the coarsest that a file system keeps times
 _PATH_END = re.compile(r"[,} '\")]")
 
 
@@ -59,6 +62,11 @@ class Job:
         return self.step.kind is Kind.RUN and self.toolchain is None
 
     @property
+    def is_stock(self) -> bool:
+        """Tools of no toolchain, such as FileCheck, are Debian's too."""
+        return self.toolchain is None or self.toolchain.suppliers.get(self.step.tool) is Supplier.STOCK
+
+    @property
     def is_script(self) -> bool:
         return self.toolchain is not None and self.step.tool in self.toolchain.scripts
 
@@ -99,5 +107,13 @@ def _exists(path: str) -> bool:
 
 
 def _file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    """Many jobs name one plugin, which is read once. A file that has only just changed may again, unseen."""
+    status = path.stat()
+    if time.time() - status.st_ctime < _CLOCK_GRAIN:
+        return file_digest(path)
+    return _digest_while(path, (status.st_size, status.st_ctime_ns, status.st_ino))
+
+
+@lru_cache(maxsize=256)
+def _digest_while(path: Path, stamp: tuple[int, ...]) -> str:
+    return file_digest(path)

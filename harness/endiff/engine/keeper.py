@@ -39,10 +39,10 @@ class Keeper:
 
     @contextmanager
     def session(self, config: Config, tuning: Tuning, inputs: Iterable[Path]) -> Iterator[Session]:
-        """As `open_session`. The tools are looked at afresh, so one that was rebuilt gets new processes."""
+        """As `open_session`."""
         kept, folders = self._exchange(None), frozenset(inputs)
         if kept and kept.serves(config, tuning, folders):
-            kept.session.toolbox.forget()
+            kept.session.refresh()
         else:
             if kept:
                 kept.stack.close()

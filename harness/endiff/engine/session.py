@@ -16,7 +16,7 @@ from endiff.engine.artifacts import Scratch
 from endiff.engine.cache import StepCache
 from endiff.engine.execution import Execution
 from endiff.engine.jobs import Result
-from endiff.engine.plan import Planned
+from endiff.engine.plan import Planned, panel_hosts
 from endiff.engine.runner import Runner
 from endiff.engine.warm_tools import WarmTools
 from endiff.options import Options
@@ -41,13 +41,18 @@ class Tuning:
 
     @classmethod
     def of(cls, options: Options) -> "Tuning":
-        return cls(options.jobs, not options.no_cache, not options.no_batch)
+        return cls(options.jobs, not options.no_cache, not options.no_batch, options.verbose)
 
 
 @dataclass(frozen=True)
 class Session:
     toolbox: Toolbox
     runner: Runner
+
+    def refresh(self) -> None:
+        """Look at the tools afresh. One that was rebuilt gets new processes, and the others stay warm."""
+        self.toolbox.forget()
+        self.runner.tools.forget()
 
     @contextmanager
     def block(self) -> Iterator[Runner]:
@@ -69,7 +74,8 @@ def open_session(config: Config, tuning: Tuning, inputs: Iterable[Path]) -> Iter
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="endiff-", ignore_cleanup_errors=True)))
         pool = ThreadPoolExecutor(workers)
         stack.callback(pool.shutdown, cancel_futures=True)  # after the toolbox has killed what still runs
-        toolbox = stack.enter_context(open_toolbox(config, scratch=scratch, inputs=sorted(set(inputs))))
+        folders, hosts = sorted(set(inputs)), panel_hosts(config.hosts)
+        toolbox = stack.enter_context(open_toolbox(config, scratch=scratch, inputs=folders, hosts=hosts))
         tools = WarmTools(toolbox, scratch, workers, say if tuning.verbose else lambda _: None)
         stack.callback(tools.close)
         cache = StepCache(cache_dir() / "steps", config.cache_size_mb << 20) if tuning.cache else None

@@ -3,15 +3,17 @@
 import tempfile
 import threading
 from collections.abc import Callable, Hashable
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from endiff.cases.model import Kind
 from endiff.engine.jobs import Job
 from endiff.errors import ToolchainError
-from endiff.launch.command import Command, Exit
+from endiff.launch.command import Command, Exit, Program
 from endiff.launch.warm import LIBRARY, CannotWarm, Preload, WarmProcess
 from endiff.platforms import native
+from endiff.toolchains.files import remembered
 from endiff.toolchains.model import Toolbox
 from endiff.toolchains.once import Once
 from endiff.toolchains.warm import warm_library
@@ -37,6 +39,11 @@ class WarmTools:
             idle, self._idle = self._idle, []
         for _, process in idle:
             process.close()
+
+    def forget(self) -> None:
+        """Give each tool another chance: its library may not have been there to build."""
+        self._once.forget()
+        self._cold.clear()
 
     def serves(self, job: Job) -> bool:
         """A C compiler and a target's program are not MLIR's tools, and start quickly."""
@@ -89,18 +96,36 @@ class WarmTools:
         folder = self._once(host, lambda: self._library_folder(host))
         preload = Preload(folder, emulated=host != native().name, at_parser=job.program.parses_first)
         program = replace(job.program, env={**job.program.env, **dict(job.step.env)})
-        try:
-            return WarmProcess(program, preload, job.timeout)
-        except CannotWarm:
-            if not preload.at_parser:
-                raise
-        return WarmProcess(program, replace(preload, at_parser=False), job.timeout)
+        with ExitStack() as stack:
+            process = stack.enter_context(closing(_at_best_point(program, preload, job.timeout)))
+            if not job.is_stock:
+                remembered(("warm", program.digest), lambda: self._prove(process, program, job.timeout))
+            stack.pop_all()
+        return process
+
+    def _prove(self, process: WarmProcess, program: Program, timeout: float) -> str:
+        """A tool that takes its arguments from elsewhere than `main`, as Rust's do, would never see a command's."""
+        with tempfile.TemporaryDirectory(dir=self._scratch) as name:
+            output = Path(name, "output")
+            command = Command(("--version",), Path(name), output, output, timeout)
+            answers = [(start(command), output.read_bytes()) for start in (program.start, process.run)]
+        if answers[0] != answers[1] or not process.is_ready:
+            raise CannotWarm("it does not answer --version as a new process does")
+        return "yes"
 
     def _library_folder(self, host: str) -> Path:
         """Not the one in the cache, since a tool that ignores the library may write where it starts."""
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
         (folder / LIBRARY).symlink_to(warm_library(self._toolbox, host, self._scratch))
         return folder
+
+
+def _at_best_point(program: Program, preload: Preload, timeout: float) -> WarmProcess:
+    """A release may link LLVM statically, or have a parser that the library does not know."""
+    if preload.at_parser:
+        with suppress(CannotWarm):
+            return WarmProcess(program, preload, timeout)
+    return WarmProcess(program, replace(preload, at_parser=False), timeout)
 
 
 def _identity(job: Job) -> Hashable:
