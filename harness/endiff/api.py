@@ -1,11 +1,12 @@
 """endiff from Python. The pytest fixture `endiff` is an `Endiff`."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from endiff.audit.run import audit
 from endiff.cases.files import read_cases
 from endiff.engine.check import check
 from endiff.engine.engine import Tuning, folders_read, open_engine
@@ -23,6 +24,7 @@ from endiff.values.elements import Element
 __all__ = ["Decoded", "Endiff", "Output", "open_endiff"]
 
 Number = int | float | complex
+Paths = str | Path | Iterable[str | Path]
 
 
 @dataclass(frozen=True)
@@ -99,12 +101,30 @@ class Endiff:
         write_reports(report, options)
         return report
 
+    def audit(
+        self,
+        artefacts: Paths,
+        weights: Paths,
+        target: str | None = None,
+        min_found: float = 100,
+    ) -> Report:
+        """Look for a model's weights in the files that ship, as `endiff audit` does."""
+        if target is None and len(self._options.targets) > 1:
+            raise UsageError("an audit is for one target, and the options name several")
+        report = audit(_paths(artefacts), _paths(weights), target or next(iter(self._options.targets), None), min_found)
+        write_reports(report, self._options)
+        return report
+
     def _file(self, source: str | Path) -> Path:
         if isinstance(source, Path):
             return source
         path = Path(tempfile.mkdtemp(dir=self._folder), "input.mlir")
         path.write_text(source, encoding="utf-8")
         return path
+
+
+def _paths(given: Paths) -> list[Path]:
+    return [Path(given)] if isinstance(given, str | Path) else list(map(Path, given))
 
 
 @contextmanager

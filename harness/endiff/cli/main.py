@@ -10,10 +10,10 @@ from typing import NoReturn
 import click
 
 from endiff import __version__
-from endiff.cli import build, check, gate, hunt, setup
+from endiff.cli import audit, build, check, gate, hunt, setup
 from endiff.errors import EndiffError
 
-_GROUPS = (check, hunt, gate, setup, build)
+_GROUPS = (check, audit, hunt, gate, setup, build)
 
 
 @click.group(

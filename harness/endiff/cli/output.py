@@ -1,7 +1,6 @@
 """What the commands that judge show while they run, and when they end."""
 
 import os
-import sys
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -52,9 +51,11 @@ def publish(report: Report, options: Options, verbose: bool = False, github: boo
 def _no_workflow_commands(github: bool) -> Iterator[None]:
     """GitHub would obey a line of the user's text that starts with `::`."""
     token = uuid.uuid4().hex
-    sys.stdout.write(f"::stop-commands::{token}\n" * github)
+    if github:
+        print(f"::stop-commands::{token}")
     yield
-    sys.stdout.write(f"::{token}::\n" * github)
+    if github:
+        print(f"::{token}::")
 
 
 def _tell_github(report: Report) -> None:

@@ -87,7 +87,7 @@ class Engine:
                 if any(KRNL_MODEL in step.args for step in cell.case.steps):
                     wanted["model", host] = partial(toolbox.krnl_model, host)
             if cell.target:
-                wanted["llc", ""] = partial(toolbox.llvm_tool, "llc")
+                wanted["llc", cell.hosts[-1]] = partial(toolbox.llvm_tool, "llc", cell.hosts[-1])
             if cell.target and cell.case.directives.run:
                 wanted["cc", cell.target] = partial(toolbox.c_compiler, cell.target)
         in_parallel([partial(_quietly, task) for task in wanted.values()])

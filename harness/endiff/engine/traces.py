@@ -60,6 +60,7 @@ class Tracer:
             execution.lacks_tool,
             execution.error,
             tuple(execution.notes),
+            execution.mlir,
         )
 
     def _stages(self, execution: Execution, printed: Reading) -> tuple[list[Stage], Document | None]:

@@ -6,18 +6,20 @@ from collections.abc import Iterator, Sequence
 from endiff.cases.model import Kind
 from endiff.judge.evidence import Stage, Trace
 from endiff.judge.items import Item, Outcome
+from endiff.releases import newer_advice
 
 _TELLING_LINE = re.compile(r"^.*(?:error|Assertion|UNREACHABLE|\*\*\*|undefined reference|Unknown).*$", re.I | re.M)
 _ANY_LINE = re.compile(r"^(?!qemu).+", re.MULTILINE)
 
 
-def items(trace: Trace, peers: Sequence[Trace]) -> Iterator[Item]:
+def items(trace: Trace, peers: Sequence[Trace], is_probe: bool) -> Iterator[Item]:
+    """`is_probe` says that the steps are endiff's own choice, for a file with no RUN line."""
     if trace.error:
         yield Item(Outcome.BROKEN, reason=trace.error)
     elif trace.skipped:
         yield Item(Outcome.NOT_RUN, reason=trace.skipped)
     elif trace.stop:
-        yield _of_stop(trace, trace.stop, peers)
+        yield _of_stop(trace, trace.stop, peers, is_probe)
     yield from (Item(Outcome.NOTED, reason=note) for note in trace.notes)
 
 
@@ -26,7 +28,7 @@ def is_on_target(trace: Trace, stage: Stage) -> bool:
     return trace.compiled and stage.step.kind in (Kind.LINK, Kind.RUN)
 
 
-def _of_stop(trace: Trace, stop: Stage, peers: Sequence[Trace]) -> Item:
+def _of_stop(trace: Trace, stop: Stage, peers: Sequence[Trace], is_probe: bool) -> Item:
     number = len(trace.stages)
     is_program = is_on_target(trace, stop) and stop.step.kind is Kind.RUN
     if not is_program and (stop.stopped or stop.ending == "SIGKILL"):
@@ -38,8 +40,13 @@ def _of_stop(trace: Trace, stop: Stage, peers: Sequence[Trace]) -> Item:
         if len(peer.stages) >= number and peer.stages[number - 1].accepted:
             return Item(Outcome.FAILED, number, f"{message} (it works on {peer.name})", status=stop.ending)
     orderly = all(peer.skipped or (peer.stop and not peer.stop.crashed) for peer in peers)
-    reason = f"every host rejects this input: {message}" if orderly else f"no host accepts this input: {message}"
-    return Item(Outcome.BROKEN, number, reason, status=stop.ending, bad_input=orderly)
+    if not orderly:
+        return Item(Outcome.BROKEN, number, f"no host accepts this input: {message}", status=stop.ending)
+    if is_probe and any(stage.step.kind is not Kind.PREPARE for stage in trace.stages[:-1]):
+        return Item(Outcome.NOT_RUN, number, f"no host can take a valid file through this probe: {message}")
+    advice = newer_advice(trace.mlir) if trace.mlir else ""
+    reason = f"every host rejects this input: {message}\n{advice}".rstrip()
+    return Item(Outcome.BROKEN, number, reason, status=stop.ending, bad_input=True)
 
 
 def _message(subject: str, stop: Stage) -> str:

@@ -78,6 +78,7 @@ class Trace:
     lacks_tool: bool = False  # it was skipped because only other hosts have one of its tools
     error: str = ""
     notes: tuple[str, ...] = ()
+    mlir: int | None = None
 
     @property
     def name(self) -> str:

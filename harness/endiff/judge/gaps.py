@@ -76,7 +76,8 @@ def _not_comparable(case: Case, trace: Trace, at_end: Sequence[Followed]) -> Ite
         if is_raw(before, after):
             yield needs_target(after, step)
         elif before.value and not after.blob:
-            reason = f"{before.label}: {before.type} became {after.type}, so it is compared between hosts only"
+            change = f"{before.label}, from {before.type} to {after.type}"
+            reason = f"a constant changed its type, so it is compared between hosts only: {change}"
             yield Item(Outcome.UNSEEN if trace.target_order or before.blob else Outcome.NOTED, step, reason)
 
 
@@ -91,7 +92,7 @@ def _unread_blobs(case: Case, trace: Trace, followed: Sequence[Followed]) -> Ite
     final = trace.final[1].output
     documents = [*_sources(trace), final]
     for name in dict.fromkeys(name for each in documents for chunk in each.chunks for name in chunk.loose_blobs):
-        yield Item(Outcome.UNSEEN, reason=f"the blob '{name}' has no type that endiff can see, or none that fits it")
+        yield Item(Outcome.UNSEEN, reason=f"a blob has no type that endiff can see, or none that fits it: '{name}'")
     blobs = [constant for document in documents for constant in document.constants if constant.blob]
     if not blobs:
         return
@@ -103,7 +104,7 @@ def _unread_blobs(case: Case, trace: Trace, followed: Sequence[Followed]) -> Ite
             yield Item(Outcome.NOTED, reason=f"{constant.label}: the blob '{constant.blob}' has no data to judge")
         elif _blob(constant) not in read and not folds.come_from(constant, constant.value):
             how = "was copied, never read" if _blob(constant) in copied else "left no values that show it was read"
-            yield Item(Outcome.UNSEEN, reason=f"{constant.label}: the blob '{constant.blob}' {how}")
+            yield Item(Outcome.UNSEEN, reason=f"a blob {how}: '{constant.blob}' in {constant.label}")
 
 
 class _Folds:
@@ -184,11 +185,11 @@ def _absent_global(case: Case, trace: Trace, final: Stage, constant: Constant) -
     if trace.is_whole and Kind.LOWER not in trace.kinds(final):
         return Item(Outcome.BROKEN, reason=f"@{constant.scope} is not in the output")
     if case.directives.preserves:
-        return Item(Outcome.UNSEEN, reason=f"`preserves` cannot follow @{constant.scope}, which is not in the output")
+        return Item(Outcome.UNSEEN, reason=f"`preserves` cannot follow into the output: @{constant.scope}")
     if trace.compiled and case.directives.run:
         return Item(Outcome.NOTED, reason=f"@{constant.scope} was optimised away, so only the run speaks for it")
     if trace.compiled:
-        return Item(Outcome.UNSEEN, reason=f"@{constant.scope} is not in the object file")
+        return Item(Outcome.UNSEEN, reason=f"a global is not in the object file: @{constant.scope}")
     return None
 
 
@@ -201,4 +202,4 @@ def _without_a_second_host(trace: Trace, source: Document | None, at_end: Sequen
     right = {identity(each.link.before) for each in at_end if each.is_kept and not each.link.after.blob}
     telling = (each for each in source.constants if each.value and is_tensor(each) and each.value.shows_swap())
     if lost := [constant for constant in telling if identity(constant) not in right]:
-        yield Item(Outcome.UNSEEN, reason=f"{alone}, and these were not followed into its output: {_listed(lost)}")
+        yield Item(Outcome.UNSEEN, reason=f"{alone}, and tensors were not followed into its output: {_listed(lost)}")

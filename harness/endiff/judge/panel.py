@@ -74,7 +74,7 @@ class Panel:
         if trace not in self._followed:
             self._followed[trace] = self._follower.follow(trace)
         followed, lines = self._followed[trace], SourceLines(trace, self._followed[trace])
-        items = list(endings.items(trace, others))
+        items = list(endings.items(trace, others, is_probe=not case.written))
         settled: dict[Place, Item] = {}
 
         def add(found: Iterable[Item]) -> None:

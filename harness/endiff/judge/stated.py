@@ -43,7 +43,7 @@ def items(case: Case, trace: Trace) -> Iterator[Item]:
 
 
 def needs_target(constant: Constant, step: int) -> Item:
-    reason = f"{constant.label} became raw bytes, which mean something only for a target: add --target"
+    reason = f"a constant became raw bytes, which mean something only with --target: {constant.label}"
     return Item(Outcome.UNSEEN, step, reason)
 
 

@@ -18,7 +18,7 @@ from endiff.judge.result import Report
 from endiff.options import FLAGS, Options
 from endiff.pytest_plugin.blocks import Blocks
 from endiff.pytest_plugin.items import CellItem, FixtureFile
-from endiff.report import words
+from endiff.report import summary, words
 from endiff.report.files import require_writable, write_reports
 from endiff.report.json_report import from_json, load_report, to_json
 
@@ -161,9 +161,9 @@ class Session:
         if self.report:
             terminalreporter.section("endiff")
             warnings = (f"warning: {words.visible(warning)}" for warning in self.report.warnings)
-            for line in filter(None, (*warnings, words.summary(self.report), words.changes(self.report))):
+            for line in (*warnings, summary.cell_counts(self.report), *summary.lines(self.report)):
                 terminalreporter.line(line)
-            terminalreporter.line(words.conclusion(self.report))
+            terminalreporter.line(summary.conclusion(self.report))
 
     def pytest_unconfigure(self) -> None:
         self.stack.close()

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from endiff.judge.result import Cell
+from endiff.report import words
 
 
 @dataclass
@@ -12,10 +13,15 @@ class Grid:
     columns: dict[str, None] = field(default_factory=dict)
     rows: dict[tuple[str, ...], dict[str, Cell]] = field(default_factory=dict)
 
+    def labels(self, row: tuple[str, ...]) -> tuple[str, ...]:
+        """A row is known by its file and its pipeline's id. People get the RUN line in place of the id."""
+        cell = next(iter(self.rows[row].values()))
+        return (row[0], words.commands(cell), *row[2:]) if row[1:] else row
+
 
 def grids(cells: Iterable[Cell]) -> list[Grid]:
-    by_host, by_pair = Grid(("case", "pipeline")), Grid(("case", "writer to reader"))
-    by_target = Grid(("case", "pipeline", "host \\ target"))
+    by_host, by_pair = Grid(("case", "RUN line")), Grid(("case", "RUN line"))
+    by_target = Grid(("case", "RUN line", "host \\ target"))
     audited = Grid(("artefact",))
     for cell in cells:
         hosts = " to ".join(cell.hosts)

@@ -6,7 +6,7 @@ from importlib.resources import files
 from string import Template
 
 from endiff.judge.result import Cell, Finding, Report, Verdict
-from endiff.report import words
+from endiff.report import summary, words
 from endiff.report.grids import Grid, grids
 
 _MOST_FINDINGS, _MOST_BYTES = 20, 32
@@ -23,17 +23,17 @@ def to_html(report: Report) -> str:
         (cell for cell in report.cells if cell.id in anchors),
         key=lambda cell: (not words.is_problem(cell), not cell.failure),
     )
-    notes = [words.changes(report), *(f"Warning: {warning}" for warning in report.warnings)]
+    notes = [*summary.lines(report), *(f"Warning: {warning}" for warning in report.warnings)]
     notes += [f"{each.host}: {each.name}, {each.source}, {each.origin}" for each in report.toolchains]
     notes += [f"Gone since the baseline: {name}" for name in report.gone]
     return Template(files("endiff.report").joinpath("page.html").read_text("utf-8")).substitute(
-        conclusion=words.conclusion(report),
-        summary=words.summary(report),
+        conclusion=summary.conclusion(report),
+        summary=summary.cell_counts(report),
         notes="".join(f"<li>{_text(note)}</li>" for note in notes if note),
         verdicts="".join(
             f'<label class="verdict {verdict}"><input type="checkbox" value="{verdict}" checked> '
             f"{verdict} {count:,}</label>"
-            for verdict, count in words.tally(report.cells)
+            for verdict, count in summary.tally(report.cells)
         ),
         hosts=_choices(host for cell in report.cells for host in cell.hosts),
         targets=_choices(cell.target for cell in report.cells if cell.target),
@@ -65,14 +65,14 @@ def _table(grid: Grid, anchors: Mapping[str, str]) -> str:
         if cell is None:
             return "<td></td>"
         link = f' href="#{anchors[cell.id]}"' if cell.id in anchors else ""
-        label = cell.verdict + " (lost)" * (cell.change == "lost")
+        label = f"{cell.verdict} (lost)" if cell.change == "lost" else cell.verdict
         return f'<td><a class="verdict {cell.verdict}"{link} {_filterable(cell)}>{label}</a></td>'
 
     head = "".join(f"<th>{_text(heading)}</th>" for heading in (*grid.headings, *grid.columns))
     rows = (
         "".join(
             (
-                *(f"<td>{_text(name)}</td>" for name in names),
+                *(f"<td>{_text(name)}</td>" for name in grid.labels(names)),
                 *(entry(cells.get(column)) for column in grid.columns),
             )
         )
@@ -83,7 +83,7 @@ def _table(grid: Grid, anchors: Mapping[str, str]) -> str:
 
 def _section(cell: Cell, anchor: str) -> str:
     title = f'<span class="verdict {cell.verdict}">{cell.verdict}</span> {_text(f"{cell.case} on {words.where(cell)}")}'
-    lines = [("step", words.visible(step)) for step in cell.steps] + list(words.details(cell, _MOST_FINDINGS))
+    lines = [*words.details(cell, _MOST_FINDINGS), *(("step", words.visible(step)) for step in cell.steps)]
     lines += [("unjudged", words.visible(note)) for note in cell.unjudged]
     drawings = (_drawing(finding) for finding in cell.findings if finding.expected_bytes)
     body = "".join(
@@ -129,6 +129,6 @@ def _origins(expected: list[str], actual: list[str], kind: str) -> Iterator[int 
         yield from move
         return
     for byte in actual:
-        origin = next((at for at in places if expected[at] == byte != "00"), None)
+        origin = next((at for at in places if byte != "00" and expected[at] == byte), None)
         places = [at for at in places if at != origin]
         yield origin

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from endiff.judge.result import Cell, Report, Verdict
-from endiff.report import words
+from endiff.report import summary, words
 from endiff.report.grids import Grid, grids
 from endiff.report.words import visible
 
@@ -23,6 +23,7 @@ _STYLES = {
     Verdict.ERROR: "bold magenta",
 }
 _LABEL_STYLES = {"expected": "green", "actual": "red", "rerun": "cyan"}
+_WIDEST_COMMAND = 60
 # Without --verbose:
 _MOST_ROWS, _MOST_PROBLEMS, _MOST_KNOWN, _MOST_LISTED = 60, 40, 12, 10
 
@@ -47,8 +48,14 @@ def _verdict(cell: Cell | None) -> Text:
     )
 
 
+def _is_unjudged(cell: Cell) -> bool:
+    return cell.verdict in (Verdict.BLIND, Verdict.SKIPPED) and not words.is_problem(cell)
+
+
 def _grid(grid: Grid, verbose: bool) -> list[Text]:
-    rows = list(grid.rows.items())
+    """Rows of blind and skipped cells are counted below, by reason."""
+    rows = [row for row in grid.rows.items() if verbose or not all(map(_is_unjudged, row[1].values()))]
+    total = len(rows)
     if len(rows) > _MOST_ROWS and not verbose:
         telling = [row for row in rows if any(cell.failure or words.is_problem(cell) for cell in row[1].values())]
         rows = sorted(telling, key=lambda row: not any(map(words.is_problem, row[1].values())))[:_MOST_ROWS]
@@ -57,7 +64,8 @@ def _grid(grid: Grid, verbose: bool) -> list[Text]:
     table = [[Text(heading, "bold") for heading in (*grid.headings, *grid.columns)]]
     above: tuple[str, ...] = ()
     for names, cells in rows:
-        shown = [Text("" if names[: at + 1] == above[: at + 1] else visible(name)) for at, name in enumerate(names)]
+        labels = [_shortened(label) if at else label for at, label in enumerate(grid.labels(names))]
+        shown = [Text("" if names[: at + 1] == above[: at + 1] else visible(each)) for at, each in enumerate(labels)]
         table.append(shown + [_verdict(cells.get(column)) for column in grid.columns])
         above = names
     widths = [max(cell_len(text.plain) for text in column) for column in zip(*table, strict=True)]
@@ -68,19 +76,18 @@ def _grid(grid: Grid, verbose: bool) -> list[Text]:
         lines.append(Text("  ").join(row))
         lines[-1].rstrip()
     lines.insert(1, Text("  ".join("-" * width for width in widths), "dim"))
-    if hidden := len(grid.rows) - len(rows):
+    if hidden := total - len(rows):
         lines.append(Text(f"and {words.counted(hidden, 'more row')}; --verbose shows them", "dim"))
     return lines
 
 
+def _shortened(label: str) -> str:
+    return label if len(label) <= _WIDEST_COMMAND else f"{label[: _WIDEST_COMMAND - 3]}..."
+
+
 def _blocks(cells: Iterable[Cell], noun: str, most: int | None, verbose: bool) -> list[list[Text]]:
-    """One block for the cells of a file that went wrong in the same way."""
-    groups: dict[object, list[Cell]] = {}
-    for cell in cells:
-        same = (cell.verdict, cell.reason, cell.note, *((f.constant, f.digest) for f in cell.findings))
-        no_tools = cell.verdict is Verdict.ERROR and not cell.failure and not cell.bad_input
-        groups.setdefault(same if no_tools else (cell.case, cell.pipeline, same), []).append(cell)
-    blocks = [_block(group, verbose) for group in list(groups.values())[:most]]
+    groups = words.each_once(cells)
+    blocks = [_block(group, verbose) for group in groups[:most]]
     if hidden := len(groups) - len(blocks):
         blocks.append([Text(f"and {words.counted(hidden, f'more {noun}')}; --verbose shows them", "dim")])
     return blocks
@@ -89,43 +96,55 @@ def _blocks(cells: Iterable[Cell], noun: str, most: int | None, verbose: bool) -
 def _block(cells: Sequence[Cell], verbose: bool) -> list[Text]:
     cell = cells[0]
     places = ", ".join(words.where(each) for each in cells if (each.case, each.pipeline) == (cell.case, cell.pipeline))
-    others = len({each.case for each in cells}) - 1
-    title = f" {cell.case} {cell.pipeline} on {places}" + f", and {words.counted(others, 'more file')}" * bool(others)
+    title = f" {cell.case} on {places}"
+    if others := len({each.case for each in cells}) - 1:
+        title += f", and {words.counted(others, 'more file')}"
     lines = [Text.assemble(_verdict(cell), (visible(title), "bold"))]
-    most = len(cell.findings) if verbose else 1 if cell.verdict is Verdict.KNOWN else words.MOST_FINDINGS
-    for label, text in words.details(cell, most):
+    most = 1 if cell.verdict is Verdict.KNOWN else words.MOST_FINDINGS
+    for label, text in words.details(cell, len(cell.findings) if verbose else most):
         lines.append(Text.assemble((f"    {label:9}" if label else "  ", "dim"), (text, _LABEL_STYLES.get(label, ""))))
     return lines
 
 
 def _notes(report: Report, verbose: bool) -> list[Text]:
     blind = [cell for cell in report.cells if cell.verdict is Verdict.BLIND]
-    all_blind = not any(cell.verdict.is_judged for cell in report.cells)
+    by_reason = {
+        verdict: [f"{count:5,}  {reason}" for reason, count in summary.reasons(report, verdict)]
+        for verdict in (Verdict.SKIPPED, Verdict.BLIND)
+    }
+    # Where blind cells are all that a run has, the names of what was not seen are its result.
+    in_full = verbose or (report.judged_nothing and len(blind) <= _MOST_LISTED)
     lists = {
-        "Skipped": [f"{count:5,}  {reason}" for reason, count in words.skip_reasons(report)],
-        "Blind": [f"{cell.id}: {cell.reason}" for cell in blind if verbose or all_blind],
-        "Not judged": [f"{cell.id}: {note}" for cell in report.cells if verbose for note in cell.unjudged],
-        "Fixed since the baseline": [cell.id for cell in report.cells if cell.change == "cured"],
+        "Skipped": by_reason[Verdict.SKIPPED],
+        "Blind": [f"{words.name(cell)}: {cell.reason}" for cell in blind] if in_full else by_reason[Verdict.BLIND],
+        "Not judged": [f"{words.name(cell)}: {note}" for cell in report.cells if verbose for note in cell.unjudged],
+        "Fixed since the baseline": [words.name(cell) for cell in report.cells if cell.change == "cured"],
         "Gone since the baseline": list(report.gone),
     }
-    lines = []
-    for title, items in lists.items():
-        shown = items if verbose else items[:_MOST_LISTED]
-        lines += [Text(f"{title}:", "bold")] * bool(items) + [Text(f"  {visible(item)}") for item in shown]
-        lines += [Text(f"  and {len(items) - len(shown):,} more", "dim")] * (len(items) > len(shown))
+    lines = [line for title, items in lists.items() for line in _list(title, items, None if verbose else _MOST_LISTED)]
+    lines += _list("Accepted by this change", [words.name(c) for c in report.cells if c.change == "accepted"], None)
     return lines + [Text.assemble(("warning: ", "yellow"), visible(warning)) for warning in report.warnings]
+
+
+def _list(title: str, items: Sequence[str], most: int | None) -> list[Text]:
+    if not items:
+        return []
+    lines = [Text(f"{title}:", "bold"), *(Text(f"  {visible(item)}") for item in items[:most])]
+    if most is not None and len(items) > most:
+        lines.append(Text(f"  and {len(items) - most:,} more; --verbose shows them", "dim"))
+    return lines
 
 
 def ending(report: Report) -> list[Text]:
     lines = [
         Text(visible(f"{each.host}: {each.name}, {each.source}, {each.origin}"), "dim") for each in report.toolchains
     ]
-    cached = sum(cell.cached for cell in report.cells)
-    shard = "Shard {} of {}, ".format(*report.shard) if report.shard else ""
-    counts = Text(", ").join(
-        Text(f"{count:,} {verdict}", _STYLES[verdict]) for verdict, count in words.tally(report.cells)
-    )
-    total = f"{shard}{words.counted(len(report.cells), 'cell')}" + f" ({cached:,} from the cache)" * bool(cached)
-    lines.append(Text.assemble(total, ": " * bool(report.cells), counts))
-    lines += [Text(changes) for changes in [words.changes(report)] if changes]
-    return [*lines, Text(words.conclusion(report), "bold red" if report.exit_status else "bold green")]
+    total = words.counted(len(report.cells), "cell")
+    if report.shard:
+        total = f"Shard {report.shard[0]} of {report.shard[1]}, {total}"
+    if cached := sum(cell.cached for cell in report.cells):
+        total += f" ({cached:,} from the cache)"
+    counts = [Text(f"{count:,} {verdict}", _STYLES[verdict]) for verdict, count in summary.tally(report.cells)]
+    lines.append(Text.assemble(total, ": ", Text(", ").join(counts)) if counts else Text(total))
+    lines += map(Text, summary.lines(report))
+    return [*lines, Text(summary.conclusion(report), "bold red" if report.exit_status else "bold green")]

@@ -1,16 +1,17 @@
-"""What every report says of a cell or a run, as plain text."""
+"""What every report says of a cell, as plain text."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import Any
 
-from endiff.judge.result import Cell, Finding, Report, Verdict
+from endiff.judge.result import Basis, Cell, Finding, Verdict
+from endiff.platforms import HOSTS
 
 MOST_FINDINGS = 5  # of one cell; the JSON report has them all
 
 # Control characters would act on a terminal and are not legal in XML; the others reorder or break a line.
 _INVISIBLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_CHANGES = {"new": "new", "lost": "no longer judged", "cured": "fixed", "remains": "remaining"}
+_HASHED = re.compile(r"-[0-9a-f]{6}$")  # the name of a RUN line in ids; a probe has a plain name
 
 
 def visible(text: str) -> str:
@@ -18,7 +19,16 @@ def visible(text: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def commands(cell: Cell) -> str:
+    """A case as people know it: by its RUN line, or by the name of its probe."""
+    return cell.run_line if cell.run_line and _HASHED.search(cell.pipeline) else cell.pipeline
+
+
+def name(cell: Cell) -> str:
+    return visible(f"{cell.case}:{cell.line} on {where(cell)} ({commands(cell)})")
 
 
 def where(cell: Cell) -> str:
@@ -41,11 +51,14 @@ def headline(cell: Cell) -> str:
     first, more = cell.findings[0], len(cell.findings) - 1
     values = f"{first.actual_values or first.actual}, not {first.expected_values or first.expected}"
     kind = "" if first.is_text else f" ({first.kind})"
-    return visible(f"{cell.verdict}: {first.constant} is {values}{kind}" + f", and {more} more" * bool(more))
+    others = f", and {more} more" if more else ""
+    return visible(f"{cell.verdict}: {first.constant} is {values}{kind}{others}")
 
 
 def details(cell: Cell, most: int = MOST_FINDINGS) -> Iterator[tuple[str, str]]:
     """Labelled lines. An empty label starts a finding."""
+    if cell.hosts and cell.run_line:
+        yield "run", visible(commands(cell))
     yield from (("reason", visible(line)) for line in cell.reason.splitlines())
     cause = ""
     for finding in cell.findings[:most]:
@@ -56,6 +69,8 @@ def details(cell: Cell, most: int = MOST_FINDINGS) -> Iterator[tuple[str, str]]:
         yield "", f"and {counted(len(cell.findings) - most, 'more finding')}"
     if cell.incomplete:
         yield "unjudged", visible(cell.incomplete)
+    if cell.verdict.is_fault and shown_by_lit(cell) is not None:
+        yield "lit", "fails there too, so a bot would go red" if shown_by_lit(cell) else "does not show this"
     if cell.note:
         yield "known" if cell.verdict is Verdict.KNOWN else "note", visible(cell.note)
     if cell.verdict is Verdict.FIXED:
@@ -65,16 +80,19 @@ def details(cell: Cell, most: int = MOST_FINDINGS) -> Iterator[tuple[str, str]]:
 
 def _finding(cell: Cell, finding: Finding) -> Iterator[tuple[str, str]]:
     place = finding.location or f"{cell.path}:{finding.line or cell.line}"
-    if finding.is_text:
-        yield "", f"{place}: {finding.constant}, in {counted(finding.count, 'line')}"
-        yield "there", f"{finding.expected}  (on {finding.against})"
-        yield "here", finding.actual
-        return
     stage = f", after step {finding.step} ({finding.stage})" if finding.stage else ""
-    extent = f"{counted(finding.count, 'element')} from index {finding.index}"
-    yield "", f"{place}: {finding.constant} : {finding.type}: {finding.kind} in {extent}{stage}"
-    yield "expected", f"{finding.expected_values or finding.expected}  (from {finding.against})"
-    yield "actual", finding.actual_values or finding.actual
+    expected, actual = finding.expected_values or finding.expected, finding.actual_values or finding.actual
+    if finding.is_text:
+        yield "", f"{place}: {finding.constant}, in {counted(finding.count, 'line')}{stage}"
+    else:
+        extent = f"{counted(finding.count, 'element')} from index {finding.index}"
+        yield "", f"{place}: {finding.constant} : {finding.type}: {finding.kind} in {extent}{stage}"
+    if finding.basis is Basis.PEER or finding.is_text:  # the other host is no reference
+        yield "there", f"{expected}  (on {finding.against})"
+        yield "here", f"{actual}  (on {' to '.join(cell.hosts)})"
+    else:
+        yield "expected", f"{expected}  (from {finding.against})"
+        yield "actual", actual
     if finding.expected_bytes:
         yield "bytes", f"{finding.expected_bytes} became {finding.actual_bytes}"
 
@@ -84,38 +102,45 @@ def described(cell: Cell) -> str:
     return "\n".join((f"{cell.verdict} on {where(cell)}", *lines))
 
 
-def tally(cells: Iterable[Cell]) -> list[tuple[Verdict, int]]:
-    counts = Counter(cell.verdict for cell in cells)
-    return [(verdict, counts[verdict]) for verdict in Verdict if counts[verdict]]
+def shown_by_lit(cell: Cell) -> bool | None:
+    """Whether lit on the cell's host would show its failure; None where that is not known."""
+    if len(set(cell.hosts)) > 1:  # lit never takes a file from one host to another
+        return False
+    return None if cell.lit is None else cell.lit == "fail"
 
 
-def summary(report: Report) -> str:
-    counts = ", ".join(f"{count:,} {verdict}" for verdict, count in tally(report.cells))
-    return f"{counted(len(report.cells), 'cell')}: {counts or 'none'}"
+def each_once(cells: Iterable[Cell]) -> list[list[Cell]]:
+    """Groups of cells that went wrong in one way, with the one to show first. A disagreement is one group."""
+    groups: dict[object, list[Cell]] = {}
+    for cell in cells:
+        groups.setdefault(_way(cell), []).append(cell)
+    return [sorted(group, key=_shown_later) if _is_dispute(group[0]) else group for group in groups.values()]
 
 
-def changes(report: Report) -> str:
-    """How the run stands against its baseline; empty if nothing is to be said."""
-    counts = Counter(cell.change for cell in report.cells)
-    parts = [f"{counts[change]:,} {word}" for change, word in _CHANGES.items() if counts[change]]
-    parts += [f"{len(report.gone):,} gone"] * bool(report.gone)
-    return f"Against the baseline: {', '.join(parts)}" if parts else ""
+def _is_dispute(cell: Cell) -> bool:
+    return cell.failure is not None and cell.failure.verdict is Verdict.DIFFERS
 
 
-def skip_reasons(report: Report) -> list[tuple[str, int]]:
-    return Counter(visible(cell.reason) for cell in report.cells if cell.verdict is Verdict.SKIPPED).most_common()
+def _way(cell: Cell) -> object:
+    if _is_dispute(cell):
+        return cell.case, cell.pipeline, cell.target, cell.verdict, frozenset((f.place, f.step) for f in cell.findings)
+    same = (cell.verdict, cell.reason, cell.note, *((f.constant, f.digest) for f in cell.findings))
+    lacks_tools = cell.verdict is Verdict.ERROR and not cell.failure and not cell.bad_input
+    return same if lacks_tools else (cell.case, cell.pipeline, same)
 
 
-def conclusion(report: Report) -> str:
-    if (
-        report.exit_status == 3
-        and not report.cut_short
-        and not any(cell.verdict is Verdict.ERROR for cell in report.cells)
-    ):
-        return "Nothing was judged: every cell is blind or skipped."
-    return (
-        "Nothing new is wrong.",
-        "The check failed.",
-        "Some input is not valid.",
-        "Some cells could not be judged.",
-    )[report.exit_status]
+def _shown_later(cell: Cell) -> tuple[bool, bool]:
+    """A disagreement is told from the side that has changed, and else from the big-endian one."""
+    return cell.change == "unchanged", all(HOSTS[host].order == "little" for host in cell.hosts if host in HOSTS)
+
+
+def __getattr__(moved: str) -> Any:
+    """What is said of a whole run is in `summary.py`."""
+    from endiff.report import summary
+
+    old = {"conclusion": summary.conclusion, "summary": summary.cell_counts, "changes": summary.changes}
+    if moved == "skip_reasons":
+        return lambda report: summary.reasons(report, Verdict.SKIPPED)
+    if moved not in old:
+        raise AttributeError(moved)
+    return old[moved]
