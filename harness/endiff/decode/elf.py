@@ -90,7 +90,7 @@ def _load(raw: bytes | None, constant: Constant, order: Order) -> Value:
     if raw is None or count == 0:
         return Value(kind, count, bytes(kind.size if count else 0))
     lanes = constant.lanes or 1
-    groups, used = count // lanes, (kind.bits * lanes + 7) // 8
+    groups, used = count // lanes, (kind.bits * kind.parts * lanes + 7) // 8
     if not groups or len(raw) % groups or len(raw) // groups < used:
         raise DecodeError(f"its {len(raw)} bytes do not hold {constant.type}")
     # Each element, or each vector, stands at the start of its slot; padding follows in either byte order.

@@ -12,6 +12,7 @@ from endiff.values.document import Constant
 KEEP_SYMBOLS = "keep-symbols"
 
 _PRIVATE = re.compile(rb"^(@(?:[-\w$.]+|" + STRING + rb") = )private ", re.MULTILINE)
+_ONE_BYTE = b"0x4000000000"  # a blob with no data would only be noted, and not count as unread
 _TRANSLATABLE_FLOATS = ("f16", "bf16", "f32", "f64")
 
 
@@ -36,7 +37,9 @@ def blobs_as_globals(source: bytes) -> bytes:
         line = constant.line or line
         if constant.value and _readable_type(constant):
             blobs.append(b'blob%d: "0x40000000%s"' % (number, constant.value.data.hex().encode()))
-    blobs += (b'%s: "0x40000000"' % _quoted(name).encode() for name in chunk.loose_blobs)
+        elif constant.value and constant.value.count:
+            blobs.append(b'blob%d: "%s"' % (number, _ONE_BYTE))
+    blobs += (b'%s: "%s"' % (quoted(name).encode(), _ONE_BYTE) for name in chunk.loose_blobs)
     return b"".join(("".join(pieces).encode(), b"\n{-# dialect_resources: {builtin: {", b", ".join(blobs), b"}} #-}\n"))
 
 
@@ -52,13 +55,13 @@ def _readable_type(constant: Constant) -> str | None:
 def _global(constant: Constant, name: str, blob: str) -> str:
     part = _readable_type(constant)
     if part is None or constant.value is None:
-        return f"llvm.func @{_quoted(name)}() attributes {{endiff.blob = dense_resource<{blob}> : tensor<1xi8>}} "
+        return f"llvm.func @{quoted(name)}() attributes {{endiff.blob = dense_resource<{blob}> : tensor<1xi8>}} "
     count = constant.value.count * constant.value.element.parts
     value = f"dense_resource<{blob}> : tensor<{count}x{part}>"
-    return f"llvm.mlir.global constant @{_quoted(name)}({value}) : !llvm.array<{count} x {part}> "
+    return f"llvm.mlir.global constant @{quoted(name)}({value}) : !llvm.array<{count} x {part}> "
 
 
-def _quoted(name: str) -> str:
+def quoted(name: str) -> str:
     return (
         '"'
         + "".join(chr(byte) if chr(byte).isalnum() and byte < 128 else f"\\{byte:02X}" for byte in name.encode())

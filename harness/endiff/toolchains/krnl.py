@@ -8,13 +8,14 @@ from endiff.errors import ToolchainError
 from endiff.places import bundled
 from endiff.platforms import Platform
 from endiff.progress import step
+from endiff.releases import Feature, since
 from endiff.toolchains.assemble import ToolSources
+from endiff.toolchains.debian.versions import snapshot
 from endiff.toolchains.files import capture, remembered
 from endiff.toolchains.model import Toolchain
 from endiff.toolchains.runtime import Runtime
 from endiff.toolchains.store import Store, digest_of, file_digest
 
-FIRST_MLIR = 17  # with --load-pass-plugin
 FLAGS = ("-std=c++17", "-O0", "-DNDEBUG", "-w", "-fno-rtti", "-fPIC", "-shared", "-s")
 LIBRARY = "krnl-model.so"
 BUILD_SECONDS = 1800
@@ -23,12 +24,13 @@ BUILD_SECONDS = 1800
 def plugin_flags(sources: ToolSources, host: Platform, toolchain: Toolchain) -> tuple[str, ...] | None:
     """The plugin is built on Debian's headers. Any other `mlir-opt` must be that release, and load it."""
     driver = toolchain.tools.get("mlir-opt")
-    if not driver or not host.debian or not FIRST_MLIR <= toolchain.mlir == sources.settings.mlir:
+    if not driver or not host.debian or not since(Feature.PLUGINS) <= toolchain.mlir == sources.settings.mlir:
         return None
     stock = sources.runtime.stock(host)
     if stock.version != toolchain.version:
         return None
-    flags = (f"--load-pass-plugin={_plugin(sources.debian.store, sources.runtime, host, stock.version)}",)
+    version = snapshot(stock.packages.version) if stock.packages else stock.version
+    flags = (f"--load-pass-plugin={_plugin(sources.debian.store, sources.runtime, host, version)}",)
 
     def loads() -> str:
         args = [*flags, "--pass-pipeline=builtin.module(krnl-model-lower)", os.devnull]
