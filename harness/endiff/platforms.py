@@ -1,6 +1,7 @@
 """The table of platforms. A new host or target is one row."""
 
 import os
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -86,3 +87,13 @@ def target_named(name: str) -> Platform:
     if name not in TARGETS:
         raise UsageError(unknown_name("target", name, TARGETS))
     return TARGETS[name]
+
+
+def cpu_choice(text: str) -> str:
+    """`text`, which must be TARGET=NAME. Raises ValueError with a message for the user."""
+    target, _, cpu = (part.strip() for part in text.partition("="))
+    if not re.fullmatch(r"\w[\w.+-]*", cpu):
+        raise ValueError(f"'{text}' is not TARGET=NAME, such as s390x=z13")
+    if target not in TARGETS:
+        raise ValueError(unknown_name("target", target, TARGETS))
+    return f"{target}={cpu}"

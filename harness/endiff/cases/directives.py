@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from endiff.config.cpus import Cpus
 from endiff.config.fields import FilePath, HostNames, OneOrMore, TargetNames
 from endiff.config.yamlfile import Section
 
@@ -53,8 +54,18 @@ class Directives(Section):
     host_order: Annotated[tuple[str, ...], OneOrMore] = ()  # globals that record the host's byte order on purpose
     hosts: HostNames = ()
     targets: TargetNames = ()
+    cpu: Cpus = ()
     min_mlir: int = 0
     blob_order: Literal["little", "host"] | None = None
     cause: Annotated[tuple[str, ...], OneOrMore] = ()  # the groups of `endiff hunt` that this fixture stands for
     run: Run | None = None
     descriptor: Descriptor | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _cpu_of_the_only_target(cls, data: Any) -> Any:
+        """`cpu: z13` needs no target's name where the case has one target."""
+        if not isinstance(data, dict) or not isinstance(data.get("cpu"), str) or "=" in data["cpu"]:
+            return data
+        targets = _flat(data.get("targets", []))
+        return {**data, "cpu": f"{targets[0]}={data['cpu']}"} if len(targets) == 1 else data
