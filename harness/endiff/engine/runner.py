@@ -14,7 +14,7 @@ from endiff.engine.warm_tools import WarmTools
 
 @dataclass(frozen=True)
 class Runner:
-    """Runs equal jobs once. A copy made with `replace` remembers none."""
+    """Runs equal jobs once, unless it has neither cache nor warm tools. A copy made with `replace` remembers none."""
 
     pool: ThreadPoolExecutor
     scratch: Scratch
@@ -27,6 +27,8 @@ class Runner:
         return [future.result() for future in [self.submit(job) for job in jobs]]
 
     def submit(self, job: Job) -> Future[Result]:
+        if not self.warm and not self.cache:  # the caller may want to see whether equal jobs give equal results
+            return self.pool.submit(self._run_and_store, job)
         if job.key not in self._asked:
             self._asked[job.key] = self._from_cache(job) or self.pool.submit(self._run_and_store, job)
         return self._asked[job.key]
