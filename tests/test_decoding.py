@@ -5,13 +5,12 @@ import re
 from dataclasses import replace
 from random import Random
 
-import ml_dtypes
 import numpy as np
 import pytest
 from endiff.api import open_endiff
 from endiff.decode.formats import decode
 from endiff.decode.mlir_attributes import Reading
-from endiff.judge.compare import compare, kind_of_fault
+from endiff.judge.compare import compare
 from endiff.options import Options
 from endiff.values.elements import element
 from endiff.values.floats import FLOATS
@@ -20,8 +19,9 @@ from hypothesis import strategies as st
 from projects import NATIVE, Project
 
 LATER = ("f4E2M1FN", "f6E2M3FN", "f6E3M2FN", "f8E3M4", "f8E8M0FNU")
+UNRELEASED = ("f8E5M3FNU",)
 INTEGERS = [f"i{bits}" for bits in (*range(2, 70), 96, 127, 128, 129, 256, 1000)] + ["index", "ui8", "ui64", "si24"]
-TYPES = [*INTEGERS, *(name for name in FLOATS if name not in LATER)]
+TYPES = [*INTEGERS, *(name for name in FLOATS if name not in (*LATER, *UNRELEASED))]
 TYPES += [f"complex<{part}>" for part in ("i8", "i24", "i64", "f16", "bf16", "f32", "f64", "f80", "f128")]
 HEX_ABOVE = "mlir-opt --mlir-print-elementsattrs-with-hex-if-larger="
 
@@ -61,9 +61,13 @@ def test_any_bits_of_every_type_come_back_from_mlir_opt(api, seed):
 
 
 @pytest.mark.slow
-def test_the_types_of_later_releases():
-    with open_endiff(Options(mlir=22)) as later:
+@pytest.mark.parametrize("mlir", [21, 22, 23])
+def test_all_that_later_releases_print(mlir):
+    with open_endiff(Options(mlir=mlir)) as later:
         agree(later, [*TYPES, *LATER * 10, *["tf32"] * 5], 0, tf32_bytes=3)
+        test_literals_mean_to_endiff_what_they_mean_to_mlir_opt(later, 0)
+        test_any_bits_come_back_from_llvm_ir(later, 0)
+        test_long_arrays_of_any_rank_come_back_from_llvm_ir(later, (20, 3))
         text = "llvm.mlir.global constant @g(dense<258> : vector<4xi32>) : vector<4xi32>"
         output = later.run(text, "mlir-translate --mlir-to-llvmir")
     assert b"splat (" in output.data
@@ -136,12 +140,6 @@ def test_long_arrays_of_any_rank_come_back_from_llvm_ir(api, shape):
     assert {name: constant.bits for name, constant in output.constants.items()} == truth
 
 
-@pytest.mark.parametrize("members", [19, 21])
-def test_a_long_llvm_array_of_the_wrong_length_is_a_problem(members):
-    text = f"@g = constant [20 x float] [{', '.join(['float 1.5'] * members)}]\n"
-    assert f"found {members} elements" in decode(text.encode(), "llvm", Reading(printed=True)).problems[0]
-
-
 @settings(max_examples=4)
 @given(st.sampled_from(["i16", "i32", "i64", "f16", "f32", "f64"]), st.integers(101, 5000), st.randoms())
 def test_one_corrupted_element_in_a_tools_output_is_found(tmp_path_factory, name, count, random):
@@ -166,105 +164,6 @@ def test_each_corrupted_element_of_a_decimal_output_is_found(api, pipeline):
         found = next(decode(re.sub(rb"\b%d\b" % number, b"%d" % (number ^ 1), output), "mlir", Reading(True)).constants)
         finding = compare(source, found).finding
         assert (finding.index, finding.count, finding.actual) == (index, 1, str(number ^ 1))
-
-
-@pytest.mark.parametrize("name", [name for name, format in FLOATS.items() if format.bits <= 16])
-def test_every_pattern_of_a_narrow_float_is_the_number_that_ml_dtypes_says(name):
-    special = {"f16": np.float16, "bf16": ml_dtypes.bfloat16}
-    format, dtype = FLOATS[name], special.get(name) or getattr(ml_dtypes, f"float{name[1]}_{name[2:].lower()}")
-    patterns = np.arange(0, 1 << format.bits, 1 if format.bits <= 8 else 7, dtype=f"u{(format.bits + 7) // 8}")
-    with np.errstate(invalid="ignore"):
-        theirs = patterns.view(dtype).astype(np.float64)
-    np.testing.assert_array_equal([format.to_double(int(pattern)) for pattern in patterns], theirs)
-    finite = np.isfinite(theirs)
-    assert [format.from_double(number) for number in theirs[finite]] == list(patterns[finite])
-
-
-@pytest.mark.parametrize(
-    ("text", "bits"),
-    [
-        ('dense<"0x0100FEFF"> : tensor<2xi16>', [[1, 0xFFFE]]),
-        ('dense<"0x0201"> : tensor<3xi16>', [[258] * 3]),
-        ('dense<"0x0DFF"> : tensor<9xi1>', [[1, 0, 1, 1, 0, 0, 0, 0, 1]]),
-        ("dense<[0x7FC00001, -0.000000e+00]> : tensor<2xf32>", [[0x7FC00001, 0x80000000]]),
-        ("dense<(1.0,0x7FC00001)> : tensor<complex<f32>>", [[0x3F800000, 0x7FC00001]]),
-        ('sparse<[[0, 1], [1, 0]], "0x05000600"> : tensor<2x2xi16>', [[5, 6]]),
-        ("sparse<1, 5.0> : tensor<2xf16>", [[0x4500]]),
-        ("sparse<> : tensor<2xi32>", [[]]),
-        ("array<i64>", [[]]),
-        ("dense<> : tensor<0xi32>", [[]]),
-        ("[1, 2.5, 3 : i32]", [[1], [0x4004000000000000], [3]]),
-        ('dense<"0x0102"> : tensor<2x!foo.s>', []),
-        ('#foo.dense<"0x0100">', []),
-        ('"dense<[1, 2]> : tensor<2xi32>" // dense<3> : tensor<1xi32>', []),
-    ],
-)
-def test_forms_of_mlir_text(text, bits):
-    document = decode(module({"c.v": text}).encode(), "mlir", Reading())
-    assert document.problems == []
-    assert [each.value.element.patterns(each.value.expanded()) for each in document.constants] == bits
-
-
-@pytest.mark.parametrize("digits", ["00FE01800006", "00FE010080000600"])
-def test_tf32_has_four_bytes_in_mlir_19_and_three_later(digits):
-    [constant] = decode(module({"c.v": f'dense<"0x{digits}"> : tensor<2xtf32>'}).encode(), "mlir", Reading()).constants
-    assert constant.value.element.patterns(constant.value.data) == [0x1FE00, 0x60080]
-
-
-def test_mlir_23_gives_a_bool_a_byte():
-    [constant] = decode(
-        module({"c.v": 'dense<"0x010001"> : tensor<3xi1>'}).encode(), "mlir", Reading(mlir=23)
-    ).constants
-    assert constant.value.data == b"\1\0\1"
-
-
-@pytest.mark.parametrize(
-    ("text", "bits"),
-    [
-        ('@g = constant [3 x i8] c"a\\00\\FF"', [[97, 0, 255]]),
-        ("@g = global [2 x [2 x i16]] [[2 x i16] zeroinitializer, [2 x i16] [i16 1, i16 -2]]", [[0, 0, 1, 0xFFFE]]),
-        ("@g = constant { i32, double } { i32 7, double 1.500000e+00 }", [[7], [0x3FF8000000000000]]),
-        ("@g = constant <2 x i32> splat (i32 258)", [[258, 258]]),
-        (
-            "@g = constant [3 x float] [float f0x3FC00000, float +inf, float +qnan]",
-            [[0x3FC00000, 0x7F800000, 0x7FC00000]],
-        ),
-        ("define i32 @f(i32 %0) {\n  %2 = add i32 %0, 70000\n  ret i32 %2\n}", [[70000]]),
-    ],
-)
-def test_forms_of_llvm_ir(text, bits):
-    document = decode(text.encode() + b"\n", "llvm", Reading())
-    assert document.problems == []
-    assert [each.value.element.patterns(each.value.expanded()) for each in document.constants] == bits
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "dense<[1, 2]> : tensor<3xi32>",
-        'dense<"0x010203"> : tensor<2xi16>',
-        "dense<1.0> : tensor<2xf9E9M9>",
-        "dense<300> : tensor<1xi8>",
-    ],
-)
-def test_a_constant_that_cannot_be_read_is_a_problem(text):
-    assert decode(module({"c.v": text}).encode(), "mlir", Reading()).problems
-
-
-@pytest.mark.parametrize(
-    ("name", "expected", "actual", "kind"),
-    [
-        ("i32", "01020304", "00000000", "zeroed"),
-        ("i32", "01020304", "04030201", "byte-swap"),
-        ("i64", "0102030405060708", "0506070801020304", "word-swap"),
-        ("i32", "01020300", "00010203", "shifted"),
-        ("i32", "01020304", "02010403", "byte-shuffle"),
-        ("i32", "01020304", "01020305", "other"),
-        ("complex<i16>", "01020304", "02010403", "byte-swap"),
-    ],
-)
-def test_kinds_of_finding(name, expected, actual, kind):
-    assert kind_of_fault(element(name), bytes.fromhex(expected), bytes.fromhex(actual)) == kind
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,9 @@
 
 import re
 
+from endiff import limits
 from endiff.decode.llvm_values import NAME, SCALAR_TYPE, Operand, Parser, Type
-from endiff.decode.text import STRING, Cursor, name_of
+from endiff.decode.text import STRING, Cursor, name_of, too_many_constants
 from endiff.errors import DecodeError
 from endiff.values.document import Chunk, Constant, Document, Symbol, labelled
 
@@ -76,6 +77,8 @@ class _Module:
                     self._function(name_of(match["function"]))
             except DecodeError as error:
                 self.problems.append(f"line {self.cursor.line_at(parser.position)}: {error}")
+            if len(self.constants) > limits.CONSTANTS:
+                return Chunk(problems=(self.problems[-1],))
         rest = self.cursor.rest(self.end)
         return Chunk(labelled(self.constants), rest, tuple(self.problems), symbols=tuple(self.symbols))
 
@@ -145,6 +148,8 @@ class _Module:
                 else:
                     constant.op = "field"
                 self.constants.append(constant)
+            if len(self.constants) > limits.CONSTANTS:
+                raise too_many_constants()
             self.cursor.cut(start, self.parser.position, b",".join(operand.others))
         return operand
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from fractions import Fraction
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from endiff.values.elements import Element
 from endiff.values.literals import encode, pattern
 from endiff.values.value import Value
 
+_DECIMAL = re.compile(rb"[-+]?\d{1,999}\.\d{0,999}(?:[eE][-+]?\d{1,4})?")
 _NAN = re.compile(rb"([-+])([qs]?)nan(?:\((0x[0-9a-fA-F]+)\))?")
 
 
@@ -18,10 +20,21 @@ def numbers(tokens: Sequence[bytes], kind: Element, printed: bool) -> bytes:
     """What `scalar` gives for each token, but in bulk for the spellings that fill large constants."""
     with suppress(ValueError, OverflowError, DecodeError):
         if kind.name in ("f32", "f64"):
-            return _doubles(tokens, kind)
+            return _floats(tokens, kind)
         if kind.format is None:
             return encode(tokens, kind, printed)
     return b"".join(scalar(token, kind, printed).data for token in tokens)
+
+
+def _floats(tokens: Sequence[bytes], kind: Element) -> bytes:
+    """LLVM 23 prints most floats as their own bits, after `f0x`."""
+    as_bits = np.array([token[:3] == b"f0x" for token in tokens], bool)
+    if not as_bits.any():
+        return _doubles(tokens, kind)
+    bits = np.empty(len(tokens), f"<u{kind.size}")
+    bits[as_bits] = np.array([int(token[3:], 16) for token in tokens if token[:3] == b"f0x"], bits.dtype)
+    bits[~as_bits] = np.frombuffer(_doubles([token for token in tokens if token[:3] != b"f0x"], kind), bits.dtype)
+    return bits.tobytes()
 
 
 def _doubles(tokens: Sequence[bytes], kind: Element) -> bytes:
@@ -38,10 +51,23 @@ def _doubles(tokens: Sequence[bytes], kind: Element) -> bytes:
 
 def scalar(token: bytes, kind: Element, printed: bool) -> Value:
     try:
+        if kind.parts == 2:
+            return Value(kind, 1, _pair_of_doubles(token, kind.part).to_bytes(kind.size, "little"))
         bits = _bits(token, kind) if printed or kind.format else _typed_integer(token, kind)
         return Value(kind, 1, bits.to_bytes(kind.size, "little"))
     except (ValueError, OverflowError):
         raise DecodeError(f"{token[:40].decode()!r} is not a literal of type {kind.name}") from None
+
+
+def _pair_of_doubles(token: bytes, double: Element) -> int:
+    """A `ppc_fp128` is the nearest double, in the low 64 bits, and then what that one leaves over."""
+    assert double.format
+    nearest = _bits(token, double)
+    size = double.format.magnitude(nearest) if _DECIMAL.fullmatch(token) else None
+    if not isinstance(size, Fraction) or not size:
+        return nearest
+    rest = Fraction(token.decode()) - (-size if token.startswith(b"-") else size)
+    return double.format.encode(rest < 0, *abs(rest).as_integer_ratio()) << 64 | nearest
 
 
 def _typed_integer(token: bytes, kind: Element) -> int:

@@ -13,12 +13,12 @@ from endiff.values.elements import Element, element, find_element
 from endiff.values.value import Value, concatenate
 
 NAME = rb"(?:[-\w$.]++|" + STRING + rb")"
-SCALAR_TYPE = rb"i\d++|half|bfloat|float|double|x86_fp80|fp128|ppc_fp128"
+SCALAR_TYPE = rb"[ib]\d++|half|bfloat|float|double|x86_fp80|fp128|ppc_fp128"
 
-# A pair of doubles has no MLIR type, so its bits are compared as an integer.
+# A pair of doubles has no MLIR type, and is laid out in memory as a complex number is.
 _FLOATS = {
     b"half": "f16", b"bfloat": "bf16", b"float": "f32", b"double": "f64",
-    b"x86_fp80": "f80", b"fp128": "f128", b"ppc_fp128": "i128",
+    b"x86_fp80": "f80", b"fp128": "f128", b"ppc_fp128": "complex<f64>",
 }  # fmt: skip
 _TYPE = re.compile(
     rb"\s*+(?:(?P<sequence>[\[<])\s*+(?:vscale x )?(?P<length>\d{1,20}) x |(?P<struct><?\{)|(?P<named>%" + NAME + rb")"
@@ -32,7 +32,7 @@ _SEPARATOR = re.compile(rb"\s*+(?:(,)|\}>|[\]>})])")
 _STRUCT_END = {b"{": re.compile(rb"\s*+\}"), b"<{": re.compile(rb"\s*+\}>")}
 _PUNCTUATION = re.compile(STRING + rb"|[\[\](){}<>,\n]")
 _NOT_PLAIN = re.compile(rb'[z(@"]')  # zeroinitializer, an expression or a string
-_WORDS = {name: word for word, name in _FLOATS.items() if name != "i128"}
+_WORDS = {name: word for word, name in _FLOATS.items()}
 _SPACED = bytes.maketrans(b"[],", b"   ")
 _LONGEST_MEMBER = 200  # characters, with the types of its rows; this bounds the search for an array's end
 _SLICE = 1 << 20  # characters split into tokens at a time
@@ -89,7 +89,7 @@ class Parser:
         if match["named"]:
             return self.structs.get(match["named"], Type())
         word = match["word"]
-        return Type(None if match[0].endswith(b"*") else find_element(_FLOATS.get(word) or word.decode()))
+        return Type(None if match[0].endswith(b"*") else _element_named(word))
 
     def _close(self, mark: bytes) -> None:
         self._expect(re.compile(rb"\s*+" + re.escape(mark)), repr(mark.decode()))
@@ -121,12 +121,8 @@ class Parser:
 
     def _plain_list(self, type_: Type) -> Operand | None:
         """A long array of numbers, of any rank, read in bulk. None leaves any other form to `_aggregate`."""
-        lengths: list[int] = []
-        inner = type_
-        while inner.length is not None and not (inner.vector and lengths):
-            lengths.append(inner.length)
-            inner = inner.members[0]
-        kind, count = inner.scalar, math.prod(lengths)
+        lengths, kind = _shape_of(type_)
+        count = math.prod(lengths)
         if kind is None or count < 16 or (type_.vector and len(lengths) > 1):
             return None
         closer = b">" if type_.vector else b"]" * len(lengths)
@@ -178,9 +174,25 @@ class Parser:
         raise DecodeError("an aggregate is never closed")
 
 
+def _element_named(word: bytes) -> Element | None:
+    """LLVM 23's `b32` is 32 bits that may be an integer or part of a pointer. Its constants are integers."""
+    if word.startswith(b"b") and word[1:].isdigit():
+        return find_element(f"i{word[1:].decode()}")
+    return find_element(_FLOATS.get(word) or word.decode())
+
+
 def _check_depth(depth: int) -> None:
     if depth > limits.NESTING // 2:
         raise DecodeError(f"nesting is deeper than the limit of {limits.NESTING // 2}")
+
+
+def _shape_of(type_: Type) -> tuple[list[int], Element | None]:
+    """The lengths of nested arrays, and their element if it is a number."""
+    lengths: list[int] = []
+    while type_.length is not None and not (type_.vector and lengths):
+        lengths.append(type_.length)
+        type_ = type_.members[0]
+    return lengths, type_.scalar
 
 
 def _check_length(found: int, type_: Type) -> None:

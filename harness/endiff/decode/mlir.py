@@ -1,6 +1,6 @@
 """Find the constants in MLIR text, in custom or generic form, and what each belongs to.
 
-No dialect is known here. The scanner follows brackets, operation names, symbols and attribute names, which is
+The scanner parses no dialect. It follows brackets, operation names, symbols and attribute names, which is
 enough to say where a constant stands.
 """
 
@@ -10,9 +10,11 @@ from dataclasses import dataclass, field, replace
 
 from endiff import limits
 from endiff.decode import mlir_attributes as attributes
+from endiff.decode import mlir_dialects as dialects
+from endiff.decode import mlir_resources as resources
 from endiff.decode import mlir_tokens as tokens
 from endiff.decode.mlir_attributes import Reading
-from endiff.decode.text import Cursor, name_of, unescape
+from endiff.decode.text import Cursor, name_of, too_many_constants, unescape
 from endiff.errors import DecodeError
 from endiff.values.document import Chunk, Constant, Document, Symbol, labelled
 from endiff.values.elements import BYTE, find_element
@@ -21,7 +23,6 @@ from endiff.values.value import Value
 
 SPLIT_MARKER = b"// -----"
 
-_VALUE_ROLES = ("value", "initial_value", "default_value")  # what custom syntax leaves unnamed
 _TYPE_ALIAS = re.compile(r"![\w$-]+(?![\w.<])")
 
 
@@ -79,6 +80,7 @@ class _Scanner:
 
     def scan(self) -> Chunk:
         try:
+            tokens.require_few_constants(self.text, self.position, self.end)
             while (match := tokens.TOKEN.match(self.text, self.position, self.end)) and match.lastgroup != "stop":
                 self.position = match.end()
                 _ACTIONS[match.lastgroup](self, match, self.frames[-1])
@@ -86,6 +88,8 @@ class _Scanner:
                 raise DecodeError("the text ends inside a bracket")
         except DecodeError as error:
             self._problem(self.position, error)
+        if self.total > limits.CONSTANTS:  # comparing those before the limit would make the refusal slow
+            return Chunk(problems=tuple(self.problems))
         constants = self._placed()
         used = self._read_blobs(constants)
         return Chunk(
@@ -104,7 +108,7 @@ class _Scanner:
             op.scope = op.symbol or (op.parent.scope if op.parent else "")
             for constant in sorted(op.constants, key=lambda constant: constant.role):
                 constant.scope, constant.owned, constant.op = op.scope, bool(op.symbol), op.name
-                if constant.role in _VALUE_ROLES and op.name != "builtin.module":
+                if constant.role in dialects.VALUE_ROLES and op.name != "builtin.module":
                     constant.role = ""
                 constants.append(constant)
         return constants
@@ -115,21 +119,22 @@ class _Scanner:
             if constant.blob in self.blobs and constant.blob:
                 type_ = attributes.shaped(constant.type)
                 constant.value = attributes.blob_value(self.blobs[constant.blob], type_, self.reading.blob_order)
-                used.add(constant.blob)
+                if constant.value is not None:
+                    used.add(constant.blob)
         return used
 
     def _problem(self, position: int, error: DecodeError) -> None:
         self.problems.append(f"line {self.cursor.line_at(position)}: {error}")
 
     def _add(self, frame: _Frame, constant: Constant, start: int) -> None:
-        constant.line = self.cursor.line_at(start)
+        constant.line, constant.start = self.cursor.line_at(start), start
         self.cursor.cut(start, self.position, constant.type.encode())
         self._attach(frame, constant)
 
     def _attach(self, frame: _Frame, constant: Constant) -> None:
         self.total += 1
         if self.total > limits.CONSTANTS:
-            raise DecodeError(f"more constants than the limit of {limits.CONSTANTS:,}")
+            raise too_many_constants()
         constant.role = ".".join(filter(None, (frame.path, frame.key, constant.role)))
         frame.op.constants.append(constant)
 
@@ -172,7 +177,7 @@ class _Scanner:
             if frame.path is not None:
                 frame.key = name_of(word)
         elif word in (b"true", b"false"):
-            if frame.path is not None or frame.op.name.lower().endswith("constant"):
+            if frame.path is not None or dialects.takes_booleans(frame.op.name):
                 self._scalar(frame, word, "i1", start)
         elif frame.path is None and not frame.brackets:
             if match["call"] if quoted else (b"." in word or tokens.OP_KEYWORD.fullmatch(word)):
@@ -182,32 +187,32 @@ class _Scanner:
 
     def _string(self, frame: _Frame, word: bytes, start: int) -> None:
         op, key = frame.op, "" if frame.path else frame.key
-        if key == "sym_name" or (key == "name" and op.name == "krnl.global"):
+        syntax = dialects.syntax_of(op.name)
+        if key in ("sym_name", syntax.symbol_key):
             op.symbol = name_of(word)
         elif key == "onnx-mlir.symbol-postfix":
             self.postfix = name_of(word)
-        elif op.name == "llvm.mlir.global" and (key == "value" or frame.path is None):
+        elif syntax.string_is_bytes and (key == "value" or frame.path is None):
             data = unescape(word[1:-1])
             self._add(frame, Constant(Value(BYTE, len(data), data), f"!llvm.array<{len(data)} x i8>"), start)
 
     def on_symbol(self, match: re.Match[bytes], frame: _Frame) -> None:
         op = frame.op
-        in_module = op.parent is None or op.parent.name.endswith("module")
+        in_module = op.parent is None or dialects.holds_symbols(op.parent.name)
         if in_module and op.name and frame.path is None and not (op.symbol or op.has_results or frame.brackets):
             op.symbol = name_of(match["symbol"][1:])
 
     def on_number(self, match: re.Match[bytes], frame: _Frame) -> None:
         literal, start = match["literal"], match.start("literal")
-        # Elsewhere a number belongs to custom syntax, and may be no attribute at all.
+        syntax = dialects.syntax_of(frame.op.name)
         is_attribute = (
             (frame.path is not None and b"(" not in frame.brackets)
-            or not frame.op.name
-            or (frame.op.name in ("llvm.mlir.constant", "llvm.mlir.global") and frame.brackets[:1] == b"(")
-            or frame.op.name in ("arith.constant", "spirv.Constant", "spirv.SpecConstant")
+            or syntax.numbers == "anywhere"
+            or (syntax.numbers == "in parentheses" and frame.brackets.startswith(b"("))
         )
         if match["scalar_type"]:
             type_name = self._resolved(match["scalar_type"])
-        elif is_attribute and not frame.op.name.startswith("llvm.mlir.global"):
+        elif is_attribute and not syntax.needs_types:
             type_name = "f64" if b"." in literal else "i64"
         else:
             return
@@ -234,6 +239,8 @@ class _Scanner:
     def _elements(self, form: bytes, start: int, body: int, close: int) -> Constant | None:
         if form == b"array":
             return attributes.array(self.text, body, close, self.reading)
+        if form == b"dense" and (head := tokens.TYPE_FIRST.match(self.text, body, close)):
+            return self._type_first(start, head, close)
         type_text = self._type_of(start)
         type_ = attributes.shaped(type_text)
         if form == b"dense_resource":
@@ -244,6 +251,16 @@ class _Scanner:
         if form == b"sparse":
             return attributes.sparse(self.text[body:close], type_.shape, type_.element, type_text, self.reading)
         return Constant(attributes.dense(self.text, body, close, type_.element, type_.count, self.reading), type_text)
+
+    def _type_first(self, start: int, head: re.Match[bytes], close: int) -> Constant | None:
+        """From MLIR 23: `dense<tensor<2xi32> : [7 : i32, 8 : i32]>`."""
+        type_text = self._take_type(head)
+        body, self.position = self.position, close + 1
+        value = attributes.typed_elements(self.text[body:close], attributes.shaped(type_text), self.reading)
+        if value is None:
+            self.unjudged.append(f"line {self.cursor.line_at(start)}: {type_text} is compared as text")
+            return None
+        return Constant(value, type_text)
 
     def _type_of(self, start: int) -> str:
         """The type after an elements attribute or, as `memref.global` has it, before."""
@@ -262,6 +279,13 @@ class _Scanner:
         if "!" not in text:
             return text
         return _TYPE_ALIAS.sub(lambda alias: self.types.get(alias[0], alias[0]), text[:1000])[:1000]
+
+    def on_location(self, match: re.Match[bytes], frame: _Frame) -> None:
+        start = self.position
+        self.on_nested(match, frame)
+        if tokens.holds_constant(self.text, start, self.position):
+            line = self.cursor.line_at(start)
+            self.unjudged.append(f"line {line}: a constant in a location is compared only where it is printed, as text")
 
     def on_nested(self, match: re.Match[bytes], frame: _Frame) -> None:
         self.position = tokens.closing(self.text, self.position, self.end) + 1
@@ -283,26 +307,12 @@ class _Scanner:
                 self._attach(frame, replace(constant))
 
     def on_resources(self, match: re.Match[bytes], frame: _Frame) -> None:
-        path: list[bytes] = []
-        end = self.text.find(b"#-}", self.position, self.end)
-        if end < 0:
-            raise DecodeError("the resource section is never closed")
-        while entry := tokens.RESOURCE.search(self.text, self.position, end):
-            self.position = entry.end()
-            if entry[2]:
-                path.append(entry[1])
-            elif entry[3]:
-                del path[-1:]
-            elif entry[1]:
-                close = self.text.find(b'"', self.position, end)
-                if close < 0:
-                    raise DecodeError("a string is never closed")
-                if path == [b"dialect_resources", b"builtin"]:
-                    data = self.position + 8  # after four bytes of alignment
-                    self.blobs[name_of(entry[1])] = attributes.unhex(self.text, min(data, close), close)
-                    self.cursor.cut(min(data, close), close)
-                self.position = close + 1
-        self.position = end + len(b"#-}")
+        end = resources.end_of_section(self.text, self.position, self.end)
+        for name, start, close in resources.builtin_blobs(self.text, self.position, end):
+            self.position = start
+            self.blobs[name] = attributes.unhex(self.text, start, close)
+            self.cursor.cut(start, close)
+        self.position = end + len(resources.CLOSER)
 
     def on_other(self, match: re.Match[bytes], frame: _Frame) -> None:
         pass
@@ -310,7 +320,6 @@ class _Scanner:
 
 _ACTIONS: dict[str | None, Callable[..., None]] = {
     "angle": _Scanner.on_nested,
-    "location": _Scanner.on_nested,
     None: _Scanner.on_other,
     **{name.removeprefix("on_"): action for name, action in vars(_Scanner).items() if name.startswith("on_")},
 }

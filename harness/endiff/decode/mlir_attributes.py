@@ -3,13 +3,14 @@
 import binascii
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
 from endiff import limits
 from endiff.errors import DecodeError
+from endiff.releases import DEFAULT, Feature, has
 from endiff.values.document import Constant
 from endiff.values.elements import Element, element, find_element
 from endiff.values.literals import encode_list
@@ -20,6 +21,8 @@ _HEX = re.compile(rb'\s*"0x')
 _COMMENT = re.compile(rb"//[^\n]*")
 _SPACED_SIGN = re.compile(rb"-\s+")
 _LIST_START = re.compile(rb"\s*\[")
+_TYPE_OF_NUMBER = re.compile(rb":\s*+(!?[\w.]++)")
+_ONLY_NUMBERS = re.compile(rb"(?:[-+.,()\[\]\s]++|\d\w*+|true|false|(?!))*+")
 _I64 = element("i64")
 
 
@@ -30,7 +33,7 @@ class Reading:
     printed: bool = False  # a tool wrote it; see `literals.pattern`
     split: bool = False  # `// -----` starts a new module
     blob_order: Order = "little"
-    mlir: int = 19
+    mlir: int = DEFAULT
 
 
 @dataclass(frozen=True)
@@ -83,13 +86,38 @@ def unhex(text: bytes, start: int, end: int) -> bytes:
 
 
 def _from_hex(raw: bytes, kind: Element, count: int, reading: Reading) -> Value:
-    if kind.size == 1 and kind.bits == 1 and reading.mlir < 23 and raw not in (b"\x00", b"\xff"):
+    packed = kind.size == 1 and kind.bits == 1 and not has(reading.mlir, Feature.ONE_BYTE_BOOLEANS)
+    if packed and raw not in (b"\x00", b"\xff"):
         if len(raw) != (count + 7) // 8:
             raise DecodeError(f"{len(raw)} bytes do not hold {count} packed elements of i1")
         raw = np.unpackbits(np.frombuffer(raw, np.uint8), count=count, bitorder="little").tobytes()
-    if kind.part.name == "tf32" and len(raw) in (3 * kind.parts, 3 * kind.parts * count):  # as from MLIR 20 on
-        raw = np.pad(np.frombuffer(raw, np.uint8).reshape(-1, 3), ((0, 0), (0, 1))).tobytes()
+    if _is_narrow_tf32(raw, kind, count) or _is_narrow_tf32(raw, kind, 1):
+        return _from_narrow_tf32(raw, kind, count, "little")
     return from_raw(kind, count, raw, "little")
+
+
+def _is_narrow_tf32(raw: bytes, kind: Element, count: int) -> bool:
+    """Newer releases store a tf32 in three bytes, and older ones in four. The size tells which this is."""
+    return kind.part.name == "tf32" and len(raw) == 3 * kind.parts * count
+
+
+def _from_narrow_tf32(raw: bytes, kind: Element, count: int, order: Order) -> Value:
+    narrow = np.frombuffer(from_raw(replace(kind, part_size=3), count, raw, order).data, np.uint8)
+    return Value(kind, count, np.pad(narrow.reshape(-1, 3), ((0, 0), (0, 1))).tobytes())
+
+
+def typed_elements(body: bytes, type_: Shaped, reading: Reading) -> Value | None:
+    """What follows the type in `dense<TYPE : [7 : i32, ...]>`. None unless the elements are numbers of one type."""
+    body = _COMMENT.sub(b"", body).strip()
+    if not body.startswith(b":"):
+        raise DecodeError("expected ':' after the type of a dense attribute")
+    literals, names = _TYPE_OF_NUMBER.sub(b"", body[1:]), set(_TYPE_OF_NUMBER.findall(body[1:]))
+    kind = type_.element
+    if kind is None and len(names) == 1:  # a dialect's own type, whose elements are written as a builtin one's
+        kind = find_element(names.pop().decode())
+    if kind is None or not _ONLY_NUMBERS.fullmatch(literals):
+        return None
+    return dense(literals, 0, len(literals), kind, type_.count, reading)
 
 
 def array(text: bytes, start: int, end: int, reading: Reading) -> Constant:
@@ -127,6 +155,8 @@ def _end_of_indices(body: bytes) -> int:
 
 def blob_value(blob: bytes, type_: Shaped, order: Order) -> Value | None:
     """The elements of a resource, or None where its size does not fit the type: MLIR's parser allows that."""
+    if type_.element and _is_narrow_tf32(blob, type_.element, type_.count):
+        return _from_narrow_tf32(blob, type_.element, type_.count, order)
     if type_.element is None or len(blob) != type_.count * type_.element.size:
         return None
     return from_raw(type_.element, type_.count, blob, order)

@@ -3,7 +3,7 @@
 import re
 
 from endiff import limits
-from endiff.decode.text import STRING
+from endiff.decode.text import STRING, too_many_constants
 from endiff.errors import DecodeError
 
 _ID = rb"[A-Za-z_][\w$.]*+"
@@ -45,6 +45,7 @@ TOKEN = re.compile(
 OP_KEYWORD = re.compile(_KEYWORDS)
 TYPE_AFTER = re.compile(_GAP + rb":" + _GAP + rb"(!?" + _ID + rb")(\s*+<)?")
 TYPE_START = re.compile(_GAP + rb"(!?" + _ID + rb")(\s*+<)?")
+TYPE_FIRST = re.compile(_GAP + rb"((?:tensor|vector|memref)\b|!" + _ID + rb")(\s*+<)?")
 TYPE_BEFORE = re.compile(rb":\s*+(!?" + _ID + rb"(?:<[^=@\n]*>)?)\s*+=\s*+\Z")
 RESOURCE = re.compile(rb"(" + _SUFFIX_ID + rb"|" + STRING + rb')\s*+:\s*+(?:(\{)|"0x)|(\})|//[^\n]*+|' + STRING)
 MODULE_START = re.compile(rb'^(?:module\b|"builtin\.module"|[#!][\w.$-]+ = |"?\w+\.[\w.]+"?[ (])', re.MULTILINE)
@@ -54,6 +55,26 @@ _NESTED = {
     ord("("): re.compile(rb'[()"]'),
 }
 _STRING = re.compile(STRING)
+_TYPED_NUMBER = rb"(?<![\w%#.$^@])" + _NUMBER + rb" ?: ?(?:[su]?i|b?f|tf)\d"
+_ELEMENTS = rb"\b(?:dense|dense_resource|sparse|array)\s*+<"
+_CONSTANT = re.compile(STRING + rb"|(" + _ELEMENTS + rb"|" + _TYPED_NUMBER + rb"|\d ?: ?index\b)")
+# It finds no more constants than the scanner would, and many times faster.
+_COUNTED = re.compile(
+    STRING + rb"|//[^\n]*+|dense<[!tvm][^\n]*+|(" + _ELEMENTS + rb"|" + _TYPED_NUMBER + rb")|\w<[^<>\n]*+"
+)
+
+
+def holds_constant(text: bytes, start: int, end: int) -> bool:
+    """Whether a location has a constant. Only the metadata of `fused<...>` can."""
+    return text.find(b"<", start, end) >= 0 and any(_CONSTANT.findall(text, start, end))
+
+
+def require_few_constants(text: bytes, start: int, end: int) -> None:
+    if text.count(b":", start, end) <= limits.CONSTANTS:
+        return
+    found = _COUNTED.findall(text, start, end)
+    if len(found) - found.count(b"") > limits.CONSTANTS:
+        raise too_many_constants()
 
 
 def closing(text: bytes, start: int, end: int) -> int:

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
+from endiff import limits
+from endiff.errors import DecodeError
 from endiff.values.document import HOLE
 
 # A group that repeats possessively ends in `|(?!)`, here and elsewhere. Without that, Python before 3.11.5, which
@@ -20,6 +22,10 @@ def unescape(body: bytes) -> bytes:
     body = body.replace(b"\\\\", b"\\5C").replace(b'\\"', b"\\22").replace(b"\\n", b"\\0A").replace(b"\\t", b"\\09")
     body = _BARE_BACKSLASH.sub(rb"\\5C", body)
     return body.replace(b"\\", b"\\x").decode("unicode_escape").encode("latin-1")
+
+
+def too_many_constants() -> DecodeError:
+    return DecodeError(f"more constants than the limit of {limits.CONSTANTS:,}")
 
 
 def name_of(token: bytes) -> str:

@@ -10,7 +10,7 @@ LLVM_TOOLS = ("llc", "opt", "llvm-as", "llvm-dis")
 # Not every release has these. mlir-reduce is left out because it starts scripts that a test names.
 SMALL_TOOLS = (
     "mlir-transform-opt", "mlir-query", "mlir-rewrite", "mlir-tblgen", "mlir-pdll",
-    "mlir-linalg-ods-yaml-gen", "mlir-irdl-to-cpp", "tblgen-to-irdl", "llvm-strings", "yaml2obj", "lli",
+    "mlir-linalg-ods-yaml-gen", "mlir-irdl-to-cpp", "tblgen-to-irdl", "llvm-strings", "yaml2obj",
 )  # fmt: skip
 HOST_TOOLS = (*MLIR_TOOLS, *LLVM_TOOLS, *RUNNERS, *SMALL_TOOLS)
 # These read nothing before their options, so a warm process may start each command from that point.

@@ -29,6 +29,7 @@ class Constant:
     indices: Value | None = None  # of a sparse constant, whose `value` has one element for each
     shape: tuple[int, ...] = ()  # of a sparse constant
     lanes: int = 0  # of the innermost LLVM vector: lanes are packed in memory, unlike array elements
+    start: int | None = None  # the offset of its literal, in MLIR text
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Chunk:
     unjudged: tuple[str, ...] = ()  # what is understood, but holds no bits to compare
     symbols: tuple[Symbol, ...] = ()
     postfix: str = ""  # onnx-mlir appends this to the name of each global
-    loose_blobs: tuple[str, ...] = ()  # resources that no decoded constant gives a type
+    loose_blobs: tuple[str, ...] = ()  # resources whose data became no constant's value
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,8 @@ class FloatFormat:
     bias: int
     # Which patterns are not numbers: IEEE's top exponent; all ones alone; the would-be -0 alone; none.
     special: Literal["ieee", "all-ones", "minus-zero", "none"] = "ieee"
-    signed: bool = True  # the one unsigned format has no zero or subnormals either
+    signed: bool = True
+    has_zero: bool = True  # and subnormals
     explicit_one: bool = False  # x87 stores the leading bit of the significand
 
     @property
@@ -59,7 +60,7 @@ class FloatFormat:
         exponent = numerator.bit_length() - denominator.bit_length()
         if numerator << max(-exponent, 0) < denominator << max(exponent, 0):
             exponent -= 1
-        exponent = max(exponent, self.signed - self.bias)
+        exponent = max(exponent, 1 - self.bias if self.has_zero else -self.bias)
         shift = self.mantissa_bits - exponent
         denominator <<= max(-shift, 0)
         significand, rest = divmod(numerator << max(shift, 0), denominator)
@@ -87,7 +88,7 @@ class FloatFormat:
             return "nan"
         if exponent << self.mantissa_bits | mantissa > self._largest:
             return "inf" if self.special == "ieee" and not mantissa else "nan"
-        normal = exponent > 0 or not self.signed
+        normal = exponent > 0 or not self.has_zero
         significand = normal << self.mantissa_bits | mantissa
         return significand * Fraction(2) ** (exponent + (not normal) - self.bias - self.mantissa_bits)
 
@@ -125,7 +126,8 @@ FLOATS = {
     "f8E4M3B11FNUZ": FloatFormat(4, 3, 11, "minus-zero"),
     "f8E5M2": FloatFormat(5, 2, 15),
     "f8E5M2FNUZ": FloatFormat(5, 2, 16, "minus-zero"),
-    "f8E8M0FNU": FloatFormat(8, 0, 127, "all-ones", signed=False),
+    "f8E5M3FNU": FloatFormat(5, 3, 15, "all-ones", signed=False),
+    "f8E8M0FNU": FloatFormat(8, 0, 127, "all-ones", signed=False, has_zero=False),
     "f16": FloatFormat(5, 10, 15),
     "bf16": FloatFormat(8, 7, 127),
     "tf32": FloatFormat(8, 10, 127),
