@@ -23,9 +23,13 @@ _MAY_HAVE_NO_SYMBOL = re.compile(r"\.L.*|\$.*|\d+", re.DOTALL)
 _Symbols = dict[str, bytes | None]
 
 
+def order_of(image: bytes) -> Order:
+    return "big" if image[5:6] == b"\x02" else "little"  # EI_DATA
+
+
 def decode(image: bytes, module: Document) -> Document:
     """`module`, with each global's value as the target would load it from `image`."""
-    order, symbols = _symbols(image)
+    order, symbols = order_of(image), _symbols(image)
     return Document("object", tuple(_compiled(chunk, symbols, order) for chunk in module.chunks) or (Chunk(),))
 
 
@@ -60,7 +64,7 @@ def _why_unreadable(constant: Constant, emits_no_data: bool, has_symbol: bool) -
     return ""
 
 
-def _symbols(image: bytes) -> tuple[Order, _Symbols]:
+def _symbols(image: bytes) -> _Symbols:
     """The bytes of each data symbol; None for one that the loader fills with zeros."""
     from elftools.common.exceptions import ELFError
     from elftools.elf.elffile import ELFFile
@@ -81,7 +85,7 @@ def _symbols(image: bytes) -> tuple[Order, _Symbols]:
                 symbols[symbol.name] = image[start : start + symbol["st_size"]] if in_file else None
     except ELFError as error:
         raise DecodeError(f"not a whole ELF file: {error}") from None
-    return "little" if elf.little_endian else "big", symbols
+    return symbols
 
 
 def _load(raw: bytes | None, constant: Constant, order: Order) -> Value:

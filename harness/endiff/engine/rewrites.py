@@ -1,7 +1,8 @@
 """The steps that endiff does itself, between two tools."""
 
 import re
-from collections.abc import Callable
+from binascii import hexlify
+from collections.abc import Callable, Mapping
 
 from endiff.cases.probes import READ_BLOBS
 from endiff.decode import mlir
@@ -10,9 +11,9 @@ from endiff.decode.text import STRING
 from endiff.values.document import Constant
 
 KEEP_SYMBOLS = "keep-symbols"
+UNREAD_BLOB = b"\0"  # for one that cannot be read: with no data it would only be noted, and not count as unread
 
 _PRIVATE = re.compile(rb"^(@(?:[-\w$.]+|" + STRING + rb") = )private ", re.MULTILINE)
-_ONE_BYTE = b"0x4000000000"  # a blob with no data would only be noted, and not count as unread
 _TRANSLATABLE_FLOATS = ("f16", "bf16", "f32", "f64")
 
 
@@ -28,19 +29,23 @@ def blobs_as_globals(source: bytes) -> bytes:
     translation would refuse becomes an attribute, which nothing reads: the judge then reports it as unread.
     """
     chunk = mlir.decode(source, Reading()).chunks[0]
-    pieces, blobs, names, line = [], [], set(), 1
+    blobs = dict.fromkeys(chunk.loose_blobs, UNREAD_BLOB)
+    pieces, names, line = [], set(), 1
     for number, constant in enumerate(sorted((c for c in chunk.constants if c.blob), key=lambda c: c.line or 0)):
         name = constant.scope if constant.owned and not constant.role else constant.blob or ""
         name = f"{name}.{number}" if name in names else name
         names.add(name)
         pieces.append("\n" * ((constant.line or line) - line) + _global(constant, name, f"blob{number}"))
         line = constant.line or line
-        if constant.value and _readable_type(constant):
-            blobs.append(b'blob%d: "0x40000000%s"' % (number, constant.value.data.hex().encode()))
-        elif constant.value and constant.value.count:
-            blobs.append(b'blob%d: "%s"' % (number, _ONE_BYTE))
-    blobs += (b'%s: "%s"' % (quoted(name).encode(), _ONE_BYTE) for name in chunk.loose_blobs)
-    return b"".join(("".join(pieces).encode(), b"\n{-# dialect_resources: {builtin: {", b", ".join(blobs), b"}} #-}\n"))
+        if constant.value and constant.value.count:
+            blobs[f"blob{number}"] = constant.value.data if _readable_type(constant) else UNREAD_BLOB
+    return "".join(pieces).encode() + resource_section(blobs)
+
+
+def resource_section(blobs: Mapping[str, bytes]) -> bytes:
+    """Each blob starts with its alignment, here 64 bytes."""
+    entries = (b'%s: "0x40000000%s"' % (quoted(name).encode(), hexlify(data)) for name, data in blobs.items())
+    return b"\n{-# dialect_resources: {builtin: {%s}} #-}\n" % b", ".join(entries)
 
 
 def _readable_type(constant: Constant) -> str | None:
@@ -62,11 +67,9 @@ def _global(constant: Constant, name: str, blob: str) -> str:
 
 
 def quoted(name: str) -> str:
-    return (
-        '"'
-        + "".join(chr(byte) if chr(byte).isalnum() and byte < 128 else f"\\{byte:02X}" for byte in name.encode())
-        + '"'
-    )
+    """`name` as a string of MLIR's."""
+    plain = (chr(byte) if bytes([byte]).isalnum() or byte in b"_." else f"\\{byte:02X}" for byte in name.encode())
+    return f'"{"".join(plain)}"'
 
 
 REWRITES: dict[str, Callable[[bytes], bytes]] = {READ_BLOBS: blobs_as_globals, KEEP_SYMBOLS: keep_symbols}
