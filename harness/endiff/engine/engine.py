@@ -77,6 +77,13 @@ class Engine:
             drive(executions, runner)
             return [(Tracer().trace(each), each.done[-1].output.read() if each.done else b"") for each in executions]
 
+    def hearings(self, planned: Sequence[Planned]) -> Iterator[Hearing]:
+        """Each case's executions on all its hosts, before noise is ruled out. They last until the next is taken."""
+        self.set_up(planned)
+        for block in blocks(planned):
+            with self._session.block() as runner:
+                yield from self._hearings(block, runner, lambda _: None)
+
     def set_up(self, planned: Iterable[Planned], peers: bool = True) -> None:
         """Fetch all that is missing at once. A failure is remembered, and becomes the verdict of its cells."""
         toolbox = self.toolbox
@@ -132,7 +139,7 @@ class Engine:
             group = execution.case, execution.target
             running[group] -= 1
             if not running[group]:
-                yield Hearing(selected[group], executions[group], self._members(execution.case), sources)
+                yield Hearing(selected[group], executions[group], self._members(execution.case), Tracer(sources))
             progress(count / len(waiting))
 
     def _members(self, case: Case) -> list[Hosts]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from endiff.engine.execution import Execution
 from endiff.engine.plan import Planned
-from endiff.engine.traces import Documents, Tracer
+from endiff.engine.traces import Tracer
 from endiff.judge.compare import digest_of
 from endiff.judge.evidence import Trace
 from endiff.judge.panel import Panel
@@ -28,11 +28,10 @@ class Hearing:
         planned: Sequence[Planned],
         executions: Mapping[Hosts, Execution],
         members: Sequence[Hosts],
-        sources: Documents,
+        tracer: Tracer,
     ) -> None:
-        self.planned, self.executions = planned, executions
-        self._tracer = Tracer(sources)
-        self._traces = {hosts: self._tracer.trace(execution) for hosts, execution in executions.items()}
+        self.planned, self.executions, self.members, self.tracer = planned, executions, members, tracer
+        self._traces = {hosts: self.tracer.trace(execution) for hosts, execution in executions.items()}
         self._panel = Panel(planned[0].case, [self._traces[hosts] for hosts in members])
         little = [hosts for hosts in members if set(self._traces[hosts].orders) == {"little"}]
         self._little = min(little, key=lambda hosts: set(hosts) != {native().name}, default=None)
@@ -51,7 +50,7 @@ class Hearing:
         known = {_output_digest(self.executions[self._little]), *self._reruns}
         new = {digest: each for each in reruns if (digest := _output_digest(each)) not in known}
         if new:
-            self._reruns |= {digest: self._tracer.trace(each) for digest, each in new.items()}
+            self._reruns |= {digest: self.tracer.trace(each) for digest, each in new.items()}
             self._panel.allow_for_noise([self._traces[self._little], *self._reruns.values()])
 
     @property
