@@ -15,6 +15,7 @@ from endiff.engine.artifacts import Artifact
 from endiff.engine.execution import Execution
 from endiff.engine.hearing import RERUN_ROUNDS, Hearing, Hosts, blank_cell, runs
 from endiff.engine.jobs import paths_in
+from endiff.engine.keeper import Keeper
 from endiff.engine.plan import Planned, host_tuples, panel_hosts
 from endiff.engine.runner import Runner
 from endiff.engine.session import Progress, Session, Tuning, as_finished, blocks, drive, drive_anew, open_session
@@ -31,9 +32,12 @@ _Group = tuple[Case, str | None]  # the cells of a case for one target are judge
 
 
 @contextmanager
-def open_engine(config: Config, tuning: Tuning | None = None, inputs: Iterable[Path] = ()) -> Iterator["Engine"]:
+def open_engine(
+    config: Config, tuning: Tuning | None = None, inputs: Iterable[Path] = (), keeper: Keeper | None = None
+) -> Iterator["Engine"]:
     """`inputs` are the folders that tools may read besides their scratch files; see `folders_read`."""
-    with open_session(config, tuning or Tuning(), inputs) as session:
+    opening = keeper.session if keeper else open_session
+    with opening(config, tuning or Tuning(), inputs) as session:
         yield Engine(config, session)
 
 
