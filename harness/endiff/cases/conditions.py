@@ -1,28 +1,80 @@
-"""The boolean expressions of `REQUIRES`, `UNSUPPORTED` and `XFAIL`."""
+"""The boolean expressions of `REQUIRES`, `UNSUPPORTED`, `XFAIL` and `%if`."""
 
 import re
+from dataclasses import dataclass
 from functools import lru_cache
 
 from endiff import limits
+from endiff.platforms import HOSTS
 
 _TOKEN = re.compile(r"\s*([()!]|&&|\|\||(?:[-+=._a-zA-Z0-9]|\{\{.+?\}\})+)")
-
-
 _ARM = r"%\{((?:(?!%if |%\}).|(?!))*+)%\}"
-_INNERMOST_IF = re.compile(rf"%if ([^%]*+){_ARM}(?:\s*+%else\s*+{_ARM}|(?!))?+(?!\s*+%else)")
+_INNERMOST_IF = re.compile(rf"(?<!%)%if ([^%]*+){_ARM}(?:\s*+%else\s*+{_ARM}|(?!))?+(?!\s*+%else)")
 
 
-def common_features(mlir: int, configured: tuple[str, ...]) -> frozenset[str]:
-    """The features that every host has."""
-    return frozenset((f"mlir-{mlir}", "system-linux", "shell", *configured))
+@dataclass(frozen=True)
+class Condition:
+    """One expression of a directive."""
+
+    keyword: str  # REQUIRES, UNSUPPORTED or XFAIL
+    expression: str
+
+    def binds(self, features: frozenset[str]) -> bool:
+        """Whether it keeps the test from running, or from having to pass."""
+        is_true = holds(self.expression, features)
+        return not is_true if self.keyword == "REQUIRES" else is_true
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A test's conditions on one host."""
+
+    conditions: tuple[Condition, ...] = ()
+    features: frozenset[str] = frozenset()
+
+    @property
+    def binding(self) -> list[Condition]:
+        return [each for each in self.conditions if each.binds(self.features)]
+
+    @property
+    def unsupported(self) -> str:
+        """The directive that keeps the test from running, if any does."""
+        return listed([each for each in self.binding if each.keyword != "XFAIL"])
+
+    @property
+    def expected_to_fail(self) -> bool:
+        return any(each.keyword == "XFAIL" for each in self.binding)
+
+    @property
+    def asks_release(self) -> bool:
+        return any("mlir-" in each.expression for each in self.conditions)
+
+    def with_release(self, mlir: int) -> "Standing":
+        """A built toolchain may be of another release than the settings name."""
+        others = {feature for feature in self.features if not re.fullmatch(r"mlir-\d+", feature)}
+        return Standing(self.conditions, frozenset({*others, f"mlir-{mlir}"}))
+
+
+def listed(conditions: list[Condition]) -> str:
+    """The conditions of the first kind among them, as a directive has them."""
+    keyword = min((each.keyword for each in conditions), default="")
+    expressions = [each.expression for each in conditions if each.keyword == keyword]
+    return f"{keyword}: {', '.join(expressions)}" if expressions else ""
+
+
+def features_of(host: str, mlir: int, configured: tuple[str, ...]) -> frozenset[str]:
+    """As LLVM's lit has them. Its `target=` is what the tools run on, which endiff calls the host."""
+    platform = HOSTS[host]
+    features = {f"mlir-{mlir}", "system-linux", "shell", "symlinks", "native", *configured}
+    features |= {f"target={platform.triple}", f"host={platform.triple}", f"host-byteorder-{platform.order}-endian"}
+    by_host = {"x86_64": ("x86_64-linux", "target-x86_64"), "aarch64": ("target-aarch64",)}
+    return frozenset(features.union(by_host.get(host, ())))
 
 
 def with_ifs_decided(text: str, features: frozenset[str]) -> str:
-    """Expand lit's `%if`. One that asks about the host stays, as the hosts would run different commands."""
+    """Expand lit's `%if`. Raises ValueError for a malformed condition."""
 
     def arm(match: re.Match[str]) -> str:
-        if re.search("target=|host-byteorder", match[1]):
-            return match[0]
         return match[2] if holds(match[1].strip(), features) else match[3] or ""
 
     for _ in range(limits.NESTING):
@@ -37,46 +89,54 @@ def holds(expression: str, features: frozenset[str]) -> bool:
     """Raises ValueError for a malformed expression."""
     if expression == "*":
         return True
-    tokens: list[str] = []
-    at = 0
-    while at < len(expression):
-        match = _TOKEN.match(expression, at)
-        if not match or len(tokens) > limits.NESTING:
-            raise ValueError(f"cannot read the expression '{expression}'")
-        tokens.append(match[1])
-        at = match.end()
-    stack = ["", *reversed(tokens)]
-
-    def take(token: str) -> bool:
-        return stack[-1] == token and bool(stack.pop())
-
-    def either() -> bool:
-        result = both()
-        while take("||"):
-            result |= both()
-        return result
-
-    def both() -> bool:
-        result = single()
-        while take("&&"):
-            result &= single()
-        return result
-
-    def single() -> bool:
-        if take("!"):
-            return not single()
-        if take("("):
-            result = either()
-            if take(")"):
-                return result
-        elif stack[-1] not in ("", ")", "&&", "||"):
-            return _is_feature(stack.pop(), features)
-        raise ValueError(f"the expression '{expression}' is incomplete")
-
-    result = either()
-    if stack[-1]:
-        raise ValueError(f"unexpected '{stack[-1]}' in the expression '{expression}'")
+    evaluator = _Evaluator(expression, features)
+    result = evaluator.either()
+    if evaluator.stack[-1]:
+        raise ValueError(f"unexpected '{evaluator.stack[-1]}' in the expression '{expression}'")
     return result
+
+
+class _Evaluator:
+    def __init__(self, expression: str, features: frozenset[str]) -> None:
+        self.expression, self.features = expression, features
+        tokens: list[str] = []
+        at = 0
+        while at < len(expression):
+            match = _TOKEN.match(expression, at)
+            if not match or len(tokens) > limits.NESTING:
+                raise ValueError(f"cannot read the expression '{expression}'")
+            tokens.append(match[1])
+            at = match.end()
+        self.stack = ["", *reversed(tokens)]
+
+    def take(self, token: str) -> bool:
+        found = self.stack[-1] == token
+        if found:
+            self.stack.pop()
+        return found
+
+    def either(self) -> bool:
+        result = self.both()
+        while self.take("||"):
+            result |= self.both()
+        return result
+
+    def both(self) -> bool:
+        result = self.single()
+        while self.take("&&"):
+            result &= self.single()
+        return result
+
+    def single(self) -> bool:
+        if self.take("!"):
+            return not self.single()
+        if self.take("("):
+            result = self.either()
+            if self.take(")"):
+                return result
+        elif self.stack[-1] not in ("", ")", "&&", "||"):
+            return _is_feature(self.stack.pop(), self.features)
+        raise ValueError(f"the expression '{self.expression}' is incomplete")
 
 
 def _is_feature(name: str, features: frozenset[str]) -> bool:

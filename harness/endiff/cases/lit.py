@@ -1,12 +1,12 @@
 """Read the directives of a lit test, and expand their substitutions as lit does."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from endiff import limits
-from endiff.cases.conditions import holds, with_ifs_decided
-from endiff.cases.model import Conditions
+from endiff.cases.conditions import Condition, holds, with_ifs_decided
 from endiff.errors import UsageError
 
 # lit finds its keywords anywhere in a line, in any kind of comment. ENDIFF lines keep their indentation.
@@ -17,48 +17,78 @@ _DEFINITION = re.compile(r"\s*(%\{[_a-zA-Z][-_:0-9a-zA-Z]*\})\s*=(.*)", re.DOTAL
 _PERCENT = "\ue000"  # a `%%`, until every substitution is done
 
 
+class Substitution(NamedTuple):
+    name: str
+    value: str
+    is_pattern: bool = False  # as lit's are: a regular expression, and a template for `re.sub`
+
+
 @dataclass(frozen=True)
-class RunLine:
+class Settings:
+    """What decides the meaning of a file's directives on one host."""
+
+    features: frozenset[str]
+    substitutions: tuple[Substitution, ...]
+    # The rest comes from lit's configuration, if `from_lit` says that it was read.
+    from_lit: bool = False
+    unsupported: bool = False
+    environment: tuple[tuple[str, str], ...] = ()
+    pipefail: bool = True
+    passes: int = 1  # of substitution
+
+
+@dataclass(frozen=True)
+class Directive:
     line: int
+    keyword: str
     text: str
-    written: str = ""  # where settings changed the text, the text without them: it names the case
+    spaced: str  # the same, with one space where a line was continued, so that indenting it changes no id
 
 
 @dataclass(frozen=True)
 class Script:
-    runs: tuple[RunLine, ...]
-    conditions: Conditions
+    commands: tuple[Directive, ...]  # RUN, DEFINE and REDEFINE
+    conditions: tuple[Condition, ...]
     yaml: str  # the ENDIFF lines, each on the line that it has in the file
 
 
-def read_script(
-    source: bytes,
-    name: str,
-    substitutions: Mapping[str, str],
-    features: frozenset[str],
-    run: str | None = None,
-) -> Script:
-    """`run` replaces the file's RUN lines. Paths such as `%s` are left for `shell.py`, which keeps them whole."""
-    table = list(substitutions.items())
-    runs: list[RunLine] = []
-    lists: dict[str, list[str]] = {"REQUIRES": [], "UNSUPPORTED": [], "XFAIL": []}
-    yaml_lines: dict[int, str] = {}
-    for line, keyword, text in _joined(_directives(source), name):
-        where = f"{name}:{line}"
-        if keyword == "ENDIFF":
-            yaml_lines[line] = text
-        elif keyword == "RUN":
-            whole = _decided(_expand(text, table, where), features, where)
-            own = _expand(text, [entry for entry in table if entry not in substitutions.items()], where)
-            runs.append(RunLine(line, whole, " ".join(own.split()) if own != whole else ""))
-        elif keyword in lists:
-            lists[keyword] += _expressions(text, where)
+@dataclass(frozen=True)
+class RunLine:
+    line: int
+    text: str
+    spaced: str
+    written: str = ""  # where settings changed the text, the text without them: it names the case
+
+
+def read_script(source: bytes, name: str) -> Script:
+    commands, conditions, yaml_lines = [], [], {}
+    for directive in _joined(_directives(source), name):
+        if directive.keyword == "ENDIFF":
+            yaml_lines[directive.line] = directive.text
+        elif directive.keyword in ("RUN", "DEFINE", "REDEFINE"):
+            commands.append(directive)
         else:
-            _define(table, keyword, text, where)
+            conditions += _conditions(directive, f"{name}:{directive.line}")
+    return Script(tuple(commands), tuple(conditions), _yaml(yaml_lines))
+
+
+def run_lines(script: Script, name: str, settings: Settings, run: str | None = None) -> tuple[RunLine, ...]:
+    """`run` replaces the file's RUN lines. Paths such as `%s` are left for `paths.py`, which keeps them whole."""
+    table, runs = list(settings.substitutions), []
+    for directive in script.commands:
+        where = f"{name}:{directive.line}"
+        if directive.keyword != "RUN":
+            _define(table, directive.keyword, directive.spaced, where)
+        elif run is None:
+            text = _expanded(directive.text, table, settings, where).strip()
+            spaced = text if directive.text == directive.spaced else _expanded(directive.spaced, table, settings, where)
+            own = _substituted(directive.spaced, [each for each in table if each not in settings.substitutions], where)
+            written = " ".join(own.split()) if own.split() != spaced.split() else ""
+            runs.append(RunLine(directive.line, text, spaced, written))
     if run is not None:
-        runs = [RunLine(1, _decided(_expand(run, table, "--run"), features, "--run"))]
-    conditions = Conditions(*(tuple(expressions) for expressions in lists.values()))
-    return Script(tuple(runs), conditions, _yaml(yaml_lines))
+        text = _expanded(run, table, settings, "--run")
+        return (RunLine(1, text, text),)
+    return tuple(runs)
 
 
 def _directives(source: bytes) -> Iterator[tuple[int, str, str]]:
@@ -82,19 +112,18 @@ def _directives(source: bytes) -> Iterator[tuple[int, str, str]]:
             yield line, match[1], match[2].rstrip()
 
 
-def _joined(directives: Iterator[tuple[int, str, str]], name: str) -> Iterator[tuple[int, str, str]]:
+def _joined(directives: Iterator[tuple[int, str, str]], name: str) -> Iterator[Directive]:
     unfinished: dict[str, tuple[int, list[str]]] = {}
     for line, keyword, text in directives:
         if keyword == "ENDIFF":
-            yield line, keyword, text
+            yield Directive(line, keyword, text, text)
             continue
         first, parts = unfinished.pop(keyword, (line, []))
-        parts.append(_with_line_numbers(text, line).strip())
+        parts.append(_with_line_numbers(text, line).removesuffix("\\"))
         if text.endswith("\\"):
-            parts[-1] = parts[-1][:-1].rstrip()
             unfinished[keyword] = first, parts
-        else:
-            yield first, keyword, " ".join(parts)
+        else:  # lit puts nothing between the lines, so a word may go on in the next
+            yield Directive(first, keyword, "".join(parts).strip(), " ".join(part.strip() for part in parts))
     for keyword, (line, _) in unfinished.items():
         raise UsageError(f"{name}:{line}: this {keyword} line ends in a backslash, but no {keyword} line follows")
 
@@ -103,38 +132,51 @@ def _with_line_numbers(text: str, line: int) -> str:
     return _LINE_NUMBER.sub(lambda match: str(line + int(f"{match[1] or '+'}{match[2] or 0}")), text)
 
 
-def _expressions(text: str, where: str) -> list[str]:
-    expressions = [part.strip() for part in text.split(",") if part.strip()]
+def _conditions(directive: Directive, where: str) -> list[Condition]:
+    expressions = [part.strip() for part in directive.spaced.split(",") if part.strip()]
     for expression in expressions:
         try:
             holds(expression, frozenset())
         except ValueError as error:
             raise UsageError(f"{where}: {error}") from None
-    return expressions
+    return [Condition(directive.keyword, expression) for expression in expressions]
 
 
-def _define(table: list[tuple[str, str]], keyword: str, text: str, where: str) -> None:
+def _define(table: list[Substitution], keyword: str, text: str, where: str) -> None:
     match = _DEFINITION.fullmatch(text)
     if not match:
         raise UsageError(f"{where}: expected `{keyword}: %{{name}} = value`")
-    name, value = match[1], match[2].strip()
-    known = [pattern for pattern, _ in table]
-    if keyword == "DEFINE" and name in known:
-        raise UsageError(f"{where}: {name} is already defined", "Use REDEFINE to change it.")
-    if keyword == "REDEFINE" and name not in known:
-        raise UsageError(f"{where}: {name} is not defined", "Use DEFINE, or add it to `substitutions` in endiff.yaml.")
+    defined = Substitution(match[1], match[2].strip())
+    known = [each.name for each in table]
+    if keyword == "DEFINE" and defined.name in known:
+        raise UsageError(f"{where}: {defined.name} is already defined", "Use REDEFINE to change it.")
+    if keyword == "REDEFINE" and defined.name not in known:
+        advice = "Use DEFINE, add it to `substitutions` in endiff.yaml, or give --lit if lit's configuration has it."
+        raise UsageError(f"{where}: {defined.name} is not defined", advice)
     if keyword == "DEFINE":
-        table.insert(0, (name, value))
+        table.insert(0, defined)
     else:
-        table[known.index(name)] = (name, value)
+        table[known.index(defined.name)] = defined
 
 
-def _expand(text: str, table: list[tuple[str, str]], where: str) -> str:
+def _expanded(text: str, table: list[Substitution], settings: Settings, where: str) -> str:
+    for _ in range(settings.passes):
+        before, text = text, _substituted(_decided(text, settings.features, where), table, where)
+        if text == before:
+            break
+    return _decided(text, settings.features, where)
+
+
+def _substituted(text: str, table: list[Substitution], where: str) -> str:
     """One pass, the latest definition first."""
-    for name, value in table:
+    for name, value, is_pattern in table:
         text = text.replace("%%", _PERCENT)
-        _require_short(len(text) + text.count(name) * (len(value) - len(name)), where)
-        text = text.replace(name, value)
+        if is_pattern:
+            text = re.sub(name, value, text)
+            _require_short(len(text), where)
+        else:
+            _require_short(len(text) + text.count(name) * (len(value) - len(name)), where)
+            text = text.replace(name, value)
     _require_short(len(text), where)
     return text.replace(_PERCENT, "%%")
 
@@ -145,6 +187,7 @@ def _require_short(length: int, where: str) -> None:
 
 
 def _decided(text: str, features: frozenset[str], where: str) -> str:
+    _require_short(len(text), where)
     try:
         return with_ifs_decided(text, features) if "%if " in text else text
     except ValueError as error:

@@ -1,17 +1,21 @@
 """A case is one input and one pipeline of steps."""
 
 import shlex
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 
+from endiff.cases.conditions import Standing
 from endiff.cases.directives import Directives
 from endiff.values.document import Format
 
 PIPE = "|"  # the name under which a step's standard output waits for the next step
 SOURCE = "%s"  # the name of the case's own file among the scratch files
 TEMPORARY = "t.tmp"  # what `%t` stands for
+DISCARD = "/dev/null"
+FILECHECK = "FileCheck"
 
 
 class Kind(StrEnum):
@@ -23,7 +27,7 @@ class Kind(StrEnum):
     COMPILE = "code generation"
     LINK = "linking"
     RUN = "execution"
-    PREPARE = "preparation"  # endiff's own rewriting between two tools
+    PREPARE = "preparation"  # a command that endiff does itself, or a check
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ class Step:
     args: tuple[str, ...]
     kind: Kind
     stdin: str | None = None  # a scratch file, PIPE, SOURCE, or an absolute path
-    stdout: str = PIPE  # where its standard output is kept
+    stdout: str = PIPE  # where its standard output goes: a scratch file, PIPE or DISCARD
     output: str = PIPE  # where its result is: the same, or the file that `-o` names
     format: Format = "mlir"  # of its result, as far as the command tells
     merge_stderr: bool = False
@@ -44,6 +48,19 @@ class Step:
     env: tuple[tuple[str, str], ...] = ()  # from `env` and `export`
     cwd: str = "."  # its working folder, inside the scratch folder
     folders: tuple[str, ...] = ()  # that the test has made in the scratch folder by now
+    stderr: str = DISCARD  # where its diagnostics go, unless merged. They are judged wherever that is.
+    appends: frozenset[str] = frozenset()  # the files among those two that `>>` names
+    globs: frozenset[str] = frozenset()  # arguments that are patterns for scratch files
+    joint: str = ""  # in a line with `||`: the operator before it, which decides whether it runs
+    unavailable: str = ""  # why endiff cannot run it
+
+    @property
+    def is_tool(self) -> bool:
+        return self.kind is not Kind.PREPARE
+
+    @property
+    def writes_bitcode(self) -> bool:
+        return self.tool == "llvm-as" or (self.tool == "opt" and not self.flags & {"S", "disable-output"})
 
     @cached_property
     def flags(self) -> frozenset[str]:
@@ -79,12 +96,11 @@ def flag_name(arg: str) -> str:
 
 
 @dataclass(frozen=True)
-class Conditions:
-    """lit's boolean expressions, each list as its directive gives it."""
+class Variant:
+    """A case's commands on one host, where `%if` or lit's configuration gives hosts different ones."""
 
-    requires: tuple[str, ...] = ()
-    unsupported: tuple[str, ...] = ()
-    xfail: tuple[str, ...] = ()
+    steps: tuple[Step, ...]
+    script: tuple[Step, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,16 +112,38 @@ class Case:
     steps: tuple[Step, ...] = ()
     line: int = 1
     directives: Directives = field(default_factory=Directives)
-    conditions: Conditions = field(default_factory=Conditions)
     skip: str = ""  # why endiff cannot run it
     invalid: str = ""  # why the file is bad input
     written: str = ""  # its commands, as the file has them
+    script: tuple[Step, ...] = ()  # what lit runs for it: the steps just as written, and the checks of their results
+    variants: Mapping[str, Variant] = field(default_factory=dict)  # by host
+    absent: Mapping[str, str] = field(default_factory=dict)  # the hosts on which its commands cannot run, with why
+    standings: Mapping[str, Standing] = field(default_factory=dict)  # by host, where it has conditions
+    marker: str = ""  # the directive that keeps it from big-endian hosts alone
+    marker_lifted: bool = False
+    exchanges_bitcode: bool = False
+
+    def on(self, writer: str, reader: str) -> "Case":
+        """The case with the commands that these hosts get."""
+        if not self.variants:
+            return self
+        own = Variant(self.steps, self.script)
+        first, second = (self.variants.get(host, own) for host in (writer, reader))
+        early, late = (replace(self, steps=each.steps, script=each.script, variants={}) for each in (first, second))
+        return replace(late, steps=early.steps[: early.writer_steps] + late.steps[late.writer_steps :])
+
+    def with_steps(self, steps: Sequence[Step]) -> "Case":
+        """The same input under other commands, of which lit knows nothing."""
+        return replace(self, steps=tuple(steps), script=(), variants={})
 
     @cached_property
     def writer_steps(self) -> int:
-        """How many steps run on the writer, where one writes a binary for the next to read; else 0."""
-        writers = (at for at, step in enumerate(self.steps[:-1], 1) if step.format in ("bytecode", "spirv"))
-        return next(writers, 0)
+        """How many steps run on the writer, where one writes a binary for a later one to read; else 0."""
+        tools = [(at, step) for at, step in enumerate(self.steps, 1) if step.is_tool and not step.unavailable]
+        for at, step in tools[:-1]:
+            if step.format in ("bytecode", "spirv") or (self.exchanges_bitcode and step.writes_bitcode):
+                return at
+        return 0
 
     @property
     def run_line(self) -> str:
@@ -114,7 +152,7 @@ class Case:
         words: list[str] = []
         for step in self.steps:
             if words:
-                words.append("|" if step.stdin == PIPE else "&&")
+                words.append(step.joint or ("|" if step.stdin == PIPE else "&&"))
             words += ("%s" if word == source else word for word in str(step).split(" "))
             if step.stdin not in (None, PIPE):
                 words.append(f"< {step.stdin}")

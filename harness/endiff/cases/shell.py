@@ -1,17 +1,15 @@
 """Split a RUN line into commands. No shell ever sees it."""
 
 import re
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 _TOKEN = re.compile(
-    r"\s*+(?:(?P<operator>&&|\|\||\|&?|;|\d?>&\d|&>|\d?>>|\d?>|<|&)"
+    r"\s*+(?:(?P<operator>&&|\|\||\|&?|;|\d?>&\d|&>|>&|\d?>>|\d?>|<|&)"
     r"""|(?P<word>(?:[^\s|&;<>'"\\]++|\\.|'[^']*+'|"(?:[^"\\]++|\\.|(?!))*+"|(?!))++)|(?P<end>\Z))""",
     re.DOTALL,
 )
 _QUOTING = re.compile(r"""\\(.)|'([^']*+)'|"((?:[^"\\]++|\\.|(?!))*+)\"""", re.DOTALL)
-_ESCAPE_IN_QUOTES = re.compile(r'\\(["\\])')
-_SUBSTITUTION = r"%%|%\{/?(?P<real>[sSptT]):real\}|%\{[^}\s]*\}|%basename_t|%/?(?P<letter>[sSptT])(?![a-zA-Z_])|%\w+"
+_JOINS_STREAMS = re.compile(r"\d?>&\d")
 
 
 class Unsupported(Exception):
@@ -21,67 +19,79 @@ class Unsupported(Exception):
 @dataclass
 class ShellCommand:
     words: list[str] = field(default_factory=list)
-    redirections: list[tuple[str, str]] = field(default_factory=list)
+    redirections: list[tuple[str, str]] = field(default_factory=list)  # each operator, and its file if it has one
+    globs: set[str] = field(default_factory=set)  # the words that have a `*` or `?` outside quotes
+    spelling: list[str] = field(default_factory=list)  # the words as they go into an id
 
 
-def pipelines(text: str) -> Iterator[list[ShellCommand]]:
-    """The commands joined by `|`, for each part between `&&` or `;`."""
-    if re.search(r"%if\b", text):
-        raise Unsupported("has an %if that depends on the host, or is malformed")
+@dataclass
+class Pipeline:
+    joint: str  # the operator before it: `&&`, `||` or `;`, and empty at the start of a line
+    commands: list[ShellCommand] = field(default_factory=lambda: [ShellCommand()])
+
+
+def pipelines(text: str) -> list[Pipeline]:
+    """As in lit, the operators between pipelines all bind alike, from the left."""
+    if re.search(r"(?<!%)%if\b", text):
+        raise Unsupported("has a malformed %if")
     if "\0" in text:
         raise Unsupported("has a NUL character")
-    commands, pending, at = [ShellCommand()], "", 0
-    while True:
-        match = _TOKEN.match(text, at)
-        if not match:
-            raise Unsupported("has a quote that is never closed")
-        at, operator = match.end(), match["operator"]
-        if match["word"]:
-            word = _QUOTING.sub(_unquoted, match["word"])
-            if pending:
-                commands[-1].redirections.append((pending, word))
-            else:
-                commands[-1].words.append(word)
-            pending = ""
-        elif pending:
-            raise Unsupported(f"has no file after {pending}")
-        elif operator in ("||", "&"):
-            raise Unsupported(f"uses {operator}")
+    found = [Pipeline("")]
+    tokens = iter(_tokens(text))
+    for operator, word in tokens:
+        command = found[-1].commands[-1]
+        if not operator:
+            _add_word(command, word)
+        elif operator in ("&&", "||", ";"):
+            found.append(Pipeline(operator))
         elif operator in ("|", "|&"):
-            commands[-1].redirections += [("2>&1", "")] * (operator == "|&")
-            commands.append(ShellCommand())
-        elif operator in (None, "&&", ";"):
-            if all(command.words for command in commands):
-                yield commands
-            elif len(commands) > 1 or commands[0].redirections:
-                raise Unsupported("has an empty command")
-            if operator is None:
-                return
-            commands = [ShellCommand()]
-        elif ">&" in operator:
-            commands[-1].redirections.append((operator, ""))
+            if operator == "|&":
+                command.redirections.append(("2>&1", ""))
+            found[-1].commands.append(ShellCommand())
         else:
-            pending = operator
+            file = "" if _JOINS_STREAMS.fullmatch(operator) else _file_after(operator, next(tokens, None))
+            command.redirections.append((operator, file))
+    return [pipeline for pipeline in found if not _is_empty(pipeline)]
 
 
-def _unquoted(match: re.Match[str]) -> str:
-    return match[1] or match[2] or _ESCAPE_IN_QUOTES.sub(r"\1", match[3] or "")
+def _tokens(text: str) -> list[tuple[str, str]]:
+    """Each is an operator or a word that still has its quotes."""
+    tokens: list[tuple[str, str]] = []
+    at = 0
+    while match := _TOKEN.match(text, at):
+        if match["end"] is not None:
+            return tokens
+        if match["operator"] == "&":
+            raise Unsupported("uses &")
+        tokens.append((match["operator"] or "", match["word"] or ""))
+        at = match.end()
+    raise Unsupported("has a quote that is never closed")
 
 
-def substituted(word: str, values: Mapping[str, str], late: frozenset[str]) -> str:
-    """Fill in paths, after the line is split, so that any character in them is safe. `late` ones stay."""
+def _add_word(command: ShellCommand, word: str) -> None:
+    command.words.append(_unquoted(word))
+    command.spelling.append(_unquoted(word, escapable='"\\'))
+    if re.search(r"[*?]", _QUOTING.sub("", word)):
+        command.globs.add(command.words[-1])
 
-    def value(match: re.Match[str]) -> str:
-        if match[0] in late:
-            return match[0]
-        name = f"%{match['letter'] or match['real']}" if match.lastgroup else match[0]
-        if name == "%s" and word[match.end() : match.end() + 1] in (".", "-"):
-            name = "%S/%basename_t"  # a neighbour of the fixture, not its copy
-        if name not in values:
-            raise Unsupported(f"uses the unknown substitution {name}")
-        return values[name]
 
-    if "%" not in word:
-        return word
-    late_first = "".join(f"{re.escape(name)}|" for name in sorted(late, key=len, reverse=True))
-    return re.sub(late_first + _SUBSTITUTION, value, word)
+def _file_after(operator: str, token: tuple[str, str] | None) -> str:
+    if token is None or token[0]:
+        raise Unsupported(f"has no file after {operator}")
+    return _unquoted(token[1])
+
+
+def _is_empty(pipeline: Pipeline) -> bool:
+    """An `%if` often leaves nothing between two operators."""
+    if all(command.words for command in pipeline.commands):
+        return False
+    if len(pipeline.commands) > 1 or pipeline.commands[0].redirections:
+        raise Unsupported("has an empty command")
+    return True
+
+
+def _unquoted(word: str, escapable: str = '"\\$') -> str:
+    def inside(match: re.Match[str]) -> str:
+        return match[1] or match[2] or re.sub(rf"\\([{re.escape(escapable)}])", r"\1", match[3] or "")
+
+    return _QUOTING.sub(inside, word)

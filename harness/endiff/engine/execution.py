@@ -2,33 +2,26 @@
 
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from functools import cached_property
 from typing import TypeVar
 
-from endiff.cases.conditions import common_features
-from endiff.cases.model import PIPE, SOURCE, Case, Kind, Step, scratch_name
-from endiff.cases.steps import KRNL_MODEL, LLVM_TOOLS
+from endiff.cases.conditions import Standing
+from endiff.cases.model import Case, Kind, Step, scratch_name
+from endiff.cases.shell import Unsupported
 from endiff.config.project import Config
-from endiff.engine import needs, target_plan, targets
+from endiff.engine import needs, target_plan
 from endiff.engine.artifacts import EMPTY, Artifact, Scratch
 from endiff.engine.jobs import Job, Result
 from endiff.engine.rewrites import REWRITES
+from endiff.engine.tooling import NoTool, Tooling
 from endiff.engine.views import generic_views, printing_job
+from endiff.engine.workspace import Workspace
 from endiff.errors import EndiffError, ToolchainError
-from endiff.launch.command import Program
-from endiff.platforms import TARGETS
-from endiff.toolchains.model import Toolbox, Toolchain
+from endiff.toolchains.model import Toolbox
+from endiff.toolchains.stock import LLVM_TOOLS
 
 _T = TypeVar("_T")
 Steps = Generator[list[Job], list[Result], _T]
-
-
-class _Skip(Exception):
-    """The next step cannot run on this toolchain. Those before it are still judged."""
-
-
-class _NoTool(_Skip):
-    """The host does not have the step's tool at all."""
 
 
 @dataclass(frozen=True)
@@ -63,30 +56,46 @@ class Execution:
     notes: list[str] = field(default_factory=list)  # what was left undone or unproved, and changes no verdict
     target_applies: bool = False
     lit: str | None = None  # "pass" or "fail", where FileCheck has run
-    files: dict[str, Artifact] = field(default_factory=dict)
+    lit_unknown: str = ""  # why it could not, where that was tried
+    results: dict[str, Result] = field(default_factory=dict)  # by the key of each job
     _jobs: list[Job | None] = field(default_factory=list)  # of the steps that are done
+
+    @cached_property
+    def tooling(self) -> Tooling:
+        return Tooling(self.case, self.target, self.config, self.toolbox)
+
+    @cached_property
+    def _own_case(self) -> Case:
+        return self.case.on(self.hosts[0], self.hosts[-1])
+
+    @cached_property
+    def _workspace(self) -> Workspace:
+        return Workspace(scratch_name(self.case.path), self.source, self.scratch)
 
     def steps(self) -> Steps[None]:
         try:
             self._check_applies()
-            self.files = {scratch_name(self.case.path): self.source}
             if (yield from self._own_steps()):
                 for step in self._target_steps():
-                    if not (yield from self._step(step, len(self.done) + 1)):
+                    if not (yield from self._step(step, len(self._own_case.steps) + 1)):
                         break
-        except _Skip as skip:
-            self.skipped, self.lacks_tool = str(skip), isinstance(skip, _NoTool)
+        except Unsupported as skip:  # the steps before it are still judged
+            self.skipped, self.lacks_tool = str(skip), isinstance(skip, NoTool)
         except EndiffError as error:
             self.error = str(error)
         yield from self._print_unread_binaries()
 
     def _own_steps(self) -> Steps[bool]:
         """Whether all of the case's steps ran, and ended as it expects."""
-        for number, step in enumerate(self.case.steps, 1):
+        steps = self._own_case.steps
+        for number, step in enumerate(steps, 1):
             try:
-                if not (yield from self._step(step, number)):
+                if not self._workspace.admits(step):
+                    if number == len(steps):
+                        raise Unsupported("never runs, because of the `||` in its line")
+                elif not (yield from self._step(step, number)):
                     return False
-            except _NoTool as missing:
+            except NoTool as missing:
                 if not self._is_optional(number):
                     raise
                 self.notes.append(f"the pipeline was judged up to step {number - 1}: it {missing}")
@@ -96,67 +105,82 @@ class Execution:
     def _is_optional(self, number: int) -> bool:
         """Whether this step and the rest only carry MLIR's result on through LLVM, and nothing is stated of that."""
         stated = self.case.directives
-        only_llvm = all(step.tool in LLVM_TOOLS for step in self.case.steps[number - 1 :])
-        return number > 1 and only_llvm and not (stated.run or stated.expect or stated.descriptor)
+        only_llvm = all(step.tool in LLVM_TOOLS for step in self._own_case.steps[number - 1 :] if step.is_tool)
+        has_result = any(done.step.is_tool for done in self.done)
+        return has_result and only_llvm and not (stated.run or stated.expect or stated.descriptor)
 
     def _check_applies(self) -> None:
         case = self.case
-        common = common_features(self.config.mlir, self.config.features)
-        features = [needs.features(host, common) for host in self.hosts]
-        self.expected_to_fail = any(needs.expected_to_fail(case, available) for available in features)
-        for available in features:
-            if reason := needs.unsupported(case, available):
-                raise _Skip(reason)
+        standings = [self._standing(host) for host in self.hosts]
+        self.expected_to_fail = any(standing.expected_to_fail for standing in standings)
+        for host, standing in zip(self.hosts, standings, strict=True):
+            if reason := standing.unsupported or case.absent.get(host):
+                raise Unsupported(reason)
         self.mlir = min(self.toolbox.toolchain(host).mlir for host in self.hosts)
         if self.mlir < case.directives.min_mlir:
-            raise _Skip(f"the case needs MLIR {case.directives.min_mlir} or later")
+            raise Unsupported(f"the case needs MLIR {case.directives.min_mlir} or later")
         if self.target and (reason := target_plan.why_not(case, self.target)):
-            raise _Skip(reason)
+            raise Unsupported(reason)
+
+    def _standing(self, host: str) -> Standing:
+        standing = self.case.standings.get(host, Standing())
+        return standing.with_release(self.toolbox.toolchain(host).mlir) if standing.asks_release else standing
 
     def _target_steps(self) -> list[Step]:
         if self.target is None:
             return []
         last = self.done[-1]
-        plan = target_plan.plan(self.case, last.step, last.output, self.target, self.config)
-        self.files |= plan.files
+        plan = target_plan.plan(self._own_case, last.step, last.output, self.target, self.config)
+        self._workspace.files |= plan.files
         self.notes += plan.notes
         self.target_applies = bool(plan.steps)
         return list(plan.steps)
 
     def _step(self, step: Step, number: int) -> Steps[bool]:
         """Whether the pipeline goes on."""
-        host = self.hosts[0] if number <= self.case.writer_steps else self.hosts[-1]
-        job: Job | None = None
-        if step.kind is Kind.PREPARE:
-            given: Artifact | None = self.files[step.args[0] if step.args else step.stdin or PIPE]
-            assert given
-            result = Result(0, self.scratch.keep(REWRITES[step.tool](given.read())), cached=True)
+        host = self.hosts[0] if number <= self._own_case.writer_steps else self.hosts[-1]
+        workspace, job = self._workspace, None
+        if step.is_tool:
+            job = self.tooling.job(step, host, workspace)
+            given = self._with_users_lines(workspace.module_of(step, job.args))
+            result = yield from self._run_tool(job, host, number)
         else:
-            job = self._job(step, host)
-            given = self._module_of(job)
-            self._check_release(job)
-            views = [self._job(view, host) for view in generic_views(self.case, number)]
-            result, *seen = yield [job, *views]
-            self.generic += (Done(view.step, host, each, each.stdout) for view, each in zip(views, seen, strict=True))
-            self._check_refusal(job, result, host)
-        self.files |= {**result.files, step.stdout: result.stdout}
+            args = self.tooling.arguments(step, host, workspace)
+            given = workspace.module_of(step, args)
+            result = self._rewritten(step, given) if step.tool in REWRITES else workspace.run_own(step, args)
+        workspace.record(step, result)
         self.done.append(Done(step, host, result, _output(step, result), given))
         self._jobs.append(job)
         return step.ends_as_expected(result.status) and not result.stopped
 
-    def _module_of(self, job: Job) -> Artifact | None:
-        """Which of a job's inputs its output is a form of."""
-        if job.step.stdin == PIPE:
-            return job.stdin
-        if scratch_name(self.case.path) in job.args:
-            return job.files.get(scratch_name(self.case.path))
-        return job.stdin or next((job.files[arg] for arg in reversed(job.args) if arg in job.files), None)
+    def _rewritten(self, step: Step, given: Artifact | None) -> Result:
+        return Result(0, self.scratch.keep(REWRITES[step.tool]((given or EMPTY).read())), cached=True)
+
+    def _run_tool(self, job: Job, host: str, number: int) -> Steps[Result]:
+        self._check_release(job)
+        views = [self.tooling.job(view, host, self._workspace) for view in generic_views(self._own_case, number)]
+        result, *seen = yield [job, *views]
+        self.results[job.key] = result
+        self.generic += (Done(view.step, host, each, each.stdout) for view, each in zip(views, seen, strict=True))
+        self._check_refusal(job, result, host)
+        unproved = f"the byte order of {job.step.tool} on {host} is not proved"
+        if job.toolchain and job.step.tool in job.toolchain.unproved and unproved not in self.notes:
+            self.notes.append(unproved)
+        return result
+
+    def _with_users_lines(self, given: Artifact | None) -> Artifact | None:
+        """A part that was cut out of the fixture is moved down to its place there, so that findings point to it."""
+        is_first = bool(self.done) and not any(done.step.is_tool for done in self.done)
+        if given is None or not is_first or not 0 < given.size < self.source.size:
+            return given
+        source, part = self.source.read(), given.read()
+        return self.scratch.keep(b"\n" * source.count(b"\n", 0, max(source.find(part), 0)) + part)
 
     def _check_release(self, job: Job) -> None:
         """Some releases crash on what they lack. A crash is never a skip, so such a step is not started."""
         inputs = (each.read() for each in (*job.files.values(), job.stdin or EMPTY))
         if job.toolchain and (reason := needs.cannot_read_blobs(job.step, job.toolchain, inputs)):
-            raise _Skip(reason)
+            raise Unsupported(reason)
 
     def _check_refusal(self, job: Job, result: Result, host: str) -> None:
         """A tool that never started, or that lacks what the step asks for, has not refused its input."""
@@ -167,8 +191,10 @@ class Execution:
             raise ToolchainError(
                 f"{job.step.tool} cannot start on {host}: {reason}", "`endiff doctor` checks the tools."
             )
+        if job.step.kind is Kind.COMPILE and (reason := self.toolbox.too_old(job.step.tool, host)):
+            raise ToolchainError(reason)
         if job.toolchain and (reason := needs.lacking(job.step, job.toolchain, said)):
-            raise _Skip(reason)
+            raise Unsupported(reason)
 
     def _print_unread_binaries(self) -> Steps[None]:
         """Bytecode and bitcode are never compared as bytes, so have the writer print what no step reads."""
@@ -183,50 +209,6 @@ class Execution:
             if printers:
                 results = yield list(printers.values())
                 self.done[at] = replace(done, prints=dict(zip(printers, results, strict=True)))
-
-    def _job(self, step: Step, host: str) -> Job:
-        program, toolchain = self._program(step, host)
-        args = tuple(part for arg in step.args for part in self._filled(arg, host))
-        # Only what a step names goes into its folder, so that nothing else is in its cache key.
-        files = {name: file for name, file in self.files.items() if name != PIPE and any(name in arg for arg in args)}
-        if step.output != step.stdout and sum(step.output in arg for arg in args) == 1:
-            files.pop(step.output, None)
-        run = self.case.directives.run
-        timeout = run.timeout if run and step.kind is Kind.RUN else self.config.timeout
-        return Job(step, program, args, files, self._stdin(step), timeout, toolchain, self.target)
-
-    def _stdin(self, step: Step) -> Artifact | None:
-        if step.stdin is None or step.stdin == SOURCE:
-            return self.source if step.stdin else None
-        if step.stdin in self.files:
-            return self.files[step.stdin]
-        if not Path(step.stdin).is_absolute() or not Path(step.stdin).is_file():
-            raise _Skip("reads a file that does not exist")
-        return self.scratch.keep(Path(step.stdin).read_bytes())
-
-    def _program(self, step: Step, host: str) -> tuple[Program, Toolchain | None]:
-        if self.target and step.kind in (Kind.LINK, Kind.RUN):
-            return (self.toolbox.c_compiler if step.kind is Kind.LINK else self.toolbox.emulator)(self.target), None
-        toolchain = self.toolbox.toolchain(host)
-        if step.kind is Kind.COMPILE:
-            return self.toolbox.llvm_tool(step.tool), None
-        if step.tool not in toolchain.tools:
-            raise _NoTool(f"needs {step.tool}, which {host} does not have; `tools: {host}:` in endiff.yaml can name it")
-        return toolchain.tools[step.tool], toolchain
-
-    def _filled(self, arg: str, host: str) -> tuple[str, ...]:
-        if arg == KRNL_MODEL:
-            flags = self.toolbox.krnl_model(host)
-            if flags is None:
-                raise _Skip("the Krnl model needs MLIR 17 or later, and tools that can load it")
-            return flags
-        if "%" in arg:
-            values = targets.substitutions(TARGETS[self.target]) if self.target else {}
-            for name, value in self.toolbox.toolchain(host).substitutions.items():
-                values |= {f"%{{{name}}}": value, f"%{name}": value}
-            for name in sorted(values, key=len, reverse=True):
-                arg = arg.replace(name, values[name])
-        return (arg,)
 
 
 def _output(step: Step, result: Result) -> Artifact:

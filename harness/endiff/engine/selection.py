@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from endiff.cases.files import Reader, corpus, find_fixtures, quick_corpus, read_cases
+from endiff.cases.files import Reader, corpus, quick_corpus, read_cases
 from endiff.cases.model import Case
+from endiff.cases.search import SUFFIXES, Search
+from endiff.cases.suite import Suites
 from endiff.config.project import Config, find_config, load_config
 from endiff.engine.plan import Planned, panel_hosts, plan, shard
 from endiff.errors import UsageError, unknown_name
@@ -15,7 +17,7 @@ from endiff.options import Options
 from endiff.places import from_here
 from endiff.platforms import host_named, target_named
 
-OVERRIDES = ("mlir", "toolchains", "runtime", "blob_order", "timeout", "known_bugs")  # of endiff.yaml
+OVERRIDES = ("mlir", "toolchains", "runtime", "blob_order", "timeout", "known_bugs", "lit")  # of endiff.yaml
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,17 @@ class Selection:
 
     @cached_property
     def reader(self) -> Reader:
-        return Reader.of(self.config, self.options.run, self.root)
+        panel = panel_hosts(self.config.hosts)
+        reader = Reader.of(self.config, self.options.run, self.root, panel)
+        reader = replace(reader, ignore_markers=self.options.ignore_markers)
+        if not self.config.lit:
+            return reader
+        in_use = {host: reader.settings[host] for host in (*panel, *self.hosts)}
+        return replace(reader, suites=Suites(self.config, self.root, in_use, reader.vocabulary, SUFFIXES))
+
+    @cached_property
+    def search(self) -> Search:
+        return Search(self.config.exclude, self.reader.suites)
 
     @property
     def paths(self) -> list[Path]:
@@ -55,7 +67,7 @@ class Selection:
         has_file = self.options.config or find_config(self.root)
         if has_file and not (self.options.paths or self.options.everything or self.config.fixtures):
             return ["endiff.yaml names no `fixtures`, so these cases are endiff's own and not the project's"]
-        return []
+        return list(self.search.warnings)
 
     def plan(self, cases: Sequence[Case]) -> list[Planned]:
         cells = plan(cases, self.hosts, panel_hosts(self.config.hosts), self.targets)
@@ -63,7 +75,7 @@ class Selection:
 
     def whole(self) -> list[Planned]:
         """The cells of all shards."""
-        files = find_fixtures(self.paths, self.config.exclude)
+        files = self.search.fixtures(self.paths)
         cases = [case for file in files for case in read_cases(file, self.reader)]
         cells = self.plan(cases)
         if missing := set(self.options.cells) - {cell.name for cell in cells}:

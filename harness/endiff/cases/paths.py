@@ -1,0 +1,77 @@
+"""lit's substitutions for paths. They are filled in after a line is split, so any character in a path is safe."""
+
+import posixpath
+import re
+from pathlib import Path
+
+from endiff.cases.model import TEMPORARY, scratch_name
+from endiff.cases.shell import Unsupported
+
+SCRATCH = "\0"  # stands for the way to the scratch folder, until the command's working folder is known
+READ_FILE = "%{readfile:"  # filled in when the step runs
+BUILD_TREE = "%{build-tree}"  # where lit's configuration named a file of a build tree that does not exist
+
+_SUBSTITUTION = r"%%|%\{readfile:|%\{[^}\s]*\}|%basename_t|%/et|%[/:]?[sSptT](?![a-zA-Z_])|%\w+"
+_ERRORS = {"ENOENT": "No such file or directory", "EISDIR": "Is a directory"}
+_ERRORS |= {"EINVAL": "Invalid argument", "EACCES": "Permission denied"}
+
+
+class Paths:
+    """`late` names are left for the cell to fill in. With `complete`, no configuration is left unread."""
+
+    def __init__(self, path: Path, late: frozenset[str], complete: bool) -> None:
+        self.path, self.late, self.complete = path, late, complete
+        late_first = "".join(f"{re.escape(name)}|" for name in sorted(late, key=len, reverse=True))
+        self._pattern = re.compile(late_first + _SUBSTITUTION)
+        self._values = _values(path)
+
+    def filled(self, word: str, is_pattern: bool = False) -> str:
+        """In a pattern, such as grep's, an unknown name is more likely one of MLIR's values."""
+        return self._pattern.sub(lambda match: self._value(match, is_pattern), word) if "%" in word else word
+
+    def _value(self, match: re.Match[str], is_pattern: bool) -> str:
+        name = match[0]
+        if name in self.late:
+            return name
+        if name == "%s" and match.string[match.end() : match.end() + 1] in (".", "-"):
+            return str(self.path)  # a neighbour of the fixture, not of its copy
+        if name in self._values:
+            return self._values[name]
+        if name == BUILD_TREE:
+            raise Unsupported("needs a file of a build tree; `lit-site` in endiff.yaml can name the tree")
+        if (name[:2] == "%t" and match.start() == 0) or (self.complete and name[1] in "sSpt"):
+            return (str(self.path) if name[1] == "s" else self._values[name[:2]]) + name[2:]
+        if self.complete or is_pattern or name[1].isdigit():
+            return name
+        raise Unsupported(f"uses the unknown substitution {name}")
+
+
+def _values(path: Path) -> dict[str, str]:
+    folder = str(path.parent)
+    values = {
+        "%%": "%", READ_FILE: READ_FILE, "%/et": SCRATCH + TEMPORARY, "%shlibext": ".so",
+        "%basename_t": path.name, "%{t:stem}": path.name, "%{s:basename}": path.name, "%{s:stem}": path.stem,
+        "%{pathsep}": ":", "%{fs-sep}": "/", "%{fs-src-root}": "/", "%{fs-tmp-root}": "/",
+    }  # fmt: skip
+    values |= {f"%errc_{name}": message for name, message in _ERRORS.items()}
+    places = {"s": SCRATCH + scratch_name(path), "S": folder, "p": folder, "t": SCRATCH + TEMPORARY, "T": SCRATCH + "."}
+    for letter, place in places.items():
+        real = str(path.parent.resolve()) if place == folder else place
+        values |= {f"%{letter}": place, f"%/{letter}": place, f"%:{letter}": place.removeprefix("/")}
+        values |= {f"%{{{letter}:real}}": real, f"%{{/{letter}:real}}": real}
+        values[f"%{{/{letter}:regex_replacement}}"] = re.sub(r"([@&])", r"\\\1", place)
+    return values
+
+
+def resolved(word: str, cwd: str) -> str:
+    """The name of a file from the scratch folder, or its absolute path."""
+    return posixpath.normpath(word[1:] if word.startswith(SCRATCH) else posixpath.join(cwd, word))
+
+
+def is_scratch(name: str) -> bool:
+    """`name` is one that `resolved` gave."""
+    return not name.startswith("/") and name.partition("/")[0] != ".."
+
+
+def is_within(name: str, folder: str) -> bool:
+    return name == folder or name.startswith(f"{folder}/") or (folder == "." and is_scratch(name))

@@ -1,0 +1,194 @@
+"""Read a fixture's text into its cases, for every host."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from endiff.cases.chains import Chain, chains
+from endiff.cases.conditions import Condition, Standing, features_of, listed
+from endiff.cases.directives import Directives
+from endiff.cases.exchanges import exchanges
+from endiff.cases.lit import RunLine, Script, Settings, Substitution, read_script, run_lines
+from endiff.cases.model import PIPE, SOURCE, Case, Kind, Step, Variant, scratch_name
+from endiff.cases.names import Name
+from endiff.cases.probes import READ_BLOBS, probes
+from endiff.cases.script import Vocabulary, units
+from endiff.cases.steps import KRNL_MODEL, TARGET_SUBSTITUTIONS, make_step
+from endiff.cases.suite import Suites
+from endiff.config.project import Config
+from endiff.config.yamlfile import load_text
+from endiff.decode.formats import BITCODE_MAGIC
+from endiff.platforms import HOSTS
+from endiff.toolchains import stock
+from endiff.values.document import Format
+
+_UNSUPPORTED = "lit's configuration says that it is unsupported"
+_NO_DIRECTIVES = Directives()
+
+
+@dataclass(frozen=True)
+class Reader:
+    """How a project's RUN lines are read."""
+
+    vocabulary: Vocabulary
+    settings: Mapping[str, Settings]  # by host, the panel's first
+    run: str | None
+    root: Path
+    panel: tuple[str, ...] = tuple(HOSTS)  # the hosts that every cell is compared with
+    ignore_markers: bool = False
+    suites: Suites | None = None  # with `--lit`
+
+    @classmethod
+    def of(cls, config: Config, run: str | None, root: Path, panel: Sequence[str] = tuple(HOSTS)) -> "Reader":
+        names = config.substitution_names().union(stock.SUBSTITUTIONS)
+        late = TARGET_SUBSTITUTIONS.union([KRNL_MODEL], map(_spelled, names), (f"%{name}" for name in names))
+        table = [Substitution(_spelled(name), value) for name, value in config.substitutions.items()]
+        longest_first = tuple(sorted(table, key=lambda each: -len(each.name)))
+        settings = {
+            host: Settings(features_of(host, config.mlir, config.features), longest_first) for host in (*panel, *HOSTS)
+        }
+        declared = config.tool_names()
+        return cls(Vocabulary(declared.union(stock.HOST_TOOLS), late, declared), settings, run, root, tuple(panel))
+
+    def settings_for(self, path: Path) -> Mapping[str, Settings]:
+        return self.suites.settings_for(path, self.settings) if self.suites else self.settings
+
+
+def _spelled(name: str) -> str:
+    return name if name.startswith("%") else f"%{{{name}}}"
+
+
+def cases_in(blank: Case, source: bytes, format: Format, reader: Reader) -> list[Case]:
+    """`blank` has the file's names. Raises UsageError for bad input."""
+    settings = reader.settings_for(blank.path)
+    supported = {host: each for host, each in settings.items() if not each.unsupported}
+    if not supported:
+        return [replace(blank, skip=_UNSUPPORTED)]
+    script = read_script(b"" if format == "bytecode" else source, blank.name)
+    directives = load_text(script.yaml, Directives, blank.name, blank.path.parent) if script.yaml else _NO_DIRECTIVES
+    absent = dict.fromkeys(settings.keys() - supported.keys(), _UNSUPPORTED)
+    blank = _conditioned(replace(blank, directives=directives, absent=absent), script, supported, reader)
+    by_host = _chains_by_host(blank, script, supported, reader)
+    cases = _from_chains(blank, by_host, reader) if by_host else _probed(blank, source, format)
+    added = {each.steps: each for case in reversed(cases) for each in reversed(list(exchanges(case, source)))}
+    return [_checked(case) for case in (*cases, *reversed(added.values()))]
+
+
+def _conditioned(blank: Case, script: Script, settings: Mapping[str, Settings], reader: Reader) -> Case:
+    """A marker is a condition that binds on a big-endian host, and not on the little-endian one."""
+    if not script.conditions:
+        return blank
+    standings = {host: Standing(script.conditions, own.features) for host, own in settings.items()}
+    little = next((each for host, each in standings.items() if HOSTS[host].order == "little"), None)
+    markers: dict[Condition, None] = {}
+    if little and not little.unsupported:
+        for host in [host for host in standings if HOSTS[host].order == "big"]:
+            own = [each for each in standings[host].binding if each not in little.binding]
+            if host in reader.panel:
+                markers |= dict.fromkeys(own)
+            if reader.ignore_markers:
+                kept = tuple(each for each in script.conditions if each not in own)
+                standings[host] = replace(standings[host], conditions=kept)
+    is_lifted = bool(markers) and reader.ignore_markers
+    return replace(blank, standings=standings, marker=listed(list(markers)), marker_lifted=is_lifted)
+
+
+def _chains_by_host(
+    blank: Case, script: Script, settings: Mapping[str, Settings], reader: Reader
+) -> dict[str, dict[str, Chain]]:
+    """Empty if the file has no RUN line. Hosts that get the same commands share one dictionary."""
+    expanded: dict[Settings, tuple[RunLine, ...]] = {}
+    cut: dict[object, dict[str, Chain]] = {}
+    found = {}
+    texts = [reader.run or "", *(each.text for each in script.commands)]
+    for host, own in settings.items():
+        if not any("%if" in text for text in (*texts, *(each.value for each in own.substitutions))):
+            own = replace(own, features=frozenset())
+        if own not in expanded:
+            expanded[own] = run_lines(script, blank.name, own, reader.run)
+        if runs := expanded[own]:
+            key = (runs, own.environment, own.pipefail)
+            if key not in cut:
+                cut[key] = _chains(runs, blank.path, own, reader.vocabulary)
+            found[host] = cut[key]
+    return found
+
+
+def _chains(runs: Sequence[RunLine], path: Path, settings: Settings, vocabulary: Vocabulary) -> dict[str, Chain]:
+    return chains(units(runs, path, vocabulary, settings), scratch_name(path), vocabulary.declared)
+
+
+def _from_chains(blank: Case, by_host: Mapping[str, Mapping[str, Chain]], reader: Reader) -> list[Case]:
+    cases = []
+    for key in dict.fromkeys(key for found in by_host.values() for key in found):
+        own = {host: found[key] for host, found in by_host.items() if key in found}
+        if reader.run is not None:
+            own = {host: _given_the_file(chain, blank.path) for host, chain in own.items()}
+        running = {host: chain for host, chain in own.items() if not chain.skip}
+        first = next(iter((running or own).values()))
+        lacking = {host: "has no such command on this host" for host in by_host if host not in own}
+        case = replace(
+            blank,
+            pipeline=first.name.label(is_skipped=not running),
+            steps=first.steps,
+            script=first.script,
+            line=first.line,
+            written=first.name.text,
+            skip=first.skip,
+            absent={**lacking, **{host: chain.skip for host, chain in own.items() if chain.skip}, **blank.absent},
+        )
+        cases.append(_with_variants(case, running, reader.panel))
+    cases = cases or [replace(blank, pipeline=Name("").label(is_skipped=True), skip="runs no tool")]
+    return cases if reader.run is None else [_from_option(case) for case in cases]
+
+
+def _with_variants(case: Case, running: Mapping[str, Chain], panel: Sequence[str]) -> Case:
+    if all((chain.steps, chain.script) == (case.steps, case.script) for chain in running.values()):
+        return case
+    variants = {}
+    for host, chain in running.items():
+        peers = [running[peer].steps for peer in panel if peer in running]
+        steps = [
+            replace(step, host_specific=any(peer[at : at + 1] != (step,) for peer in peers))
+            for at, step in enumerate(chain.steps)
+        ]
+        variants[host] = Variant(tuple(steps), chain.script)
+    return replace(case, steps=next(iter(variants.values())).steps, variants=variants)
+
+
+def _given_the_file(chain: Chain, path: Path) -> Chain:
+    """A pipeline from `--run` gets the file on its input if it has no `%s`."""
+
+    def fed(steps: tuple[Step, ...]) -> tuple[Step, ...]:
+        if not steps or steps[0].stdin or any(scratch_name(path) in arg for arg in steps[0].args):
+            return steps
+        return (replace(steps[0], stdin=SOURCE), *steps[1:])
+
+    return replace(chain, steps=fed(chain.steps), script=fed(chain.script))
+
+
+def _from_option(case: Case) -> Case:
+    """A pipeline from `--run` must be one that can run."""
+    reason = case.skip or next((step.unavailable for step in (*case.steps, *case.script) if step.unavailable), "")
+    return replace(case, skip="", invalid=f"--run {reason}") if reason else case
+
+
+def _probed(blank: Case, source: bytes, format: Format) -> list[Case]:
+    name = scratch_name(blank.path)
+    if source.startswith(BITCODE_MAGIC):
+        steps = (make_step("opt", name), make_step("mlir-translate", "--import-llvm", stdin=PIPE))
+        cases = [replace(blank, pipeline=probe, steps=each) for probe, each in probes(name, "llvm", False).items()]
+        return [*cases, replace(blank, pipeline="bitcode", steps=steps, exchanges_bitcode=True)]
+    has_blobs = b"dense_resource" in source or format == "bytecode"
+    for_blobs = replace(blank, directives=blank.directives.model_copy(update={"expect": {}, "follow": {}}))
+    return [
+        replace(for_blobs if probe == READ_BLOBS else blank, pipeline=probe, steps=steps)
+        for probe, steps in probes(name, format, has_blobs).items()
+    ]
+
+
+def _checked(case: Case) -> Case:
+    needs_llvm = case.directives.run or case.directives.descriptor
+    if needs_llvm and case.steps and case.steps[-1].format != "llvm" and case.steps[-1].kind is not Kind.LOWER:
+        return replace(case, invalid=f"{case.name}: `run` and `descriptor` need a RUN line that ends in LLVM IR")
+    return case
