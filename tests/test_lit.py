@@ -43,7 +43,7 @@ def test_folders_and_settings_are_substituted(project):
 @pytest.mark.parametrize(
     ("command", "reason"),
     [
-        ("mlir-opt %s | sed s/a/b/", "needs sed"),
+        ("awk 1 %s | mlir-opt", "needs awk"),
         ("sh -c 'touch owned'", "needs sh"),
         ("./mlir-opt %s", "not a declared tool"),
         ("mlir-opt %s > ../outside", "outside its scratch folder"),

@@ -33,6 +33,7 @@ class Done:
     given: Artifact | None = None  # the module that it read, where that is the source or a scratch file
     # For each bytecode or bitcode file that no step reads, by its digest: how its writer's own tool prints it.
     prints: Mapping[str, Result] = field(default_factory=dict)
+    has_users_lines: bool = False  # `given` is a part of the fixture, on the lines that it has there
 
 
 @dataclass(eq=False)
@@ -139,17 +140,18 @@ class Execution:
     def _step(self, step: Step, number: int) -> Steps[bool]:
         """Whether the pipeline goes on."""
         host = self.hosts[0] if number <= self._own_case.writer_steps else self.hosts[-1]
-        workspace, job = self._workspace, None
+        workspace, job, part = self._workspace, None, None
         if step.is_tool:
             job = self.tooling.job(step, host, workspace)
-            given = self._with_users_lines(workspace.module_of(step, job.args))
+            given = workspace.module_of(step, job.args)
+            part = given and self._in_its_place(given)
             result = yield from self._run_tool(job, host, number)
         else:
             args = self.tooling.arguments(step, host, workspace)
             given = workspace.module_of(step, args)
             result = self._rewritten(step, given) if step.tool in REWRITES else workspace.run_own(step, args)
         workspace.record(step, result)
-        self.done.append(Done(step, host, result, _output(step, result), given))
+        self.done.append(Done(step, host, result, _output(step, result), part or given, has_users_lines=bool(part)))
         self._jobs.append(job)
         return step.ends_as_expected(result.status) and not result.stopped
 
@@ -168,13 +170,13 @@ class Execution:
             self.notes.append(unproved)
         return result
 
-    def _with_users_lines(self, given: Artifact | None) -> Artifact | None:
-        """A part that was cut out of the fixture is moved down to its place there, so that findings point to it."""
-        is_first = bool(self.done) and not any(done.step.is_tool for done in self.done)
-        if given is None or not is_first or not 0 < given.size < self.source.size:
-            return given
+    def _in_its_place(self, given: Artifact) -> Artifact | None:
+        """A part that was cut out of the fixture, moved down to its lines there so that findings can point to them."""
+        if any(done.step.is_tool for done in self.done) or not self.done or not 0 < given.size < self.source.size:
+            return None
         source, part = self.source.read(), given.read()
-        return self.scratch.keep(b"\n" * source.count(b"\n", 0, max(source.find(part), 0)) + part)
+        start = source.find(part)
+        return self.scratch.keep(b"\n" * source.count(b"\n", 0, start) + part) if start >= 0 else None
 
     def _check_release(self, job: Job) -> None:
         """Some releases crash on what they lack. A crash is never a skip, so such a step is not started."""
