@@ -4,10 +4,33 @@ import json
 from pathlib import Path
 
 import pytest
+from endiff.engine.check import check
+from endiff.engine.selection import Selection
+from endiff.errors import UsageError
+from endiff.gate.merge import merge
+from endiff.options import Options
+from endiff.report import summary
+from gates import MISREAD, NOT_ON_S390X, RIGHT, gated, outcome, with_constants
 from processes import run_endiff
 from projects import BLIND, GOOD, SWAPPED, essence, printed
 
 SECOND = SWAPPED.replace("{-#", "llvm.mlir.global @h(dense_resource<b> : tensor<2xi32>) : !llvm.array<2 x i32>\n{-#")
+XFAIL = "// XFAIL: target=s390x{{.*}}\n"
+CLEAN, FAULTY = with_constants(v=RIGHT), with_constants(v=MISREAD)
+
+
+def checked(path, baseline=None, **options):
+    return check(Selection.of(Options(paths=(Path(path),), **options)), baseline)
+
+
+@pytest.fixture
+def repository(project):
+    """One good test and one with an old fault."""
+    project.write("endiff.yaml", "fixtures: [t]\n")
+    project.write("t/good.mlir", CLEAN)
+    project.write("t/old.mlir", FAULTY)
+    project.commit()
+    return project
 
 
 @pytest.mark.parametrize(
@@ -19,20 +42,20 @@ SECOND = SWAPPED.replace("{-#", "llvm.mlir.global @h(dense_resource<b> : tensor<
         (GOOD, SWAPPED, 1, "1 new"),
         (SWAPPED, SECOND, 1, "1 new"),
         (printed(300), BLIND, 1, "2 no longer judged"),
-        (GOOD, GOOD + "// UNSUPPORTED: target=s390x{{.*}}\n", 1, "1 no longer judged"),
-        (GOOD, GOOD.replace("%s", "%s | sed 1d"), 1, "2 no longer judged"),
-        (SWAPPED + "// XFAIL: target=s390x{{.*}}\n", SECOND + "// XFAIL: target=s390x{{.*}}\n", 1, "1 new"),
+        (GOOD, GOOD + NOT_ON_S390X, 1, "1 no longer judged"),
+        (GOOD, GOOD.replace("%s", "%s %undefined"), 1, "2 no longer judged"),
+        (SWAPPED + XFAIL, SECOND + XFAIL, 1, "1 new"),
         (GOOD, None, 0, "2 gone"),
     ],
 )
 def test_a_baseline_forgives_exactly_what_it_holds(project, before, after, status, said):
     file = project.write("test/a.mlir", before)
     project.write("test/other.mlir", GOOD)
-    project.write("base.json", json.dumps(project.check("test").report))
+    baseline = checked("test")
     file.write_text(after) if after else file.unlink()
-    run = project.check("test", "--baseline", "base.json")
-    assert run.status == status
-    assert said in run.out
+    report = checked("test", baseline)
+    assert report.exit_status == status
+    assert said in summary.changes(report)
 
 
 def test_the_gate_leaves_the_tree_alone_and_caches_its_baseline(project):
@@ -56,6 +79,115 @@ def test_the_gate_leaves_the_tree_alone_and_caches_its_baseline(project):
     assert project.run("gate", "--base", "no-such-branch").status == 2
 
 
+def test_a_cached_baseline_serves_only_the_same_options(repository, capsys):
+    def is_cached(**options):
+        gated(**options)
+        return "from the cache" in capsys.readouterr().err
+
+    runs = ({}, {"jobs": 1, "shard": (1, 2)}, {"blob_order": "host"}, {"ignore_markers": True}, {"no_cache": True})
+    assert [is_cached(**options) for options in runs] == [False, True, False, False, False]
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"old": None, "renamed": FAULTY}, (0, ["remains"])),
+        ({"old": FAULTY.replace("%s", "< %s")}, (0, ["remains"])),
+        ({"good": FAULTY + NOT_ON_S390X}, (1, ["lost", "remains"])),
+        ({"good": None, "good2": FAULTY + NOT_ON_S390X}, (1, ["lost", "remains"])),
+        ({"copy": FAULTY}, (1, ["new", "remains"])),
+    ],
+    ids=["renamed", "respelled", "switched off", "switched off and renamed", "copied"],
+)
+def test_the_gate_follows_a_test(repository, files, expected):
+    for name, text in files.items():
+        if text:
+            repository.write(f"t/{name}.mlir", text)
+        else:
+            Path(f"t/{name}.mlir").unlink()
+    assert outcome(gated()) == expected
+
+
+def test_a_test_is_followed_from_beyond_the_paths_that_are_given(repository):
+    repository.git("mv", "t", "u")
+    assert outcome(gated("u/old.mlir")) == (0, ["remains"])
+
+
+def test_the_revision_keeps_its_own_settings_when_they_move(project):
+    project.write("endiff.yaml", "fixtures: [t]\nsubstitutions: {input: good}\n")
+    project.write("t/a.mlir", "// RUN: mlir-opt %S/Inputs/%{input}.mlir\n")
+    project.write("t/Inputs/good.mlir", CLEAN)
+    project.write("t/Inputs/bad.mlir", FAULTY)
+    project.commit()
+    Path("endiff.yaml").unlink()
+    moved = project.write("t/endiff.yaml", "fixtures: [.]\nsubstitutions: {input: bad}\n")
+    assert gated(config=moved).exit_status == 1
+
+
+def test_a_new_fault_fails_in_an_xfail_test_unless_an_entry_accepts_it(project):
+    project.write("endiff.yaml", "fixtures: [x.mlir]\n")
+    project.write("x.mlir", with_constants(old=MISREAD, n=RIGHT) + XFAIL)
+    project.commit()
+    respelled = "mlir-opt %s --allow-unregistered-dialect"
+    project.write("x.mlir", with_constants(respelled, old=MISREAD, n=RIGHT) + XFAIL)
+    assert outcome(gated()) == (0, ["remains"])
+    project.write("x.mlir", with_constants(respelled, old=MISREAD, n=MISREAD) + XFAIL)
+    assert outcome(gated()) == (1, ["new"])
+    project.write("x.mlir", with_constants(respelled, old=MISREAD, n=MISREAD))
+    assert run_endiff("accept", "--reason", "It will be mended.").returncode == 0
+    run = project.run("gate", "--base", "HEAD")
+    assert (run.status, run.on("s390x")["change"]) == (0, "accepted")
+    project.commit()
+    assert outcome(gated()) == (0, ["remains"])
+
+
+def test_a_gate_that_judged_nothing_does_not_pass(project):
+    project.write("t/a.mlir", with_constants("mlir-opt %s --my-pass", v=MISREAD))
+    project.commit()
+    assert outcome(gated("t")) == (3, ["remains", "remains"])
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "lost"),
+    [
+        ("", "exclude: [b.mlir]", 2),
+        ("", "hosts: [native]", 2),
+        ("targets: [x86_64, sparc]", "targets: [x86_64]", 4),
+    ],
+)
+def test_coverage_that_the_settings_give_up_is_lost(project, before, after, lost):
+    for name in "ab":
+        project.write(f"t/{name}.mlir", GOOD)
+    project.write("endiff.yaml", f"fixtures: [t]\n{before}\n")
+    project.commit()
+    project.write("endiff.yaml", f"fixtures: [t]\n{after}\n")
+    whole = merge({str(index): gated(shard=(index, 2)) for index in (1, 2)})
+    assert outcome(whole) == (1, ["lost"] * lost)
+
+
+def test_a_shard_from_before_an_edit_is_refused(project):
+    for name in "ab":
+        project.write(f"t/{name}.mlir", CLEAN)
+    first = checked("t", shard=(1, 2))
+    assert merge({"1": first, "2": checked("t", shard=(2, 2), jobs=1, timeout=99)}).exit_status == 0
+    with pytest.raises(UsageError, match="different inputs"):
+        merge({"1": first, "2": checked("t", shard=(2, 2), blob_order="host")})
+    project.write(first.cells[0].case, FAULTY)
+    with pytest.raises(UsageError, match="different inputs"):
+        merge({"1": first, "2": checked("t", shard=(2, 2))})
+
+
+def test_shards_from_two_folders_merge(project, monkeypatch):
+    reports = {}
+    for index in (1, 2):
+        project.write(f"{index}/endiff.yaml", f"substitutions: {{top: '{project.folder}/{index}'}}\n")
+        for name in "ab":
+            project.write(f"{index}/t/{name}.mlir", CLEAN)
+        monkeypatch.chdir(project.folder / str(index))
+        reports[str(index)] = checked("t", shard=(index, 2))
+    assert merge(reports).exit_status == 0
+
+
 @pytest.mark.slow
 def test_three_merged_shards_equal_the_whole_run(project, corpus_run):
     whole, shards = corpus_run(), [corpus_run("--shard", f"{index}/3") for index in (1, 2, 3)]
@@ -69,12 +201,18 @@ def test_three_merged_shards_equal_the_whole_run(project, corpus_run):
 
 
 def test_the_jobs_of_the_matrix_merge_into_the_whole(project):
+    project.write("endiff.yaml", "fixtures: [test]\nmatrix: {shards: 2}\n")
     for number, text in enumerate((GOOD, SWAPPED, BLIND)):
         project.write(f"test/{number}.mlir", text)
-    jobs = json.loads(run_endiff("matrix", "--shards", "2").stdout)["include"]
+    jobs = json.loads(project.write("matrix.json", run_endiff("matrix").stdout).read_text())["include"]
     assert len(jobs) == 4
     for job in jobs:
-        flags = ("--host", job["host"], "--mlir", job["mlir"], "--shard", job["shard"])
-        run_endiff("check", "test", *flags, "--json", f"reports/{job['name']}.json")
-    merged = project.run("merge", *Path("reports").iterdir())
-    assert (merged.status, essence(merged.report)) == (1, essence(project.check("test").report))
+        run_endiff("check", *job["arguments"].split(), "--json", f"reports/{job['name']}.json")
+    merged = project.run("merge", "--matrix", "matrix.json", *Path("reports").iterdir())
+    assert (merged.status, essence(merged.report)) == (1, essence(project.check().report))
+
+    little = [path for path in Path("reports").iterdir() if "s390x" not in path.name]
+    assert project.run("merge", *little).status == 3
+    without_big = project.run("merge", "--matrix", "matrix.json", *little)
+    assert without_big.status == 3
+    assert "19-s390x-1, 19-s390x-2" in without_big.err

@@ -1,6 +1,5 @@
 """`endiff gate`, `endiff merge` and `endiff matrix`."""
 
-import json
 import sys
 from pathlib import Path
 from typing import Any
@@ -8,14 +7,19 @@ from typing import Any
 import click
 
 from endiff.cli import flags
-from endiff.options import Options
+from endiff.errors import UsageError
+from endiff.options import FLAGS, Options
+from endiff.releases import release_number
+
+_NOT_FOR_THE_GATE = ("all", "cell", "baseline")  # it takes every other option of `check`, for both sides
+_WORST_FIRST = (2, 1, 3, 0)  # exit statuses
 
 
 @click.command()
 @flags.paths
 @click.option("--base", required=True, metavar="REF", help="The git revision to compare with.")
 @click.option("--same-tools", is_flag=True, help="State that the change does not touch the tools that you named.")
-@flags.shared("run", "host", "target", *flags.RUNNING, *flags.REPORTS, "shard", "known-bugs")
+@flags.shared(*(flag.name for flag in FLAGS if flag.name not in _NOT_FOR_THE_GATE))
 @flags.github
 @flags.verbose
 def gate(base: str, same_tools: bool, github: bool, verbose: bool, **values: Any) -> None:
@@ -24,50 +28,62 @@ def gate(base: str, same_tools: bool, github: bool, verbose: bool, **values: Any
     It fails for a fault that the change brings and for coverage that it loses, never for a fault that REF has.
     """
     from endiff.cli.output import progress, publish
-    from endiff.engine.check import check
     from endiff.engine.selection import Selection
-    from endiff.gate.baseline import baseline_at
+    from endiff.gate.run import gate as run
     from endiff.report.files import require_writable
 
-    selection = Selection.of(Options.of(values))
+    selection = Selection.of(Options.of({**values, "verbose": verbose}))
     require_writable(selection.options)
-    with progress(f"Checking {base}") as advance:
-        baseline = baseline_at(base, selection, same_tools, advance)
-    with progress("Checking the working tree") as advance:
-        report = check(selection, baseline, advance)
-    sys.exit(publish(report, selection.options, verbose, github))
+    sys.exit(publish(run(base, selection, same_tools, progress), selection.options, verbose, github))
 
 
 @click.command()
-@click.argument("reports", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.argument("files", metavar="REPORTS...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "--matrix",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="The output of `endiff matrix`. Each of its jobs must have a report.",
+)
 @flags.shared(*flags.REPORTS)
 @flags.github
 @flags.verbose
-def merge(reports: tuple[Path, ...], github: bool, verbose: bool, **values: Any) -> None:
-    """Join the JSON reports of shards. It fails if one is missing, and else ends as the whole run would."""
+def merge(files: tuple[Path, ...], matrix: Path | None, github: bool, verbose: bool, **values: Any) -> None:
+    """Join the JSON reports of shards. It fails if one is missing or stale, and else ends as the whole run would."""
     from endiff.cli.output import publish
+    from endiff.gate.matrix import by_release, load_jobs
     from endiff.gate.merge import merge as joined
     from endiff.report.json_report import load_report
 
-    sys.exit(publish(joined({str(path): load_report(path) for path in reports}), Options.of(values), verbose, github))
+    options = Options.of(values)
+    reports = {str(path): load_report(path) for path in files}
+    merged = [joined(group) for group in (by_release(load_jobs(matrix), reports) if matrix else [reports])]
+    if len(merged) > 1 and (options.json or options.junit or options.html):
+        raise UsageError(
+            "a report file holds one MLIR release, and the matrix has several",
+            "Merge each apart, with the output of `endiff matrix --mlir N`.",
+        )
+    statuses = [publish(report, options, verbose, github) for report in merged]
+    sys.exit(min(statuses, key=_WORST_FIRST.index))
 
 
 @click.command()
 @flags.shared("host", "config")
-@click.option("--mlir", "releases", multiple=True, type=click.IntRange(1), metavar="N", help="A release; repeatable.")
-@click.option("--shards", default=1, type=click.IntRange(1, 256), metavar="N", help="Shards for each host and release.")
-def matrix(releases: tuple[int, ...], shards: int, **values: Any) -> None:
-    """Print the jobs of a CI matrix over host, MLIR release and shard, as JSON."""
+@click.option("--mlir", "releases", multiple=True, type=release_number, metavar="N", help="A release; repeatable.")
+@click.option("--shards", type=click.IntRange(1, 256), metavar="N", help="Shards for each host and release.")
+def matrix(releases: tuple[int, ...], shards: int | None, **values: Any) -> None:
+    """Print the jobs of a CI matrix over host, MLIR release and shard, as JSON.
+
+    What no option says comes from `hosts`, `matrix` and `mlir` in endiff.yaml.
+    """
     from endiff.engine.selection import Selection
+    from endiff.gate.matrix import matrix_text
 
     selection = Selection.of(Options.of(values))
-    jobs = [
-        {"name": f"{mlir}-{host}-{index}", "host": host, "mlir": mlir, "shard": f"{index}/{shards}"}
-        for mlir in dict.fromkeys(releases or [selection.config.mlir])
-        for host in dict.fromkeys(selection.hosts)
-        for index in range(1, shards + 1)
-    ]
-    click.echo(json.dumps({"include": jobs}))
+    config = selection.config
+    click.echo(
+        matrix_text(selection.hosts, releases or config.matrix.mlir, config.mlir, shards or config.matrix.shards)
+    )
 
 
 COMMANDS: list[click.Command] = [gate, merge, matrix]

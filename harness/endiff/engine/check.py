@@ -3,75 +3,137 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from pathlib import Path
 
 from endiff.cases.files import corpus
 from endiff.config.known_bugs import KnownBug, load_known_bugs
+from endiff.engine.digests import fingerprint_of, inputs_digest, project_commits, tools_digest
 from endiff.engine.engine import Engine, Progress, Tuning, folders_read, open_engine
+from endiff.engine.keeper import Keeper
 from endiff.engine.plan import Planned
 from endiff.engine.rerun import rerun_line
 from endiff.engine.selection import Selection
 from endiff.judge.baseline import Baseline
-from endiff.judge.forgive import with_known_bugs
+from endiff.judge.changes import changed_host_first
+from endiff.judge.forgive import covers, with_known_bugs
+from endiff.judge.lineage import Slot
 from endiff.judge.result import Cell, Report, ToolchainRecord, plan_digest
 from endiff.toolchains.model import Toolchain
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """A baseline, with what the gate knows of how it was made."""
+
+    report: Report
+    commit: str = ""
+    doubt: str = ""  # why it may hold the change's own faults; it then forgives none
 
 
 class Checker:
     """Checks any part of `whole`, at any time while the engine is open."""
 
-    def __init__(self, selection: Selection, whole: Sequence[Planned], baseline: Report | None, engine: Engine) -> None:
+    def __init__(self, selection: Selection, whole: Sequence[Planned], earlier: Earlier | None, engine: Engine) -> None:
         self.selection, self.engine = selection, engine
         self.ids = [cell.id for cell in whole]
-        self.baseline = baseline and Baseline(baseline, self.ids)
-        self.bugs: dict[Path, list[KnownBug]] = defaultdict(list)
-        files = [path.resolve() for path in [selection.config.known_bugs] if path]
-        if any(cell.case.path.is_relative_to(corpus()) for cell in whole):
-            files.append(corpus() / "known-bugs.yaml")
-        for file in dict.fromkeys(files):
+        self._cases = {cell.case for cell in whole}
+        self._fingerprints = fingerprints(whole)
+        self._earlier = earlier
+        self._baseline = earlier and Baseline(earlier.report, slots(whole, self._fingerprints), not earlier.doubt)
+        self._bug_files = _known_bugs_files(selection, whole)
+        self._bugs: dict[Path, list[KnownBug]] = defaultdict(list)
+        for file in self._bug_files:
             for bug in load_known_bugs(file):
-                self.bugs[bug.case.resolve()].append(bug)
+                self._bugs[bug.case.resolve()].append(bug)
 
     def cells(self, planned: Sequence[Planned], progress: Progress = lambda _: None) -> list[Cell]:
         real_path = cache(Path.resolve)
         cells = []
         for plan, cell in zip(planned, self.engine.check(planned, progress), strict=True):
-            cell = replace(cell, command=rerun_line(plan, self.selection.options))
-            if self.bugs:
-                cell = with_known_bugs(cell, self.bugs.get(real_path(plan.case.path), ()))
-            cells.append(self.baseline.applied(cell) if self.baseline else cell)
+            command = rerun_line(plan, self.selection.options)
+            cell = replace(cell, command=command, fingerprint=self._fingerprints[plan.case.path])
+            bugs = self._bugs.get(real_path(plan.case.path), ()) if self._bugs else ()
+            cell = with_known_bugs(cell, bugs)
+            if self._baseline:
+                cell = self._baseline.applied(cell, varies=any(bug.varies and covers(bug, cell) for bug in bugs))
+            cells.append(cell)
         return cells
 
     def report(self, cells: Iterable[Cell]) -> Report:
         toolchains = sorted(self.engine.toolchains.values(), key=lambda toolchain: toolchain.host)
-        stale = [f"a known-bugs entry names {path}, which does not exist" for path in self.bugs if not path.exists()]
+        stale = [f"a known-bugs entry names {path}, which does not exist" for path in self._bugs if not path.exists()]
+        doubts = [self._earlier.doubt] if self._earlier and self._earlier.doubt else []
         return Report(
-            tuple(cells),
-            tuple(records(toolchains)),
-            (*_warnings(toolchains), *stale, *self.selection.warnings),
-            self.baseline.gone if self.baseline else (),
+            tuple(changed_host_first(list(cells))),
+            tuple(
+                replace(record, digest=tools_digest(toolchain, self.selection.config, self._commits))
+                for toolchain, record in zip(toolchains, records(toolchains), strict=True)
+            ),
+            (*doubts, *_warnings(toolchains), *stale, *self.selection.warnings),
+            self._baseline.gone if self._baseline else (),
             self.selection.options.shard,
             plan_digest(self.ids),
+            inputs=self._inputs,
+            hosts=self.selection.hosts,
+            mlir=self.selection.config.mlir,
         )
+
+    @cached_property
+    def _commits(self) -> list[str]:
+        return project_commits(self.selection.config)
+
+    @cached_property
+    def _inputs(self) -> str:
+        fixtures = sorted({f"{case.key} {self._fingerprints[case.path]}" for case in self._cases})
+        basis = f"against {self._earlier.commit} {bool(self._earlier.doubt)}" if self._earlier else ""
+        return inputs_digest(self.selection, self._cases, self._bug_files, basis, *fixtures)
 
 
 @contextmanager
-def open_checker(selection: Selection, whole: Sequence[Planned], baseline: Report | None = None) -> Iterator[Checker]:
+def open_checker(
+    selection: Selection,
+    whole: Sequence[Planned],
+    baseline: Earlier | Report | None = None,
+    keeper: Keeper | None = None,
+) -> Iterator[Checker]:
     inputs = folders_read({cell.case for cell in whole})
-    with open_engine(selection.config, Tuning.of(selection.options), inputs) as engine:
-        yield Checker(selection, whole, baseline, engine)
+    with open_engine(selection.config, Tuning.of(selection.options), inputs, keeper) as engine:
+        yield Checker(selection, whole, Earlier(baseline) if isinstance(baseline, Report) else baseline, engine)
 
 
-def check(selection: Selection, baseline: Report | None = None, progress: Progress = lambda _: None) -> Report:
+def check(
+    selection: Selection,
+    baseline: Report | None = None,
+    progress: Progress = lambda _: None,
+    keeper: Keeper | None = None,
+) -> Report:
     whole = selection.whole()
-    with open_checker(selection, whole, baseline) as checker:
+    with open_checker(selection, whole, baseline, keeper) as checker:
         return checker.report(checker.cells(selection.part(whole), progress))
+
+
+def fingerprints(cells: Iterable[Planned]) -> dict[Path, str]:
+    return {path: fingerprint_of(path) for path in {cell.case.path for cell in cells}}
+
+
+def slots(cells: Iterable[Planned], by_path: dict[Path, str]) -> list[Slot]:
+    return [
+        Slot(cell.id, cell.case.pipeline, cell.hosts, cell.target, cell.case.run_line, by_path[cell.case.path])
+        for cell in cells
+    ]
 
 
 def records(toolchains: Iterable[Toolchain]) -> Iterator[ToolchainRecord]:
     return (ToolchainRecord(t.name, t.host, t.version, t.origin, t.revision, t.dirty) for t in toolchains)
+
+
+def _known_bugs_files(selection: Selection, whole: Sequence[Planned]) -> list[Path]:
+    files = [selection.config.known_bugs.resolve()] if selection.config.known_bugs else []
+    if any(cell.case.path.is_relative_to(corpus()) for cell in whole):
+        files.append(corpus() / "known-bugs.yaml")
+    return list(dict.fromkeys(files))
 
 
 def _warnings(toolchains: Sequence[Toolchain]) -> Iterator[str]:

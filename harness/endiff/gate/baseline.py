@@ -1,112 +1,91 @@
-"""Check a revision with its own fixtures, its own settings and its own builds."""
+"""Make the baseline of a revision, or take it from the cache."""
 
+from collections.abc import Sequence
 from contextlib import chdir, suppress
-from dataclasses import replace
 from pathlib import Path
 
-from endiff import __version__
-from endiff.cases.files import find_fixtures
-from endiff.config.project import FILE_NAME, Config, load_config
-from endiff.engine.check import open_checker
+from endiff.engine.check import Checker, Earlier, open_checker
+from endiff.engine.digests import NO_BEARING, settings_text
 from endiff.engine.engine import Progress, files_read
-from endiff.engine.selection import OVERRIDES, Selection
-from endiff.errors import EndiffError, UsageError
-from endiff.gate.checkout import Checkout, checked_out
-from endiff.gate.toolchains import toolchains_at
+from endiff.engine.plan import Planned, in_table_order, panel_hosts
+from endiff.engine.selection import Selection
+from endiff.errors import EndiffError
+from endiff.gate.checkout import Checkout
+from endiff.gate.paths import at_revision
+from endiff.gate.revision import selection_at
+from endiff.gate.tools import Counterparts
 from endiff.judge.result import Report, Verdict
-from endiff.places import write_whole
+from endiff.places import bundled, write_whole
 from endiff.progress import say
 from endiff.report.json_report import load_report, to_json
 from endiff.toolchains.store import digest_of, file_digest
 
-_KEPT = 20  # baselines of one repository
+_KEPT = 40  # baselines of one repository
 
 
-def baseline_at(ref: str, head: Selection, same_tools: bool, progress: Progress) -> Report:
-    if not head.options.paths and not head.config.fixtures:
-        raise UsageError("the gate needs your fixtures", "Name them as arguments, or as `fixtures:` in endiff.yaml.")
-    with checked_out(ref, head.root) as checkout:
-        base = _selection(checkout, head, same_tools)
-        if base is None:
-            return Report(())
-        here = checkout.twin(Path.cwd())
-        here.mkdir(parents=True, exist_ok=True)
-        with chdir(here):
-            return _remembered(checkout, base, head, progress)
-
-
-def _selection(checkout: Checkout, head: Selection, same_tools: bool) -> Selection | None:
-    """None where the revision has none of the fixtures."""
-    root = checkout.twin(head.root)
-    file = checkout.twin(head.options.config or head.root / FILE_NAME)
-    config = load_config(file) if file.is_file() else _moved(head.config, checkout)
-    overrides = {name: getattr(head.config, name) for name in OVERRIDES if getattr(head.options, name)}
-    config = config.model_copy(update={**overrides, "known_bugs": None})
-    if not same_tools:
-        _require_own_tools(config, checkout)
-    tools = head.config.tools if same_tools else config.tools
-    config = config.model_copy(update={"tools": tools, "toolchains": toolchains_at(checkout, config.toolchains)})
-    given = [checkout.twin(path) for path in head.options.paths] or config.fixtures
-    paths = tuple(path for path in given if path.exists() and find_fixtures([path], config.exclude, may_be_empty=True))
-    options = replace(head.options, paths=paths, hosts=head.hosts, targets=head.targets, shard=None)
-    return Selection(options, config, root) if paths else None
-
-
-def _moved(config: Config, checkout: Checkout) -> Config:
-    """The working tree's settings, for a revision from before the project had any."""
-    projects = {
-        name: each.model_copy(update={"source": checkout.twin(each.source)}) for name, each in config.projects.items()
-    }
-    return config.model_copy(update={"fixtures": tuple(map(checkout.twin, config.fixtures)), "projects": projects})
-
-
-def _require_own_tools(config: Config, checkout: Checkout) -> None:
-    """A tool that was built from the working tree would put the change's faults into the baseline."""
-    files = [path for host in config.tools.values() for path in host.programs.values()]
-    files += [project.source for project in config.projects.values()]
-    for path in files:
-        if not path.is_relative_to(checkout.tree) or not path.exists():
-            name = path.relative_to(checkout.tree) if path.is_relative_to(checkout.tree) else path.name
-            raise UsageError(
-                f"{name} is not part of the revision, so the gate cannot get that revision's build of it",
-                "Declare its source under `projects:` in endiff.yaml, or check each side yourself and use "
-                "`check --baseline`. If the change does not touch it, pass --same-tools.",
-            )
-
-
-def _remembered(checkout: Checkout, base: Selection, head: Selection, progress: Progress) -> Report:
-    whole = base.whole()
-    with open_checker(base, whole) as checker:
-        checker.engine.set_up(whole)
-        tools = sorted(
-            f"{host} {name} {program.digest} {toolchain.substitutions}"
-            for host, toolchain in checker.engine.toolchains.items()
-            for name, program in toolchain.tools.items()
-        )
-        inputs = {cell.case.path for cell in whole} | files_read({cell.case for cell in whole})
-        outside = sorted(
-            file_digest(path) for path in inputs if path.is_file() and not path.is_relative_to(checkout.tree)
-        )
-        key = digest_of(checkout.commit, _own_code(), repr(base.config), *checker.ids, *tools, *outside)
-        file = checkout.tree.with_name("baselines") / f"{key[:24]}.json"
-        if not head.options.no_cache:
-            with suppress(EndiffError):
-                report = load_report(file)
-                say(f"the baseline of {checkout.commit[:12]} is from the cache")
-                return report
-        report = checker.report(checker.cells(whole, progress))
-    # With no tools the baseline would be empty, and every old fault would count as new.
-    if broken := [
-        cell for cell in report.cells if cell.verdict is Verdict.ERROR and not cell.mlir and not cell.bad_input
-    ]:
+def baseline_at(
+    checkout: Checkout, head: Selection, head_cells: Sequence[Planned], same_tools: bool, progress: Progress
+) -> Earlier:
+    base = selection_at(checkout, head, head_cells)
+    if base is None:
+        return Earlier(Report(()), checkout.commit)
+    hosts = in_table_order((*base.hosts, *panel_hosts(base.config.hosts)))
+    counterparts = Counterparts(checkout, head.config, hosts, same_tools)
+    base = Selection(base.options, counterparts.settings(base.config), base.root)
+    doubt = counterparts.doubt(base.config)
+    here = checkout.twin(Path.cwd())
+    here.mkdir(parents=True, exist_ok=True)
+    with chdir(here):
+        cells = counterparts.with_plugins(at_revision(base.whole(), checkout))
+        with open_checker(base, cells) as checker:
+            report = _remembered(checkout, checker, cells, progress)
+    # With no tools the baseline would be empty: every old fault would count as new, and no coverage as lost.
+    broken = [cell for cell in report.cells if cell.verdict is Verdict.ERROR and not cell.mlir and not cell.bad_input]
+    if broken and not doubt:
         raise EndiffError(f"cannot make the baseline of {checkout.commit[:12]}: {broken[0].reason}")
-    if not any(cell.verdict is Verdict.ERROR and not cell.bad_input for cell in report.cells):
+    if broken:
+        doubt += f". Nor can lost coverage be seen, since at {checkout.commit[:12]}: {broken[0].reason}"
+    return Earlier(report, checkout.commit, doubt)
+
+
+def _remembered(checkout: Checkout, checker: Checker, cells: Sequence[Planned], progress: Progress) -> Report:
+    checker.engine.set_up(cells)
+    key = _key(checkout, checker, cells)
+    file = checkout.tree.with_name("baselines") / f"{key[:24]}.json"
+    if key and not checker.selection.options.no_cache:
+        with suppress(EndiffError):
+            report = load_report(file)
+            file.touch()
+            say(f"the baseline of {checkout.commit[:12]} is from the cache")
+            return report
+    report = checker.report(checker.cells(cells, progress))
+    if key and not any(cell.verdict is Verdict.ERROR and not cell.bad_input for cell in report.cells):
         write_whole(file, to_json(report).encode())
         for older in sorted(file.parent.glob("*.json"), key=lambda path: -path.stat().st_mtime)[_KEPT:]:
             older.unlink()
     return report
 
 
+def _key(checkout: Checkout, checker: Checker, cells: Sequence[Planned]) -> str:
+    """Of all that can change a verdict. Empty where some of that cannot be seen: behind a script, or in a folder."""
+    base, toolchains = checker.selection, checker.engine.toolchains
+    cases = {cell.case for cell in cells}
+    read = {*(case.path for case in cases), *files_read(cases), *filter(None, [base.config.known_bugs])}
+    outside = sorted(path for path in read if not checkout.holds(path) and not path.is_char_device())
+    if any(toolchain.scripts for toolchain in toolchains.values()) or not all(map(Path.is_file, outside)):
+        return ""
+    tools = sorted(
+        f"{host} {name} {program.digest} {toolchain.substitutions}"
+        for host, toolchain in toolchains.items()
+        for name, program in toolchain.tools.items()
+    )
+    settings = settings_text(base.options, base.config, NO_BEARING)
+    commands = [f"{cell.id} {cell.case.run_line} {cell.skip} {cell.case.skip}" for cell in cells]
+    return digest_of(checkout.commit, _own_code(), settings, *commands, *tools, *map(file_digest, outside))
+
+
 def _own_code() -> str:
-    files = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return digest_of(__version__, *(f"{file.stat().st_size} {file.stat().st_mtime_ns}" for file in files))
+    """By content, because each job in CI installs endiff anew."""
+    folders = (Path(__file__).parents[1], bundled("containers"))
+    files = [file for folder in folders for file in folder.rglob("*") if file.suffix in (".py", ".c", ".cpp", ".h")]
+    return digest_of(*sorted(map(file_digest, files)))

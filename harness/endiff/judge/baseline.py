@@ -1,57 +1,104 @@
 """Compare a run with an earlier one: what is new, what remains, what is cured, and what coverage is lost."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 
 from endiff.judge.forgive import forgiven
+from endiff.judge.lineage import Lineage, Slot
+from endiff.judge.recorded import holds
 from endiff.judge.result import Cell, Report, Verdict
+
+_BEFORE_A_TOOL = ("not", "--crash", "env")
 
 
 class Baseline:
-    def __init__(self, report: Report, ids_now: Iterable[str]) -> None:
-        self.cells = {cell.id: cell for cell in report.cells}
-        now = set(ids_now)
-        self.gone = tuple(name for name in self.cells if name not in now)
-        # An edit to a RUN line gives its cells new ids, and must not hide that they can no longer be judged.
-        self.replaced = {_place(cell) for name in self.gone if (cell := self.cells[name]).verdict.is_judged}
+    def __init__(self, report: Report, now: Sequence[Slot], forgives: bool = True) -> None:
+        self._forgives = forgives
+        lineage = Lineage(report.cells, now)
+        self._earlier = lineage.earlier
+        followed = {cell.id for cell in lineage.earlier.values()}
+        self.gone = tuple(cell.id for cell in report.cells if cell.id not in followed)
+        # An edit can give a case other targets, or a writer and a reader. Its new cells answer for those that went.
+        self._replaced = {
+            slot.id: cell
+            for cells, slots in lineage.cases
+            for cell in cells
+            if cell.is_judged and cell.id not in followed
+            for slot in slots
+            if slot.id not in lineage.earlier and slot.hosts[-1] == cell.hosts[-1]
+        }
 
-    def applied(self, cell: Cell) -> Cell:
-        before = self.cells.get(cell.id)
-        if not before and not cell.verdict.is_judged and _place(cell) in self.replaced:
-            return replace(cell, change="lost", note="it takes the place of a cell that the baseline judged")
-        if before and before.verdict.is_judged and not cell.verdict.is_judged and not _holds(before, cell):
-            return replace(cell, change="lost", note=f"the baseline judged this cell: it was {before.verdict}")
-        return _without_failure(cell, before) if cell.failure is None else _with_failure(cell, before)
+    def applied(self, cell: Cell, varies: bool = False) -> Cell:
+        """`varies` says that a known-bugs entry takes the cell's findings whatever their values."""
+        before = self._earlier.get(cell.id)
+        covered = before or self._replaced.get(cell.id)
+        if covered and _coverage(cell) < _coverage(covered):
+            return _lost(cell, covered)
+        if cell.failure is None:
+            return _without_failure(cell, before)
+        held = before is not None and _holds(before, cell)
+        if cell.forgiven_by == "known-bugs":
+            listed = varies and before is not None and before.forgiven_by == "known-bugs"
+            return replace(cell, change="remains" if held or listed else "accepted")
+        if held and self._forgives:
+            known = cell if cell.forgiven_by else forgiven(cell, "baseline", "the baseline has this failure")
+            return replace(known, change="remains")
+        return _new(cell, before, held)
 
 
-def _place(cell: Cell) -> tuple[str, str]:
-    return cell.id.rpartition("::")[0], cell.hosts[-1]
-
-
-def _without_failure(cell: Cell, before: Cell | None) -> Cell:
-    if before and before.verdict is cell.verdict is Verdict.FIXED:  # the stale entry is not this change's doing
-        return replace(cell, verdict=Verdict.PASS, note=cell.reason, reason="")
-    return replace(cell, change="cured") if before and before.failure and cell.verdict.is_judged else cell
-
-
-def _with_failure(cell: Cell, before: Cell | None) -> Cell:
-    assert cell.failure
-    if before and _holds(before, cell):
-        known = cell if cell.forgiven_by else forgiven(cell, "baseline", "the baseline has this failure")
-        return replace(known, change="remains")
-    if before and cell.forgiven_by == "XFAIL":
-        note = "it is marked XFAIL, but the baseline has no such failure"
-        return replace(cell, verdict=cell.failure.verdict, forgiven_by="", note=note, change="new")
-    varies = cell.forgiven_by == "known-bugs" and before and before.failure
-    return replace(cell, change="remains" if varies else "new")
+def _coverage(cell: Cell) -> int:
+    """A cell whose pipeline no longer reaches its target is still judged, but for less."""
+    if not cell.is_judged:
+        return 0
+    return 2 if cell.target_applies else 1
 
 
 def _holds(before: Cell, cell: Cell) -> bool:
-    """Whether the baseline has all that is wrong with the cell. Some of its findings may have gone."""
-    if not cell.failure or not before.failure or (cell.failure.verdict is Verdict.ERROR and not cell.bad_input):
-        return False
-    now, then = (Counter((f.place, f.digest, f.step) for f in each.findings) for each in (cell, before))
-    if cell.failure.status or before.failure.status:
-        return cell.failure == before.failure and now <= then
-    return cell.failure.verdict == before.failure.verdict and now <= then
+    if before.pipeline == cell.pipeline:
+        return holds(before, cell)
+    # An edited RUN line may have more steps or fewer, so a fault is known by its tool and not by its step's number.
+    tools = list(dict.fromkeys(map(_tool, (*before.steps, *cell.steps))))
+    return holds(_numbered_by_tool(before, tools), _numbered_by_tool(cell, tools))
+
+
+def _tool(step: str) -> str:
+    return next((word for word in step.split() if word not in _BEFORE_A_TOOL and "=" not in word), "")
+
+
+def _numbered_by_tool(cell: Cell, tools: list[str]) -> Cell:
+    numbers: dict[int | None, int] = {at: tools.index(_tool(step)) + 1 for at, step in enumerate(cell.steps, 1)}
+    findings = tuple(
+        replace(
+            finding,
+            step=numbers.get(finding.step),
+            alias=finding.alias and replace(finding.alias, step=numbers.get(finding.alias.step)),
+        )
+        for finding in cell.findings
+    )
+    failure = cell.failure and replace(cell.failure, step=numbers.get(cell.failure.step))
+    return replace(cell, findings=findings, failure=failure)
+
+
+def _lost(cell: Cell, before: Cell) -> Cell:
+    note = f"the baseline judged this cell: it was {before.verdict}"
+    if before.id != cell.id:
+        note = f"it takes the place of {before.id}, which the baseline judged: that was {before.verdict}"
+    return replace(cell, change="lost", note=note)
+
+
+def _without_failure(cell: Cell, before: Cell | None) -> Cell:
+    if before and before.verdict is Verdict.FIXED and cell.verdict is Verdict.FIXED:
+        # The stale entry is not this change's doing.
+        return replace(cell, verdict=Verdict.PASS, note=cell.reason, reason="")
+    return replace(cell, change="cured") if before and before.failure and cell.is_judged else cell
+
+
+def _new(cell: Cell, before: Cell | None, held: bool) -> Cell:
+    assert cell.failure
+    if cell.forgiven_by == "XFAIL" and cell.failure.verdict.is_fault:
+        note = "it is marked XFAIL, but the baseline has no such failure; only a known-bugs entry can accept it"
+        cell = replace(cell, verdict=cell.failure.verdict, forgiven_by="", note=note)
+    if held:
+        return replace(cell, change="new", note="the baseline has this failure, but may have it from the change")
+    same_output = before is not None and bool(cell.output_digest) and before.output_digest == cell.output_digest
+    return replace(cell, change="unchanged" if cell.verdict is Verdict.DIFFERS and same_output else "new")

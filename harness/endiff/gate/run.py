@@ -1,0 +1,50 @@
+"""The gate: check a revision, and then the working tree against it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from endiff.cases.model import Case
+from endiff.engine.check import fingerprints, open_checker, slots
+from endiff.engine.engine import Progress
+from endiff.engine.plan import Planned
+from endiff.engine.selection import Selection
+from endiff.errors import UsageError
+from endiff.gate.baseline import baseline_at
+from endiff.gate.checkout import Checkout, checked_out
+from endiff.judge.lineage import Lineage, file_of
+from endiff.judge.result import Report
+from endiff.places import from_here
+
+
+def gate(
+    ref: str, head: Selection, same_tools: bool, progress: Callable[[str], AbstractContextManager[Progress]]
+) -> Report:
+    if not head.options.paths and not head.config.fixtures:
+        raise UsageError("the gate needs your fixtures", "Name them as arguments, or as `fixtures:` in endiff.yaml.")
+    whole = head.whole()
+    with checked_out(ref, head.root) as checkout, progress(f"Checking {ref}") as advance:
+        earlier = baseline_at(checkout, head, whole, same_tools, advance)
+    whole = [*whole, *_dropped(earlier.report, whole, checkout)]
+    with open_checker(head, whole, earlier) as checker, progress("Checking the working tree") as advance:
+        return checker.report(checker.cells(head.part(whole), advance))
+
+
+def _dropped(baseline: Report, whole: Sequence[Planned], checkout: Checkout) -> Iterator[Planned]:
+    """Cells that the revision judged, of tests that are still there, which the change's settings no longer ask for.
+
+    They are planned as skipped, so that they count as lost coverage in one shard and in every report.
+    """
+    lineage = Lineage(baseline.cells, slots(whole, fingerprints(whole)))
+    cases = {cell.id: cell.case for cell in whole}
+    for cell, slot in lineage.narrowed():
+        reason = "the change no longer asks for this host or target"
+        yield Planned(cases[slot.id], cell.hosts, cell.target, reason)
+    still_checked = set(lineage.files.values())
+    left_out: dict[tuple[str, str], Case] = {}
+    for cell in baseline.cells:
+        path = checkout.original(Path(cell.path).absolute())
+        if cell.is_judged and file_of(cell) not in still_checked and path.is_file():
+            case = Case(from_here(path), path, file_of(cell), cell.pipeline, line=cell.line, written=cell.run_line)
+            case = left_out.setdefault((case.key, case.pipeline), case)
+            yield Planned(case, cell.hosts, cell.target, "the change no longer selects this file")
