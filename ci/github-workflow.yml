@@ -1,8 +1,14 @@
 # Copy to .github/workflows/endiff.yml, and set the variable ENDIFF_REPOSITORY to where you keep endiff.
+# The jobs come from `hosts`, `mlir` and `matrix` in your endiff.yaml.
 name: endiff
-on: pull_request
+on:
+  pull_request:
+  push:
+    branches: [main]  # fills the cache that pull requests share, with the tools and that commit's baseline
 permissions:
   contents: read
+env:
+  PYTHON: python3  # 3.11 or later; on Ubuntu 22.04, install one and name it here
 
 jobs:
   plan:
@@ -10,12 +16,12 @@ jobs:
     outputs:
       matrix: ${{ steps.plan.outputs.matrix }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
+      - uses: actions/checkout@v7
         with: {repository: "${{ vars.ENDIFF_REPOSITORY }}", path: .endiff}
       - id: plan
         run: |
-          matrix=$(.endiff/endiff matrix --mlir 16 --mlir 19 --shards 2)
+          matrix=$(.endiff/endiff matrix)
           echo "matrix=$matrix" >> "$GITHUB_OUTPUT"
 
   gate:
@@ -24,34 +30,40 @@ jobs:
     strategy:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
+    env:
+      # A pull request is checked out as a merge, whose first parent is the base. The main branch is its own base.
+      BASE: ${{ github.event_name == 'push' && 'HEAD' || 'HEAD^1' }}
     steps:
-      - uses: actions/checkout@v4
-        with: {fetch-depth: 2}  # a pull request is checked out as a merge, whose first parent is the base
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
+        with: {fetch-depth: 2}
+      - uses: actions/checkout@v7
         with: {repository: "${{ vars.ENDIFF_REPOSITORY }}", path: .endiff}
       - uses: ./.endiff/ci/action
         with:
-          cache-key: mlir-${{ matrix.mlir }}
-          arguments: >-
-            gate --base HEAD^1 --host ${{ matrix.host }} --mlir ${{ matrix.mlir }} --shard ${{ matrix.shard }}
-            --github --json reports/${{ matrix.name }}.json
+          python: ${{ env.PYTHON }}
+          cache-key: ${{ matrix.mlir }}-${{ matrix.host }}
+          # Every shard has the whole baseline, so the first saves it for all.
+          save-cache: ${{ github.event_name == 'push' && startsWith(matrix.shard, '1/') }}
+          arguments: gate --base ${{ env.BASE }} ${{ matrix.arguments }} --github --json reports/${{ matrix.name }}.json
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
-        with: {name: "endiff-${{ matrix.name }}", path: reports}
+        uses: actions/upload-artifact@v7
+        with: {name: "endiff-${{ matrix.name }}", path: reports, overwrite: true}
 
-  # Require this job: it fails if a shard failed or is missing, or if nothing at all was judged.
+  # Require this job: it fails if another failed or left no report, or if nothing big-endian was judged.
+  # It runs always, because GitHub counts a required job that was skipped as passed.
   merge:
-    needs: gate
-    if: ${{ !cancelled() }}
+    needs: [plan, gate]
+    if: ${{ always() }}
     runs-on: ubuntu-latest
-    strategy:
-      matrix:
-        mlir: [16, 19]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with: {repository: "${{ vars.ENDIFF_REPOSITORY }}", path: .endiff}
-      - uses: actions/download-artifact@v4
-        with: {pattern: "endiff-${{ matrix.mlir }}-*", merge-multiple: true, path: reports}
-      - run: .endiff/endiff merge reports/*.json
+      - uses: actions/download-artifact@v8
+        with: {pattern: "endiff-*", merge-multiple: true, path: reports}
+      - env:
+          MATRIX: ${{ needs.plan.outputs.matrix }}
+        run: |
+          echo "$MATRIX" > matrix.json
+          .endiff/endiff merge --matrix matrix.json reports/*.json
       - if: ${{ needs.gate.result != 'success' }}
         run: exit 1

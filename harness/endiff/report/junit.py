@@ -3,21 +3,22 @@
 from xml.etree import ElementTree
 
 from endiff.judge.result import Cell, Report, Verdict
-from endiff.report import words
+from endiff.report import summary, words
 
 
 def to_junit(report: Report) -> str:
     suite = ElementTree.Element("testsuite", name="endiff")
     for cell in report.cells:
         file, _, name = words.visible(cell.id).rpartition("::")
-        place = {"file": words.visible(cell.path), "line": str(words.line_of(cell))}
-        case = ElementTree.SubElement(suite, "testcase", place, classname=file, name=name)
+        # Jenkins's schema allows no `file` or `line` here, so those stand in the text of a failure.
+        case = ElementTree.SubElement(suite, "testcase", classname=file, name=name)
         if tag := _outcome(cell):
             outcome = ElementTree.SubElement(case, tag, type=str(cell.verdict), message=words.headline(cell))
             outcome.text = words.described(cell)
     if report.exit_status and not any(map(words.is_problem, report.cells)):
         case = ElementTree.SubElement(suite, "testcase", classname="endiff", name="something is judged")
-        ElementTree.SubElement(case, "error", message=words.conclusion(report))
+        conclusion = summary.conclusion(report)
+        ElementTree.SubElement(case, "error", message=conclusion).text = conclusion  # GitLab shows only the text
     suite.set("tests", str(len(suite)))
     for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))
