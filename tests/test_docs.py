@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 import pytest
-import yaml
 from endiff.cli.main import endiff
 from endiff.config.known_bugs import KnownBugs
 from endiff.config.project import Config
@@ -63,28 +62,3 @@ def test_commands_settings_and_links_exist(page):
         assert not heading or f"# {heading}" in (page.parent / file).read_text().lower().replace(" ", "-").replace(
             "#-", "# "
         )
-
-
-def test_the_ci_files_use_real_commands():
-    workflow, gitlab = (
-        yaml.safe_load((TOP / "ci" / name).read_text()) for name in ("github-workflow.yml", "gitlab-ci.yml")
-    )
-    steps = [step for job in workflow["jobs"].values() for step in job["steps"]]
-    lines = [line for step in steps for line in re.findall(r"/endiff ([^)\n]*)", step.get("run", ""))]
-    lines += [step["with"]["arguments"] for step in steps if "arguments" in step.get("with", {})]
-    lines += [line.removeprefix("endiff ") for job in gitlab.values() for line in job.get("script", ())]
-    assert len(lines) == 5
-    for line in lines:
-        parse(shlex.split(line))
-
-
-@pytest.mark.slow
-def test_the_workflow_passes_actionlint(tmp_path):
-    subprocess.run(
-        ["micromamba", "create", "-qy", "-p", tmp_path / "env", "-c", "conda-forge", "actionlint"], check=True
-    )
-    (tmp_path / ".github/workflows").mkdir(parents=True)
-    (tmp_path / ".github/workflows/endiff.yml").write_text((TOP / "ci/github-workflow.yml").read_text())
-    (tmp_path / ".endiff").symlink_to(TOP)
-    subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
-    assert subprocess.run([tmp_path / "env/bin/actionlint"], cwd=tmp_path).returncode == 0

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from endiff.errors import UsageError
+from endiff.platforms import cpu_choice
 
 __all__ = ["Options"]
 
@@ -39,6 +40,7 @@ class Options:
     lit: bool = False
     ignore_markers: bool = False
     verbose: bool = False
+    cpu: tuple[str, ...] = ()  # each as TARGET=NAME
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "Options":
@@ -119,7 +121,8 @@ FLAGS = (
     Flag("all", "everything", "Take the whole bundled corpus."),
     Flag("run", "run", "Use this pipeline in place of the files' RUN lines.", "PIPELINE"),
     Flag("host", "hosts", "Report this host's cells. The default is native and s390x.", "H", repeats=True),
-    Flag("target", "targets", "Carry LLVM IR on to an object file for this target.", "T", repeats=True),
+    Flag("target", "targets", "Compile LLVM IR or the LLVM dialect for this target too.", "T", repeats=True),
+    Flag("cpu", "cpu", "Compile for this CPU of a target, as in s390x=z13.", "TARGET=NAME", cpu_choice, repeats=True),
     Flag("cell", "cells", "Report only this cell, such as 'hex[s390x]'.", "NAME", repeats=True),
     Flag("lit", "lit", "Let the suite's lit configuration decide. This runs its Python."),
     Flag("ignore-markers", "ignore_markers", "Run the tests that a lit marker keeps from big-endian hosts."),

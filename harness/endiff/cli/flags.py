@@ -14,7 +14,7 @@ Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 SELECTING = ("all", "run", "host", "target", "cell")
 TOOLS = ("config", "mlir", "toolchain", "runtime")
-RUNNING = (*TOOLS, "lit", "ignore-markers", "blob-order", "timeout", "jobs", "no-cache", "no-batch")
+RUNNING = (*TOOLS, "cpu", "lit", "ignore-markers", "blob-order", "timeout", "jobs", "no-cache", "no-batch")
 REPORTS = ("json", "junit", "html")
 
 paths = click.argument("paths", nargs=-1, type=click.Path(path_type=Path))

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from endiff.config.cpus import Cpus
 from endiff.config.fields import FilePath, HostAsWritten, HostNames, OneOrMore, TargetNames
 from endiff.config.matrix import Matrix
 from endiff.config.tools import ToolSettings
@@ -23,6 +24,7 @@ class Config(ToolSettings):
     exclude: Annotated[tuple[str, ...], OneOrMore] = ()
     hosts: HostNames = ()
     targets: TargetNames = ()
+    cpu: Cpus = ()
     known_bugs: FilePath | None = None
     blob_order: Literal["little", "host"] = "little"
     substitutions: Annotated[dict[str, str], BeforeValidator(_text)] = Field(default_factory=dict)

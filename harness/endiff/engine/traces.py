@@ -104,7 +104,8 @@ class Tracer:
         stage = replace(stage, diagnostics=_diagnostics(done))
         if done.step.kind in (Kind.PREPARE, Kind.LINK):
             return stage
-        module = next((each.output for each in reversed(earlier) if each.step.kind is not Kind.PREPARE), None)
+        before = (earlier[number - 1] for number in reversed(stage.path[:-1]))
+        module = next((each.output for each in before if each.step.kind is not Kind.PREPARE), None)
         if done.step.kind is Kind.COMPILE and module is not None and not done.result.status:
             return replace(stage, result=Output(_object(done.output, module)))
         besides = sorted((name, file) for name, file in done.result.files.items() if file is not done.output)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from endiff.cases.model import Kind
+from endiff.cases.probes import way_out
 from endiff.judge.evidence import Stage, Trace
 from endiff.judge.items import Item, Outcome
 from endiff.releases import newer_advice
@@ -44,7 +45,7 @@ def _of_stop(trace: Trace, stop: Stage, peers: Sequence[Trace], is_probe: bool) 
         return Item(Outcome.BROKEN, number, f"no host accepts this input: {message}", status=stop.ending)
     if is_probe and any(stage.step.kind is not Kind.PREPARE for stage in trace.stages[:-1]):
         return Item(Outcome.NOT_RUN, number, f"no host can take a valid file through this probe: {message}")
-    advice = newer_advice(trace.mlir) if trace.mlir else ""
+    advice = way_out(stop.diagnostics) or (newer_advice(trace.mlir) if trace.mlir else "")
     reason = f"every host rejects this input: {message}\n{advice}".rstrip()
     return Item(Outcome.BROKEN, number, reason, status=stop.ending, bad_input=True)
 

@@ -42,6 +42,11 @@ def is_global(constant: Constant) -> bool:
     return constant.owned and not constant.role
 
 
+def global_names(name: str, postfix: str) -> tuple[str, ...]:
+    """What a global may be called after a lowering: onnx-mlir appends the module's postfix, in lower case."""
+    return (name, f"{name}_{postfix}", f"{name}_{postfix.lower()}")
+
+
 def is_tensor(constant: Constant) -> bool:
     """Whether it is data, and neither a scalar nor a list that says how an operation works."""
     if constant.type.startswith(("array<", "complex<")):
@@ -139,7 +144,7 @@ def _in_order(
 def _across_steps(sources: list[Constant], results: list[Constant], postfix: str) -> Iterator[Link]:
     globals_ = _groups(filter(is_global, results), lambda constant: constant.scope)
     for name, olds in _groups(filter(is_global, sources), lambda constant: constant.scope).items():
-        news = globals_.get(name) or globals_.get(f"{name}_{postfix}", [])
+        news = next((globals_[each] for each in global_names(olds[0].scope, postfix) if each in globals_), [])
         values = [old.value for old in olds if old.value and not old.indices]
         one_list = len({value.element for value in values}) == len({old.line for old in olds}) == 1
         if one_list and len(news) == 1 < len(olds) == len(values):  # scalars, which LLVM holds as one array

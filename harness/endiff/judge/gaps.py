@@ -8,7 +8,7 @@ import numpy as np
 from endiff.cases.model import Case, Kind
 from endiff.judge.compare import is_raw
 from endiff.judge.evidence import Stage, Trace
-from endiff.judge.follow import By, Identity, Names, identity, is_global, is_tensor
+from endiff.judge.follow import By, Identity, Names, global_names, identity, is_global, is_tensor
 from endiff.judge.items import Item, Outcome
 from endiff.judge.source import Followed, records_host_order
 from endiff.judge.stated import needs_target
@@ -178,7 +178,7 @@ def _lost(case: Case, trace: Trace, source: Document, final: Stage, at_end: Sequ
 def _is_absent(constant: Constant, chunk: Chunk, symbols: set[str]) -> bool:
     if not is_global(constant) or constant.scope.startswith("llvm."):  # LLVM's own globals become operations
         return False
-    return constant.scope not in symbols and f"{constant.scope}_{chunk.postfix}" not in symbols
+    return symbols.isdisjoint(global_names(constant.scope, chunk.postfix))
 
 
 def _absent_global(case: Case, trace: Trace, final: Stage, constant: Constant) -> Item | None:
