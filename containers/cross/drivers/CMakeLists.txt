@@ -1,7 +1,9 @@
 # The mlir-opt and mlir-translate of a toolchain, added to LLVM's build through LLVM_EXTERNAL_PROJECTS.
 # The target `endiff-tools` builds them, and the install component `endiff` lays the toolchain out.
 option(ENDIFF_SLIM "Build only the dialects and passes that are named" ON)
+option(ENDIFF_LEAN "Leave out of a slim build the libraries that its tools seldom call" OFF)
 option(ENDIFF_KRNL_MODEL "Link the Krnl model into mlir-opt" ON)
+option(ENDIFF_LLVM_TOOLS "Add opt and llc" OFF)
 set(ENDIFF_DIALECTS default CACHE STRING "The dialects of a slim build; `default` is what the corpus needs")
 set(ENDIFF_PASSES default CACHE STRING "The passes of a slim build; `default` is what the corpus needs")
 
@@ -42,5 +44,9 @@ set_property(TARGET ${opt} PROPERTY ENABLE_EXPORTS ON)
 # Relocating an unoptimised position-independent program would take seconds at every start under qemu.
 set_property(TARGET ${opt} ${translate} APPEND PROPERTY LINK_OPTIONS -no-pie -s)
 add_custom_target(endiff-tools DEPENDS ${opt} ${translate})
+if(ENDIFF_LLVM_TOOLS)
+  set_property(TARGET opt llc APPEND PROPERTY LINK_OPTIONS -no-pie -s)
+  add_dependencies(endiff-tools opt llc)
+endif()
 
 include(package.cmake)

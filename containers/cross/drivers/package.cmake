@@ -23,6 +23,9 @@ endforeach()
 
 install(PROGRAMS $<TARGET_FILE:${opt}> DESTINATION bin RENAME mlir-opt COMPONENT endiff)
 install(PROGRAMS $<TARGET_FILE:${translate}> DESTINATION bin RENAME mlir-translate COMPONENT endiff)
+if(ENDIFF_LLVM_TOOLS)
+  install(PROGRAMS $<TARGET_FILE:opt> $<TARGET_FILE:llc> DESTINATION bin COMPONENT endiff)
+endif()
 
 string(REGEX REPLACE "[\\\"]" "\\\\\\0" options "${ENDIFF_OPTIONS}")
 string(REGEX REPLACE "[^ ]+" "\"\\0\"" options "${options}")
@@ -33,6 +36,9 @@ file(GENERATE OUTPUT toolchain.json CONTENT "{
   \"version\": \"${LLVM_VERSION_MAJOR}.${LLVM_VERSION_MINOR}.${LLVM_VERSION_PATCH}\",
   \"slim\": $<IF:$<BOOL:${ENDIFF_SLIM}>,true,false>,
   \"krnl_model\": $<IF:$<BOOL:${ENDIFF_KRNL_MODEL}>,true,false>,
+  \"assertions\": $<IF:$<BOOL:${LLVM_ENABLE_ASSERTIONS}>,true,false>,
+  \"test_dialect\": $<IF:$<AND:$<BOOL:${MLIR_INCLUDE_TESTS}>,$<NOT:$<BOOL:${ENDIFF_SLIM}>>>,true,false>,
+  \"llvm_tools\": $<IF:$<BOOL:${ENDIFF_LLVM_TOOLS}>,true,false>,
   \"dialects\": \"${ENDIFF_DIALECTS}\",
   \"passes\": \"${ENDIFF_PASSES}\",
   \"options\": [${options}],

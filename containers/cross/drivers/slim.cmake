@@ -31,24 +31,30 @@ foreach(library IN LISTS candidates)
 endforeach()
 
 add_executable(${opt} EXCLUDE_FROM_ALL Opt.cpp "${CMAKE_CURRENT_BINARY_DIR}/Registrations.cpp")
-target_link_libraries(${opt} PRIVATE MLIROptLib ${libraries})
+set(${opt}_libraries MLIROptLib ${libraries})
 
 # A translation comes with its dialect. Those of LLVM IR are the tree's own, with a shorter All.h.
 add_executable(${translate} EXCLUDE_FROM_ALL Translate.cpp)
-target_link_libraries(${translate} PRIVATE MLIRTranslateLib)
+set(${translate}_libraries MLIRTranslateLib)
 if(MLIRLLVMDialect IN_LIST libraries)
   target_sources(${translate} PRIVATE
     "${mlir}/lib/Target/LLVMIR/ConvertFromLLVMIR.cpp" "${mlir}/lib/Target/LLVMIR/ConvertToLLVMIR.cpp")
   target_compile_definitions(${translate} PRIVATE ENDIFF_LLVM_IR)
-  target_link_libraries(${translate} PRIVATE
+  list(APPEND ${translate}_libraries
     MLIRFuncDialect MLIRBuiltinToLLVMIRTranslation MLIRLLVMToLLVMIRTranslation MLIRLLVMIRToLLVMTranslation)
 endif()
 if(MLIRSPIRVDialect IN_LIST libraries)
   target_compile_definitions(${translate} PRIVATE ENDIFF_SPIRV)
-  target_link_libraries(${translate} PRIVATE MLIRSPIRVTranslateRegistration)
+  list(APPEND ${translate}_libraries MLIRSPIRVTranslateRegistration)
 endif()
 
+include(lean.cmake)
 foreach(tool ${opt} ${translate})
+  if(ENDIFF_LEAN)
+    endiff_link_lean(${tool} ${${tool}_libraries})
+  else()
+    target_link_libraries(${tool} PRIVATE ${${tool}_libraries})
+  endif()
   llvm_update_compile_flags(${tool})
   target_include_directories(${tool} PRIVATE include "${mlir}/include" "${mlir_build}/include")
   add_dependencies(${tool} mlir-headers)

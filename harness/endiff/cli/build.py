@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 from click.core import ParameterSource
 
+from endiff import releases
 from endiff.cli.toolchain import toolchain
 from endiff.errors import UsageError
 
@@ -27,10 +28,13 @@ if TYPE_CHECKING:
     metavar="build|packaged|DIR",
     help="The peer for --source: build it too (the default), use Debian's, or use your own build folder.",
 )
-@click.option("--mlir", type=click.IntRange(min=1), metavar="N", help="The release of Debian's source.")
-@click.option("--slim/--stock", default=True, help="Only some dialects and passes (the default), or all.")
+@click.option("--mlir", type=releases.release_number, metavar="N|latest", help="The release of Debian's source.")
+@click.option("--slim/--stock", default=None, help="Only some dialects and passes (the default), or all.")
 @click.option("--dialects", multiple=True, metavar="LIST", help="Those of a slim build, such as default,math.")
 @click.option("--passes", multiple=True, metavar="LIST", help="Those of a slim build, such as default,inline.")
+@click.option("--test-dialect", is_flag=True, help="Add MLIR's test dialect and passes. It implies --stock.")
+@click.option("--assertions", is_flag=True, help="Turn assertions on, as LLVM's bots do.")
+@click.option("--llvm-tools", is_flag=True, help="Add opt and llc, with a back end for each of endiff's targets.")
 @click.option("-D", "options", multiple=True, metavar="NAME=VALUE", help="An option for CMake.")
 @click.option("--runtime", type=click.Choice(["local", "docker"]), help="Where the compiler runs.")
 @click.option("-j", "--jobs", type=click.IntRange(min=1), help="Compilers at a time (default: one a core).")
@@ -49,7 +53,7 @@ def build(jobs: int | None, priority: str, **asked: Any) -> None:
 
     config = load_config()
     request = _repeated(asked) or _request(config.mlir, config.runtime, **asked)
-    with open_debian(config.mirror) as debian:
+    with open_debian(config.mirror, repositories=config.repositories) as debian:
         with debian.store.writing():
             remember(request)
         if request.runtime == "docker":
@@ -60,10 +64,13 @@ def build(jobs: int | None, priority: str, **asked: Any) -> None:
             from endiff.toolchains.built.llvm import build_locally
 
             results = build_locally(debian, request, Pace(jobs, low_priority=priority == "low"))
+        mlir = request.mlir
         for built in results:
+            mlir = built.mlir
             click.echo(f"{built.name} for {built.host} is ready: MLIR {built.version}, {built.origin}")
     hosts = "".join(f" --host {host}" for host in dict.fromkeys(("native", *request.hosts)))
-    click.echo(f"Use it with: endiff check --toolchain {request.name}{hosts}")
+    release = f" --mlir {mlir}" if mlir != config.mlir and mlir in releases.PACKAGED else ""  # for the other hosts
+    click.echo(f"Use it with: endiff check --toolchain {request.name}{release}{hosts}")
 
 
 def _repeated(asked: dict[str, Any]) -> "Request | None":
@@ -84,7 +91,10 @@ def _request(
     name: str | None,
     native: str | None,
     mlir: int | None,
-    slim: bool,
+    slim: bool | None,
+    test_dialect: bool,
+    assertions: bool,
+    llvm_tools: bool,
     dialects: tuple[str, ...],
     passes: tuple[str, ...],
     options: tuple[str, ...],
@@ -96,6 +106,7 @@ def _request(
     from endiff.toolchains.built.source import checkout_root
 
     own_build = native not in (None, BUILD, PACKAGED)
+    stock = slim is False or test_dialect
     real_hosts = tuple(dict.fromkeys(platforms.host_named(host).name for host in hosts))
     for wrong, problem in (
         (not hosts, "name a host to build for, such as --host sparc64"),
@@ -103,7 +114,8 @@ def _request(
         (own_build and not Path(native or "").is_dir(), f"--native: '{native}' is not build, packaged or a folder"),
         (own_build and platforms.native().name in real_hosts, "--native DIR takes the place of --host native"),
         (mlir and source, "--mlir chooses among Debian's sources, so it cannot go with --source"),
-        (not slim and (dialects or passes), "--stock has every dialect and pass; drop --dialects and --passes"),
+        (slim and test_dialect, "the test passes need nearly all of MLIR, so --test-dialect cannot go with --slim"),
+        (stock and (dialects or passes), "the stock tools have every dialect and pass; drop --dialects and --passes"),
         (source and runtime == "docker", "--source builds only with --runtime local"),
     ):  # fmt: skip
         if wrong:
@@ -126,7 +138,10 @@ def _request(
         mlir=mlir or usual_mlir,
         source=str(root or ""),
         native=str(Path(native or "").resolve()) if own_build else native or BUILD,
-        slim=slim,
+        slim=not stock,
+        test_dialect=test_dialect,
+        assertions=assertions,
+        llvm_tools=llvm_tools,
         dialects=_names(dialects),
         passes=_names(passes),
         options=tuple(f"-D{option}" for option in options),

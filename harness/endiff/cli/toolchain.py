@@ -23,11 +23,11 @@ def list_() -> None:
             built.name,
             built.host,
             f"{built.version} slim" if built.slim else built.version,
-            (built.revision or "-") + " dirty" * built.dirty,
+            f"{built.revision} dirty" if built.dirty else built.revision or "-",
             f"{datetime.fromtimestamp(built.built_at):%Y-%m-%d %H:%M}",
             _size(size_of(built.home)),
             _size(size_of(work_folder(built.name) / built.host)),
-            " ".join((built.origin, *built.options)),
+            " ".join((built.origin, *built.extras(), *built.options)),
         )
         for built in records
     ]

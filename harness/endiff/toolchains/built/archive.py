@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from endiff.errors import ToolchainError, UsageError
 from endiff.platforms import HOSTS
 from endiff.toolchains.built import registry
-from endiff.toolchains.built.registry import RECORD, TOOLS, Built
+from endiff.toolchains.built.registry import RECORD, Built
 from endiff.toolchains.elf import libraries, library_folders, read_binary
 from endiff.toolchains.store import Store
 
@@ -87,7 +87,7 @@ def _examine(folder: Path, name: str | None) -> Built:
     host = HOSTS[record.host]
     if record.digest and record.digest != registry.content_digest(folder):
         raise ValueError("its files have changed since it was exported")
-    for tool in TOOLS:
+    for tool in record.tools:
         path = folder / "bin" / tool
         binary = read_binary(path) if path.is_file() else None
         if not binary or not binary.runs_on(host):

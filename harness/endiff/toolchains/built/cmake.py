@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,7 +16,7 @@ from endiff.places import bundled, write_whole
 from endiff.platforms import Platform, native
 from endiff.progress import say, step
 from endiff.toolchains.built.log import Follower
-from endiff.toolchains.built.trees import CLANG, clang_tree
+from endiff.toolchains.built.trees import CLANG, CMAKE, clang_tree, newer_cmake_tree
 from endiff.toolchains.debian.recipes import compiler_tree, llvm_program
 from endiff.toolchains.debian.trees import Debian
 from endiff.toolchains.store import Store
@@ -90,7 +91,8 @@ class CMakeBuilder:
                 raise follower.failure(title, self.log)
 
 
-def cmake_builder(debian: Debian, host: Platform, log: Path) -> CMakeBuilder:
+def cmake_builder(debian: Debian, host: Platform, source: Path, log: Path) -> CMakeBuilder:
+    """`source` is the folder that will be configured."""
     clang, gcc = (entry.root for entry in debian.trees(clang_tree(), compiler_tree(host, "g++")))
     options = (
         f"-DENDIFF_TRIPLE={'' if host == native() else host.gnu}",
@@ -107,7 +109,14 @@ def cmake_builder(debian: Debian, host: Platform, log: Path) -> CMakeBuilder:
         "CCACHE_SLOPPINESS": "pch_defines,time_macros",
         "NINJA_STATUS": "[%f/%t] ",
     }
-    return CMakeBuilder(debian.launcher, clang / "usr/bin/cmake", clang / "usr/bin/ninja", options, env, log)
+    cmake = debian.tree(newer_cmake_tree()).root if _least_cmake(source) > CMAKE else clang
+    return CMakeBuilder(debian.launcher, cmake / "usr/bin/cmake", clang / "usr/bin/ninja", options, env, log)
+
+
+def _least_cmake(source: Path) -> tuple[int, int]:
+    text = (source / "CMakeLists.txt").read_text(encoding="utf-8-sig", errors="replace")
+    found = re.search(r'^\s*cmake_minimum_required\s*\(\s*VERSION\s+"?(\d+)\.(\d+)', text, re.I | re.M)
+    return (int(found[1]), int(found[2])) if found else CMAKE
 
 
 @contextmanager

@@ -31,7 +31,7 @@ def build_in_docker(debian: Debian, request: Request, base: str | None) -> Itera
         "SLIM": "ON" if request.slim else "OFF",
         "DIALECTS": request.dialects,
         "PASSES": request.passes,
-        "CMAKE_OPTIONS": " ".join(request.options),
+        "CMAKE_OPTIONS": " ".join(request.cmake_options()),
     }
     for host in request.hosts:
         folder, title = work_folder(request.name) / host, f"MLIR {request.mlir} for {host}"

@@ -7,18 +7,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from endiff import releases
 from endiff.errors import UsageError
 from endiff.platforms import Platform, host_named, native
 from endiff.progress import say
 from endiff.toolchains.built import source as trees
 from endiff.toolchains.built.cmake import CMakeBuilder, Pace, cmake_builder, copy_recipe, occupied
-from endiff.toolchains.built.log import LOG
-from endiff.toolchains.built.registry import RECORD, TOOLS, Built, forget, publish, read_record, work_folder
-from endiff.toolchains.built.request import BUILD, PACKAGED, Request
-from endiff.toolchains.built.trees import GENERATORS, llvm_source, tablegen_tree
+from endiff.toolchains.built.log import LOG, LinkFailed
+from endiff.toolchains.built.registry import LLVM_TOOLS, RECORD, TOOLS, Built, forget, publish, read_record, work_folder
+from endiff.toolchains.built.request import BACK_ENDS, BUILD, PACKAGED, Request
+from endiff.toolchains.built.trees import GENERATORS, RARER_GENERATORS, llvm_source, tablegen_tree
 from endiff.toolchains.debian.apt import NoSuchPackage
 from endiff.toolchains.debian.recipes import llvm_program
 from endiff.toolchains.debian.trees import Debian
+from endiff.toolchains.debian.versions import snapshot
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def _build(debian: Debian, request: Request, source: _Source, host: Platform, ge
     folder = llvm_folder(request.name, host.name)
     title = f"MLIR {source.version} for {host.name}"
     with occupied(debian.store, folder.parent, title), debian.store.writing():
-        builder = _fresh_builder(debian, host, folder.parent)
+        builder = _fresh_builder(debian, host, source, folder.parent)
         state = _state(debian, source)  # before the build, so that an edit during it counts as newer
         recipe = copy_recipe(folder.parent)
         options = [
@@ -71,10 +73,9 @@ def _build(debian: Debian, request: Request, source: _Source, host: Platform, ge
             f"-DENDIFF_SLIM={'ON' if request.slim else 'OFF'}",
             f"-DENDIFF_DIALECTS={request.dialects}",
             f"-DENDIFF_PASSES={request.passes}",
-            *request.options,
+            *request.cmake_options(),
         ]
-        builder.configure(title, source.root / "llvm", folder, options)
-        builder.make(title, folder, ["endiff-tools"], pace)
+        make_tools(builder, title, source.root / "llvm", folder, options, pace)
         with debian.store.draft() as draft:
             install = ["--install", folder / "tools/endiff", "--component", "endiff", "--prefix", draft]
             builder.run(f"Storing {title}", [builder.cmake, *map(str, install)])
@@ -86,6 +87,21 @@ def _build(debian: Debian, request: Request, source: _Source, host: Platform, ge
                 origin=source.origin,
             )
             return publish(debian.store, draft, state.of(record))
+
+
+def make_tools(builder: CMakeBuilder, title: str, llvm: Path, folder: Path, options: list[str], pace: Pace) -> None:
+    """First without the libraries that slim tools seldom call. Only the linker can tell that these ones do."""
+    needs_all = folder / "endiff-needs-every-library"
+    if not needs_all.exists():
+        try:
+            builder.configure(title, llvm, folder, ["-DENDIFF_LEAN=ON", *options])
+            builder.make(title, folder, ["endiff-tools"], pace)
+            return
+        except LinkFailed:
+            say("the tools do not link without the libraries that were left out; adding them")
+            needs_all.touch()
+    builder.configure(title, llvm, folder, options)
+    builder.make(title, folder, ["endiff-tools"], pace)
 
 
 @dataclass(frozen=True)
@@ -109,10 +125,10 @@ def _state(debian: Debian, source: _Source) -> _State:
     return _State(str(source.root), fingerprint, revision.commit, revision.dirty)
 
 
-def _fresh_builder(debian: Debian, host: Platform, folder: Path) -> CMakeBuilder:
+def _fresh_builder(debian: Debian, host: Platform, source: _Source, folder: Path) -> CMakeBuilder:
     (folder / LOG).write_text("")
     say(f"the log is {folder / LOG}")
-    return cmake_builder(debian, host, folder / LOG)
+    return cmake_builder(debian, host, source.root / "llvm", folder / LOG)
 
 
 def _recipe_options(builder: CMakeBuilder, recipe: Path) -> list[str]:
@@ -122,26 +138,41 @@ def _recipe_options(builder: CMakeBuilder, recipe: Path) -> list[str]:
 
 def _generators(debian: Debian, request: Request, source: _Source, pace: Pace) -> Path:
     """A folder of tablegen programs that run here. Debian's serve only if theirs is the very same source."""
-    if _packaged_tablegen_fits(debian, source):
-        return llvm_program(debian.tree(tablegen_tree(source.mlir)).root, source.mlir, "")
     folder, title = work_folder(request.name) / "tablegen", f"tablegen {source.version}"
+    needed = _needed_generators(request, source)
+    # Once there are built ones, they stay: others would mean generating every header again.
+    packaged = None if folder.is_dir() else _packaged_generators(debian, source)
+    if packaged and all((packaged / name).is_file() for name in needed):
+        return packaged
     with occupied(debian.store, folder, title), debian.store.writing():
-        builder = _fresh_builder(debian, native(), folder)
+        builder = _fresh_builder(debian, native(), source, folder)
         # These run on this machine as they are, so they must not need Debian's C library.
         options = [*_recipe_options(builder, copy_recipe(folder)), "-DLLVM_BUILD_STATIC=ON"]
         options += ["-DCMAKE_CXX_FLAGS_RELEASE=-O1 -DNDEBUG"]
         builder.configure(title, source.root / "llvm", folder / "llvm", options)
-        builder.make(title, folder / "llvm", GENERATORS, pace)
+        builder.make(title, folder / "llvm", needed, pace)
     return folder / "llvm/bin"
 
 
-def _packaged_tablegen_fits(debian: Debian, source: _Source) -> bool:
-    if not source.own:
-        return True
+def _needed_generators(request: Request, source: _Source) -> list[str]:
+    rarer = [name for name in RARER_GENERATORS if (source.root / "mlir/tools" / name).is_dir()]
+    return [*GENERATORS, *rarer] if request.test_dialect else [*GENERATORS]
+
+
+def _packaged_generators(debian: Debian, source: _Source) -> Path | None:
+    if source.own and source.mlir not in releases.PACKAGED:
+        return None
     try:
-        return trees.tablegen_digest(source.root) == trees.tablegen_digest(llvm_source(debian, source.mlir))
+        programs = debian.tree(tablegen_tree(source.mlir))
+        source_version = debian.llvm_source(source.mlir).facts[f"llvm-toolchain-{source.mlir}"]
     except NoSuchPackage:
-        return False
+        return None
+    # A mirror may have lost the source of its programs, and serve that of an earlier patch release.
+    if snapshot(source_version) != snapshot(programs.facts[f"llvm-{source.mlir}"]):
+        return None
+    if source.own and trees.tablegen_digest(source.root) != trees.tablegen_digest(llvm_source(debian, source.mlir)):
+        return None
+    return llvm_program(programs.root, source.mlir, "")
 
 
 def _borrow(debian: Debian, request: Request, source: _Source) -> Built:
@@ -150,14 +181,29 @@ def _borrow(debian: Debian, request: Request, source: _Source) -> Built:
     if missing := [name for name in TOOLS if not (folder / "bin" / name).is_file()]:
         raise UsageError(f"{folder} has no bin/{missing[0]}", f"Build {' and '.join(TOOLS)} there first.")
     cache = folder / "CMakeCache.txt"
-    home = re.search(r"^CMAKE_HOME_DIRECTORY:\w+=(.*)", cache.read_text(), re.M) if cache.is_file() else None
-    if home and not Path(home[1]).resolve().is_relative_to(source.root):
+    settings = dict(re.findall(r"^(\w+):\w+=(.*)", cache.read_text(), re.M)) if cache.is_file() else {}
+    home = settings.get("CMAKE_HOME_DIRECTORY")
+    if home and not Path(home).resolve().is_relative_to(source.root):
         raise UsageError(
-            f"{folder} is a build of {home[1]}, not of {source.root}",
+            f"{folder} is a build of {home}, not of {source.root}",
             "Both sides of a comparison must come from one tree.",
         )
+    back_ends = set(settings.get("LLVM_TARGETS_TO_BUILD", "").split(";"))
+    has_back_ends = "all" in back_ends or back_ends.issuperset(BACK_ENDS)  # or its llc could not serve --target
     origin = f"your build in {folder}"
     record = Built(1, native().name, source.version, slim=False, krnl_model=False, origin=origin)
-    record = replace(record, name=request.name, built_at=time.time(), borrowed=str(folder))
+    record = replace(
+        record,
+        name=request.name,
+        built_at=time.time(),
+        borrowed=str(folder),
+        assertions=_is_on(settings.get("LLVM_ENABLE_ASSERTIONS", "")),
+        test_dialect=_is_on(settings.get("MLIR_INCLUDE_TESTS", "")),
+        llvm_tools=has_back_ends and all((folder / "bin" / name).is_file() for name in LLVM_TOOLS),
+    )
     with debian.store.draft() as empty:
         return publish(debian.store, empty, _state(debian, source).of(record))
+
+
+def _is_on(setting: str) -> bool:
+    return setting.upper() in ("1", "ON", "TRUE", "Y", "YES")

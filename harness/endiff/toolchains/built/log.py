@@ -8,10 +8,15 @@ from endiff.progress import ShowProgress
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _STATUS = re.compile(r"\[(\d+)/(\d+)\] ")
-_ERROR = re.compile(r"\berror: |^CMake Error|undefined reference|^E: |No space left")
+_ERROR = re.compile(r"\berror: |^CMake Error|undefined reference|multiple definition|: cannot find |^E: |No space left")
 _AFTER_ERROR = re.compile(r"\[\d+/\d+\] |-- |ninja: |FAILED: |Call Stack|\d+ errors? generated|CMake Error")
+_UNDEFINED = re.compile(r"undefined (reference|symbol)")
 EXCERPT_LINES = 8
 LOG = "build.log"
+
+
+class LinkFailed(ToolchainError):
+    """The build stopped at a symbol that no library has."""
 
 
 class Follower:
@@ -31,7 +36,8 @@ class Follower:
             return
         self._last = [*self._last[-EXCERPT_LINES + 1 :], line]
         if not self._first:
-            self._first += [line] if _ERROR.search(line) else []
+            if _ERROR.search(line):
+                self._first.append(line)
         elif _AFTER_ERROR.match(line) or len(self._first) == EXCERPT_LINES:
             self._first_ended = True
         elif not self._first_ended:
@@ -43,4 +49,5 @@ class Follower:
 
     def failure(self, title: str, log: Path) -> ToolchainError:
         excerpt = "".join(f"\n  {line[:400]}" for line in self._first or self._last)
-        return ToolchainError(f"{title} failed:{excerpt}", f"The whole log is {log}")
+        kind = LinkFailed if self._first and _UNDEFINED.search(self._first[0]) else ToolchainError
+        return kind(f"{title} failed:{excerpt}", f"The whole log is {log}")

@@ -2,13 +2,16 @@
 
 import json
 import re
+import shlex
+import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from endiff.config.cmake_projects import Project
 from endiff.errors import ToolchainError, UsageError, unknown_name
-from endiff.places import write_whole
+from endiff.places import cache_dir, write_whole
 from endiff.platforms import Platform
 from endiff.toolchains.built.cmake import CMakeBuilder, Pace, cmake_builder, copy_recipe, occupied
 from endiff.toolchains.built.llvm import llvm_folder
@@ -22,6 +25,7 @@ from endiff.toolchains.elf import libraries, library_folders
 from endiff.toolchains.store import digest_of, file_digest
 
 _API = ".cmake/api/v1"
+_KEPT_OBJECT_BYTES = 2 << 30  # for each project and host
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ class _Mlir:
     sysroot: Path | None
     options: tuple[str, ...]
     identity: str  # a project has a build folder for each
+    assertions: bool = False
 
 
 def build_project(
@@ -54,37 +59,43 @@ def build_project(
     against = _built_mlir(name, toolchain) if toolchain else _packaged_mlir(debian, host, mlir)
     key = digest_of(str(source), against.identity, *project.cmake_options)[:12]
     home = work_folder(f"project-{name}") / host.name / key
-    folder, title = home / "build", f"{name} for {host.name}"
+    folder, objects, title = home / "build", home.with_name("objects"), f"{name} for {host.name}"
     targets = [*project.tools.values(), *project.plugins.values()]
     with occupied(debian.store, home, title), debian.store.writing():
         (home / LOG).write_text("")
-        builder = cmake_builder(debian, host, home / LOG)
+        builder = cmake_builder(debian, host, source, home / LOG)
         if toolchain and toolchain.borrowed:  # the user's compiler made that MLIR, so it makes this too
             builder = replace(builder, compiler_options=(), env={"NINJA_STATUS": builder.env["NINJA_STATUS"]})
         write_whole(folder / _API / "query/codemodel-v2", b"")
-        builder.configure(
-            title, source, folder, [*_options(builder, copy_recipe(home), against), *project.cmake_options]
-        )
+        objects.mkdir(exist_ok=True)
+        recipe = copy_recipe(home)
+        reuse = (recipe / "project/reuse.py", objects, source, folder, cache_dir())
+        launcher = (Path(sys.executable).resolve(), "-IS", *reuse)
+        options = [*builder.compiler_options, *_options(recipe, launcher, against), *project.cmake_options]
+        builder.configure(title, source, folder, options)
         builder.make(title, folder, ["build.ninja"], Pace())
         files = _artifacts(name, folder, project)
         if toolchain and not toolchain.borrowed:
-            _make_missing_libraries(debian, builder, folder, targets, toolchain)
+            _make_libraries(debian, builder, folder, targets, toolchain)
         builder.make(title, folder, targets, Pace())
+        _trim(objects)
         plugins = {label: _stamped(files[target]) for label, target in project.plugins.items()}
     state = revision(debian.launcher, source, "CMakeLists.txt")
-    origin = f"project {name}" + (f" at {state.commit}" if state.commit else "") + " (dirty)" * state.dirty
+    origin = f"project {name}"
+    if state.commit:
+        origin += f" at {state.commit} (dirty)" if state.dirty else f" at {state.commit}"
     tools = {label: files[target] for label, target in project.tools.items()}
     return Products(tools, plugins, against.sysroot, origin)
 
 
-def _options(builder: CMakeBuilder, recipe: Path, against: _Mlir) -> list[str]:
+def _options(recipe: Path, launcher: Sequence[str | Path], against: _Mlir) -> list[str]:
+    flags = "-O0" if against.assertions else "-O0 -DNDEBUG"
     return [
-        *builder.compiler_options,
         f"-DCMAKE_TOOLCHAIN_FILE={recipe / 'llvm/host.cmake'}",
-        f"-DCMAKE_CXX_COMPILER_LAUNCHER=sh;{recipe / 'llvm/compile.sh'}",
+        f"-DENDIFF_AFTER_MLIR_CONFIG={recipe / 'project/packaged.cmake'}",
+        *(f"-DCMAKE_{language}_COMPILER_LAUNCHER={';'.join(map(str, launcher))}" for language in ("C", "CXX")),
         "-DCMAKE_BUILD_TYPE=Release",
-        "-DCMAKE_C_FLAGS_RELEASE=-O0 -DNDEBUG",
-        "-DCMAKE_CXX_FLAGS_RELEASE=-O0 -DNDEBUG",
+        *(f"-DCMAKE_{language}_FLAGS_RELEASE={flags}" for language in ("C", "CXX")),
         f"-DMLIR_DIR={against.prefix / 'lib/cmake/mlir'}",
         f"-DLLVM_DIR={against.prefix / 'lib/cmake/llvm'}",
         *against.options,
@@ -98,15 +109,23 @@ def _packaged_mlir(debian: Debian, host: Platform, mlir: int) -> _Mlir:
             f"Run `endiff build --host {host.name}`.",
         )
     files, generators = debian.trees(development_tree(host, mlir), tablegen_tree(mlir))
-    search = ":".join(map(str, library_folders(files.root, host)))
+    folders = library_folders(files.root, host)
+    search, runtime = ":".join(map(str, folders)), shlex.join(map(str, _runtime_libraries(folders)))
     options = (
         f"-DENDIFF_NATIVE_TOOLS={llvm_program(generators.root, mlir, '')}",
         f"-DCMAKE_FIND_ROOT_PATH={files.root}",
         *(f"-DCMAKE_FIND_ROOT_PATH_MODE_{kind}=ONLY" for kind in ("INCLUDE", "LIBRARY")),
         "-DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER",
         f'-DCMAKE_EXE_LINKER_FLAGS_INIT="-Wl,-rpath-link,{search}"',
+        *(f"-DCMAKE_{language}_STANDARD_LIBRARIES={runtime}" for language in ("C", "CXX")),
     )
     return _Mlir(files.root / f"usr/lib/llvm-{mlir}", files.root, options, files.digest)
+
+
+def _runtime_libraries(folders: Sequence[Path]) -> list[Path]:
+    """The C and C++ libraries that MLIR was built against. The compiler's own may be too old to link it with."""
+    cxx = next(path for folder in folders if (path := folder / "libstdc++.so.6").exists())
+    return [cxx, *filter(None, libraries(cxx, folders).values())]
 
 
 def _built_mlir(name: str, toolchain: Built) -> _Mlir:
@@ -121,20 +140,20 @@ def _built_mlir(name: str, toolchain: Built) -> _Mlir:
     if toolchain.borrowed and (prefix / "CMakeCache.txt").is_file():
         compilers = re.findall(r"^(CMAKE_C(?:XX)?_COMPILER):\w+=(.+)", (prefix / "CMakeCache.txt").read_text(), re.M)
         options += [f"-D{variable}={compiler}" for variable, compiler in compilers]
-    return _Mlir(prefix, toolchain.sysroot, tuple(options), str(prefix))
+    return _Mlir(prefix, toolchain.sysroot, tuple(options), str(prefix), toolchain.assertions)
 
 
-def _make_missing_libraries(
+def _make_libraries(
     debian: Debian, builder: CMakeBuilder, folder: Path, targets: Sequence[str], toolchain: Built
 ) -> None:
-    """A slim build has only the libraries of its own tools, and a project may link others."""
+    """`endiff build` makes only what its own tools need, so those that a project links may be missing or stale."""
     llvm = llvm_folder(toolchain.name, toolchain.host)
     inputs = [Path(line.strip("'")) for line in builder.ask_ninja(folder, "-t", "inputs", *targets).lines]
-    missing = [str(path.relative_to(llvm)) for path in inputs if path.is_relative_to(llvm) and not path.exists()]
-    if missing:
+    linked = [path for path in inputs if path.is_relative_to(llvm) and (path.suffix == ".a" or not path.exists())]
+    if wanted := [str(path.relative_to(llvm)) for path in linked]:
         title = f"more of '{toolchain.name}' for {toolchain.host}"
         with occupied(debian.store, llvm.parent, title):
-            builder.make(title, llvm, missing, Pace(low_priority=True))
+            builder.make(title, llvm, wanted, Pace(low_priority=True))
 
 
 def _artifacts(name: str, folder: Path, project: Project) -> dict[str, Path]:
@@ -156,6 +175,20 @@ def _artifacts(name: str, folder: Path, project: Project) -> dict[str, Path]:
                 raise UsageError(f"the project '{name}': the CMake target '{target}' is not {what}")
             files[target] = folder / described["artifacts"][0]["path"]
     return files
+
+
+def _trim(objects: Path) -> None:
+    """Keep the objects that were used last."""
+    files = []
+    for path in objects.iterdir():
+        with suppress(FileNotFoundError):  # another checkout's build shares the folder
+            status = path.stat()
+            files.append((status.st_mtime, status.st_size, path))
+    total = 0
+    for _, size, path in sorted(files, reverse=True):
+        total += size
+        if total > _KEPT_OBJECT_BYTES:
+            path.unlink(missing_ok=True)
 
 
 def _stamped(plugin: Path) -> Path:

@@ -18,6 +18,7 @@ from endiff.toolchains.store import Store, digest_of, file_digest
 
 RECORD = "toolchain.json"
 TOOLS = ("mlir-opt", "mlir-translate")
+LLVM_TOOLS = ("opt", "llc")
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,9 @@ class Built:
     origin: str
     dialects: str = ""
     passes: str = ""
+    assertions: bool = False
+    test_dialect: bool = False
+    llvm_tools: bool = False
     options: tuple[str, ...] = ()  # the user's, for CMake
     name: str = ""
     revision: str = ""
@@ -57,11 +61,22 @@ class Built:
 
     @property
     def tools(self) -> dict[str, Path]:
-        return {name: Path(self.borrowed or self.folder, "bin", name) for name in TOOLS}
+        names = (*TOOLS, *LLVM_TOOLS) if self.llvm_tools else TOOLS
+        return {name: Path(self.borrowed or self.folder, "bin", name) for name in names}
 
     @property
     def sysroot(self) -> Path | None:
         return None if self.borrowed else self.folder / "sysroot"
+
+    def build_flags(self) -> list[str]:
+        """The flags of `endiff build` that give such tools, but for those that name the source and the hosts."""
+        parts = ["--dialects", self.dialects, "--passes", self.passes] if self.slim else ["--stock"]
+        return [*parts, *self.extras(), *self.options]
+
+    def extras(self) -> list[str]:
+        """The flags that added what a build does not have by default."""
+        has = {"--assertions": self.assertions, "--test-dialect": self.test_dialect, "--llvm-tools": self.llvm_tools}
+        return [flag for flag in has if has[flag]]
 
     def warnings(self) -> tuple[str, ...]:
         if not self.source:

@@ -10,6 +10,7 @@ from endiff.places import write_whole
 from endiff.toolchains.built.registry import work_folder
 
 BUILD, PACKAGED = "build", "packaged"
+BACK_ENDS = ("AArch64", "ARM", "Mips", "PowerPC", "Sparc", "SystemZ", "X86")  # those of endiff's targets
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,20 @@ class Request:
     passes: str = "default"
     options: tuple[str, ...] = ()  # for CMake, each -DNAME=VALUE
     runtime: Literal["local", "docker"] = "local"
+    assertions: bool = False
+    test_dialect: bool = False
+    llvm_tools: bool = False
+
+    def cmake_options(self) -> list[str]:
+        """What the request adds to the recipe. The user's own come last, so that they prevail."""
+        added = []
+        if self.assertions:
+            added += ["-DLLVM_ENABLE_ASSERTIONS=ON"]
+        if self.test_dialect:
+            added += ["-DMLIR_INCLUDE_TESTS=ON"]
+        if self.llvm_tools:
+            added += ["-DENDIFF_LLVM_TOOLS=ON", f"-DLLVM_TARGETS_TO_BUILD={';'.join(BACK_ENDS)}"]
+        return [*added, *self.options]
 
 
 def remember(request: Request) -> None:

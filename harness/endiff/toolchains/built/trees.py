@@ -15,11 +15,13 @@ from endiff.toolchains.elf import libraries, library_folders, read_binary
 
 # Debian's MLIR is built with clang, and g++ gives MLIR's traits other identities, so g++ will not do.
 CLANG = 19
+CMAKE = (3, 25)  # the one that comes with that clang
 GENERATORS = ("llvm-tblgen", "mlir-tblgen", "mlir-linalg-ods-yaml-gen")
-_RARER_GENERATORS = ("mlir-pdll", "mlir-src-sharder")
+# The test dialect and some projects need these too. Not every release has them all.
+RARER_GENERATORS = ("mlir-pdll", "mlir-src-sharder", "mlir-irdl-to-cpp")
 
 _NEVER_LOADED = r"(lib)?(perl|python|objc|file-|binutils|[at]san|lsan|ubsan|hwasan|gprofng|nsl).*|dpkg|tar"
-_C_HEADERS = r"libc6-dev|libc-dev-bin|linux-libc-dev|lib(gcc-12|stdc\+\+-12|icu|tirpc|crypt)-dev"
+_C_HEADERS = r"libc6-dev|libc-dev-bin|linux-libc-dev|lib(gcc-\d+|stdc\+\+-\d+|icu|tirpc|crypt)-dev"
 _THROUGH_LOADER = """#!/bin/sh
 root=${{0%/*}}/{up}
 {prelude}
@@ -27,12 +29,6 @@ exec "$root/{loader}" --inhibit-cache --library-path "{folders}" --argv0 "$0" "$
 """
 # Under a loader, clang would take the loader's path for its own, and miss its headers.
 _CLANG_PRELUDE = 'case ${1-} in -cc1*) ;; *) set -- -no-canonical-prefixes "$@" ;; esac'
-_NATIVE_GENERATORS = """
-set(LLVM_TABLEGEN_EXE "${ENDIFF_NATIVE_TOOLS}/llvm-tblgen")
-set(MLIR_TABLEGEN_EXE "${ENDIFF_NATIVE_TOOLS}/mlir-tblgen")
-set(MLIR_PDLL_TABLEGEN_EXE "${ENDIFF_NATIVE_TOOLS}/mlir-pdll")
-set(MLIR_SRC_SHARDER_TABLEGEN_EXE "${ENDIFF_NATIVE_TOOLS}/mlir-src-sharder")
-"""
 
 
 def clang_tree() -> Tree:
@@ -54,9 +50,27 @@ def clang_tree() -> Tree:
     )
 
 
+def newer_cmake_tree() -> Tree:
+    """LLVM asks for CMake 3.31 from release 24 on."""
+
+    def finish(root: Path) -> None:
+        _keep_runnable(root, [root / "usr/bin/cmake"], [*root.glob("usr/share/cmake*/**/*")])
+
+    here = native()
+    return Tree(
+        f"cmake-on-{here.name}",
+        "a newer CMake",
+        architecture(here),
+        ("cmake",),
+        without=_NEVER_LOADED,
+        finish=finish,
+        suites=("trixie", "forky"),
+    )
+
+
 def tablegen_tree(mlir: int) -> Tree:
     def finish(root: Path) -> None:
-        programs = [llvm_program(root, mlir, name) for name in GENERATORS + _RARER_GENERATORS]
+        programs = [llvm_program(root, mlir, name) for name in GENERATORS + RARER_GENERATORS]
         _keep_runnable(root, [program for program in programs if program.is_file()], [])
 
     here = native()
@@ -67,11 +81,12 @@ def tablegen_tree(mlir: int) -> Tree:
         (f"llvm-{mlir}", f"mlir-{mlir}-tools"),
         without=_NEVER_LOADED,
         finish=finish,
+        release=mlir,
     )
 
 
 def development_tree(host: Platform, mlir: int) -> Tree:
-    """All that find_package(MLIR) wants, made to work away from / and with tablegen from ENDIFF_NATIVE_TOOLS."""
+    """All that find_package(MLIR) wants, made to work away from / and to end by reading ENDIFF_AFTER_MLIR_CONFIG."""
 
     def finish(root: Path) -> None:
         prune(root, lambda path: path.is_relative_to(root / "usr/share"))
@@ -81,15 +96,16 @@ def development_tree(host: Platform, mlir: int) -> Tree:
             # CMake would insist on each of the host's programs, which a cross build cannot run anyway.
             exports.write_text(re.sub(r'if\(NOT EXISTS "\$\{\w*file\}" *\)', "if(FALSE)", text))
         with (packages / "mlir/MLIRConfig.cmake").open("a") as config:
-            config.write(_NATIVE_GENERATORS)
+            config.write('\ninclude("${ENDIFF_AFTER_MLIR_CONFIG}")\n')
 
     return Tree(
-        f"mlir-dev-{mlir}-{host.name}",
+        f"mlir-development-{mlir}-{host.name}",
         f"MLIR {mlir} development files for {host.name}",
         architecture(host),
         (f"libmlir-{mlir}-dev", f"llvm-{mlir}-dev", "zlib1g-dev", "libzstd-dev"),
         without=f"{_NEVER_LOADED}|{_C_HEADERS}|llvm-{mlir}(-.*tools|-runtime)?|libclang.*",
         finish=finish,
+        release=mlir,
     )
 
 
@@ -97,9 +113,9 @@ def llvm_source(debian: Debian, mlir: int) -> Path:
     """The upstream release in Debian's source package, without Debian's patches."""
 
     def make(folder: Path) -> Mapping[str, str]:
-        package = debian.source(f"llvm-toolchain-{mlir}")
+        package = debian.llvm_source(mlir)
         tarball = next(package.root.glob("*.orig.tar.*z"))
-        parts = ["*/cmake", "*/llvm", "*/mlir", "*/third-party"]
+        parts = ["*/cmake", "*/libc", "*/llvm", "*/mlir", "*/third-party"]
         flags = ["--strip-components=1", "--no-same-owner", "--exclude=*/llvm/test", "--wildcards"]
         with step(f"Unpacking the source of LLVM {mlir}"):
             argv = ["tar", "-xf", str(tarball), *flags, "--no-wildcards-match-slash", *parts]
@@ -107,7 +123,7 @@ def llvm_source(debian: Debian, mlir: int) -> Path:
                 raise ToolchainError(f"cannot unpack {tarball}\n{job.tail(4)}")
         return package.facts
 
-    return debian.store.install(f"llvm-source-{mlir}", make).root
+    return debian.store.install(debian.release(mlir).entry_name(f"llvm-source-{mlir}"), make).root
 
 
 def _keep_runnable(root: Path, programs: Sequence[Path], data: Sequence[Path]) -> None:
