@@ -1,5 +1,6 @@
 """The build recipes, on projects that are small enough to compile in a moment."""
 
+import os
 import subprocess
 import uuid
 
@@ -137,9 +138,10 @@ def test_a_library_that_tools_seldom_call_is_compiled_only_if_they_do(debian, tm
     [
         (["--slim", "--test-dialect"], "--test-dialect cannot go with --slim"),
         (["--test-dialect", "--passes", "inline"], "drop --dialects and --passes"),
+        (["--runtime", "docker", "--mlir", "23"], "Build with --runtime local"),
         (["--priority", "high"], "'high' is not one of 'low', 'normal'"),
     ],
 )
-def test_flags_that_cannot_be_obeyed_are_refused(flags, problem):
-    result = run_endiff("build", "--host", "s390x", *flags)
+def test_flags_that_cannot_be_obeyed_are_refused(flags, problem, tmp_path):
+    result = run_endiff("build", "--host", "s390x", *flags, env={**os.environ, "ENDIFF_CACHE": str(tmp_path)})
     assert (result.returncode, problem in result.stderr) == (2, True), result.stderr

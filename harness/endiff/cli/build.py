@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     "--priority",
     type=click.Choice(["low", "normal"]),
     default="low",
-    help="low (the default) gives way to all other work on this machine.",
+    help="Of a local build: low (the default) gives way to all other work.",
 )
 def build(jobs: int | None, priority: str, **asked: Any) -> None:
     """Build mlir-opt and mlir-translate for a host. Run it again to resume, or to rebuild what changed."""

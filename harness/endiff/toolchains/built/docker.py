@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from endiff import releases
 from endiff.errors import ToolchainError, UsageError
 from endiff.launch.docker_daemon import DockerDaemon, asking
 from endiff.places import bundled
@@ -15,6 +16,7 @@ from endiff.toolchains.built.log import LOG, Follower
 from endiff.toolchains.built.registry import Built, work_folder
 from endiff.toolchains.built.request import Request
 from endiff.toolchains.containers.base import base_image
+from endiff.toolchains.debian.mirror import SUITE
 from endiff.toolchains.debian.trees import Debian
 
 
@@ -24,6 +26,11 @@ def build_in_docker(debian: Debian, request: Request, base: str | None) -> Itera
         raise UsageError("the builder image makes tools only for big-endian hosts", "Use --runtime local.")
     if spaced := [option for option in request.options if re.search(r"\s", option)]:
         raise UsageError(f"the builder image takes no option with a space: {spaced[0]}", "Use --runtime local.")
+    if request.mlir not in (offered := [each for each in releases.PACKAGED if SUITE in releases.suites(each)]):
+        raise UsageError(
+            f"the builder image has the source of MLIR {' and '.join(map(str, offered))}, and not of {request.mlir}",
+            "Build with --runtime local. Those tools then serve either runtime.",
+        )
     engine = DockerDaemon(debian.launcher.require_open)
     arguments = {
         "BASE": base or base_image(engine, debian),
