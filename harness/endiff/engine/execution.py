@@ -1,5 +1,6 @@
 """One pipeline on one host, or one writer and reader, for one target."""
 
+import re
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,6 +20,8 @@ from endiff.engine.workspace import Workspace
 from endiff.errors import EndiffError, ToolchainError
 from endiff.toolchains.model import Toolbox
 from endiff.toolchains.stock import LLVM_TOOLS
+
+_PERF_DUMP = re.compile(r"(?:^|/)\.debug/jit/[^/]+/jit-\d+\.dump$")
 
 _T = TypeVar("_T")
 Steps = Generator[list[Job], list[Result], _T]
@@ -151,6 +154,7 @@ class Execution:
             given = workspace.module_of(step, args)
             result = self._rewritten(step, given) if step.tool in REWRITES else workspace.run_own(step, args)
         workspace.record(step, result)
+        result = _without_machine_code(step, result)
         self.done.append(Done(step, host, result, _output(step, result), part or given, has_users_lines=bool(part)))
         self._jobs.append(job)
         return step.ends_as_expected(result.status) and not result.stopped
@@ -211,6 +215,19 @@ class Execution:
             if printers:
                 results = yield list(printers.values())
                 self.done[at] = replace(done, prints=dict(zip(printers, results, strict=True)))
+
+
+def _without_machine_code(step: Step, result: Result) -> Result:
+    """A JIT compiles for its own host, so the code that it saves, for perf or on request, differs by right."""
+    if step.kind is not Kind.RUN:
+        return result
+    saves_object = "dump-object-file" in step.flags
+    files = {
+        name: file
+        for name, file in result.files.items()
+        if not _PERF_DUMP.search(name) and not (saves_object and file.head().startswith(b"\x7fELF"))
+    }
+    return replace(result, files=files)
 
 
 def _output(step: Step, result: Result) -> Artifact:
