@@ -14,7 +14,7 @@ from endiff.config.project import Config
 from endiff.engine.artifacts import Artifact
 from endiff.engine.execution import Execution
 from endiff.engine.hearing import RERUN_ROUNDS, Hearing, Hosts, blank_cell, runs
-from endiff.engine.jobs import paths_in
+from endiff.engine.inputs import files_read, folders_read
 from endiff.engine.keeper import Keeper
 from endiff.engine.plan import Planned, host_tuples, panel_hosts
 from endiff.engine.runner import Runner
@@ -39,20 +39,6 @@ def open_engine(
     opening = keeper.session if keeper else open_session
     with opening(config, tuning or Tuning(), inputs) as session:
         yield Engine(config, session)
-
-
-def folders_read(cases: Iterable[Case]) -> set[Path]:
-    return {path if path.is_dir() else path.parent for path in files_read(cases)} - {Path("/"), Path("/dev")}
-
-
-def files_read(cases: Iterable[Case]) -> set[Path]:
-    """The files and folders that cases name by their path."""
-    paths: set[Path] = set()
-    for case in cases:
-        paths.update(path for step in case.steps for arg in step.args if "/" in arg for path in paths_in(arg))
-        if case.directives.run and case.directives.run.driver:
-            paths.add(case.directives.run.driver)
-    return {path for path in paths if path.exists()}
 
 
 class Engine:
@@ -114,11 +100,12 @@ class Engine:
             cells = {each: blank_cell(each) for each in block if not runs(each)}
             unsettled: list[Hearing] = []
             for hearing in self._hearings(block, runner, progress):
-                if hearing.to_rerun(0):
+                if hearing.to_rerun(0) or hearing.replays():
                     unsettled.append(hearing)
                 else:  # its outputs can be dropped
                     cells |= hearing.cells()
             self._rule_out_noise(unsettled, runner)
+            drive([replay for hearing in unsettled for replay in hearing.replays()], runner)
             for hearing in unsettled:
                 cells |= hearing.cells()
             return [cells[each] for each in block]

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from endiff.engine.execution import Execution
+from endiff.engine.filecheck import Replay, replays
 from endiff.engine.plan import Planned
 from endiff.engine.traces import Tracer
 from endiff.judge.compare import digest_of
@@ -57,6 +58,10 @@ class Hearing:
     def fails(self) -> bool:
         return any(map(self._panel.fails, self._traces.values()))
 
+    def replays(self) -> list[Replay]:
+        """The runs that work out what lit would say, where that is worth knowing."""
+        return replays(self.executions.values(), self.fails)
+
     def cells(self) -> dict[Planned, Cell]:
         lit = {self._traces[hosts]: each.lit for hosts, each in self.executions.items() if each.lit}
         return {planned: self._cell(planned, lit) for planned in self.planned}
@@ -72,7 +77,8 @@ class Hearing:
             output_digest=_output_digest(execution),
             target_applies=planned.target is None or trace.target_order is not None,
         )
-        return self._panel.cell(blank, trace, lit)
+        cell = self._panel.cell(blank, trace, lit)
+        return replace(cell, unjudged=(*cell.unjudged, execution.lit_unknown)) if execution.lit_unknown else cell
 
 
 def runs(planned: Planned) -> bool:
@@ -95,6 +101,8 @@ def blank_cell(planned: Planned) -> Cell:
         reason=case.invalid or case.skip or planned.skip,
         bad_input=bool(case.invalid),
         run_line=case.run_line,
+        marker=case.marker,
+        marker_lifted=case.marker_lifted,
     )
 
 

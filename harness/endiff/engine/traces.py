@@ -78,7 +78,7 @@ class Tracer:
                 stages.append(replace(stage, same_command=same_command))
                 continue
             source, path = self._lineage(done, execution, lineages, printed)
-            if done.given and done.given.digest in with_users_lines and not path:
+            if done.given and (done.has_users_lines or done.given.digest in with_users_lines) and not path:
                 users_source = source
             lineages[done.output.digest] = _Lineage(source, (*path, number))
             stage = replace(stage, source=source, path=(*path, number), same_command=same_command)

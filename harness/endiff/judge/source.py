@@ -153,8 +153,10 @@ class Witness:
         lacking = {each.function for each in followed if each.link.by is By.POSITION and each.key not in self.kept}
         in_doubt = lacking | self.functions_changed
         for each in followed:
-            if not each.is_changed or each.key not in self.kept or not self.trace.stages[each.step - 1].same_command:
+            if not each.is_changed or each.key not in self.kept:
                 continue
+            if each.link.by is By.POSITION and not self._ran_the_same(each.step):
+                continue  # a pass that only one host ran may rightly have folded it
             is_sound = self.first_wrong_step is None or each.step < self.first_wrong_step
             if (
                 each.link.by is not By.POSITION
@@ -162,6 +164,9 @@ class Witness:
                 or (is_sound and each.function not in in_doubt)
             ):
                 yield each
+
+    def _ran_the_same(self, step: int) -> bool:
+        return step <= len(self.trace.stages) and self.trace.stages[step - 1].same_command
 
 
 def _is_reversed(link: Link) -> bool:

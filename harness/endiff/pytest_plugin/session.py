@@ -11,7 +11,7 @@ from typing import Any
 
 import pytest
 
-from endiff.cases.files import SUFFIXES, corpus, find_fixtures, is_excluded
+from endiff.cases.files import SUFFIXES, corpus, is_excluded
 from endiff.engine.selection import Selection
 from endiff.errors import EndiffError
 from endiff.judge.result import Report
@@ -75,8 +75,8 @@ class Session:
         """The command's own search decides what a fixture is, so that both fronts have the same cells."""
         for arg in self.config.args:
             path = self.config.invocation_params.dir / arg.partition("::")[0]
-            if path.is_dir() or (path.is_file() and path.suffix.lower() in SUFFIXES):
-                found = find_fixtures([path], self.selection.config.exclude, may_be_empty=True)
+            if path.is_dir() or (path.is_file() and (self.selection.config.lit or path.suffix.lower() in SUFFIXES)):
+                found = self.selection.search.fixtures([path], may_be_empty=True)
                 self.named.update(Path(os.path.normpath(file)) for file in found)
         self.folders = {folder for path in self.named for folder in path.parents}
 

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from endiff.judge.result import Cell, Report, Verdict
+from endiff.report import markers
 from endiff.report.words import counted, shown_by_lit, visible
 
 _CHANGES = {
@@ -33,7 +34,8 @@ def cell_counts(report: Report) -> str:
 
 def lines(report: Report) -> list[str]:
     """All that stands between the count of cells and the conclusion."""
-    return [line for line in (coverage(report), what_lit_shows(report), changes(report)) if line]
+    found = (coverage(report), what_lit_shows(report), *map(visible, markers.lines(report)), changes(report))
+    return [line for line in found if line]
 
 
 def _cases(report: Report) -> list[list[Cell]]:
