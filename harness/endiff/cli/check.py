@@ -101,19 +101,4 @@ def accept(reason: str, link: str, by_order: bool, **values: Any) -> None:
         )
 
 
-@click.command()
-def init() -> None:
-    """Write a starting endiff.yaml for the project in this folder."""
-    from endiff.config.project import FILE_NAME
-    from endiff.config.starter import starting_config
-    from endiff.errors import UsageError
-    from endiff.report.files import save
-
-    if Path(FILE_NAME).exists():
-        raise UsageError(f"there is an {FILE_NAME} here already", "Edit it, or move it away first.")
-    text = starting_config(Path.cwd())
-    save(Path(FILE_NAME), text)
-    click.echo(f"Wrote {FILE_NAME}:\n\n{text}\nNext: endiff check")
-
-
-COMMANDS: list[click.Command] = [check, accept, init]
+COMMANDS: list[click.Command] = [check, accept]

@@ -10,10 +10,10 @@ from typing import NoReturn
 import click
 
 from endiff import __version__
-from endiff.cli import audit, build, check, gate, hunt, setup
+from endiff.cli import audit, build, check, gate, hunt, init, setup
 from endiff.errors import EndiffError
 
-_GROUPS = (check, audit, hunt, gate, setup, build)
+_GROUPS = (init, check, audit, hunt, gate, setup, build)
 
 
 @click.group(
