@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from endiff.audit.run import audit
 from endiff.cases.files import read_cases
 from endiff.engine.check import check
 from endiff.engine.engine import Tuning, folders_read, open_engine
+from endiff.engine.keeper import Keeper
 from endiff.engine.plan import Planned
 from endiff.engine.selection import Selection
 from endiff.errors import DecodeError, EndiffError, UsageError
@@ -63,8 +64,8 @@ class Output:
 
 
 class Endiff:
-    def __init__(self, options: Options, folder: Path) -> None:
-        self._options, self._folder = options.validated(), folder
+    def __init__(self, options: Options, folder: Path, keeper: Keeper | None = None) -> None:
+        self._options, self._folder, self._keeper = options.validated(), folder, keeper
         require_writable(self._options)
 
     def run(
@@ -76,7 +77,7 @@ class Endiff:
         if case.invalid or others:
             raise UsageError(case.invalid or "the pipeline has more than one result")
         hosts = (host_named(host).name,) * (2 if case.writer_steps else 1)
-        with open_engine(selection.config, Tuning.of(self._options), folders_read([case])) as engine:
+        with open_engine(selection.config, Tuning.of(self._options), folders_read([case]), self._keeper) as engine:
             [(trace, data)] = engine.observe([Planned(case, hosts, target and target_named(target).name)])
         if stop := trace.stop:
             raise EndiffError(f"{stop.step.tool} ended with {stop.ending} on {hosts[0]}", stop.diagnostics)
@@ -97,7 +98,8 @@ class Endiff:
         options = replace(self._options, run=pipeline or self._options.run)
         if source is not None:
             options = replace(options, paths=(self._file(source),), everything=False)
-        report = check(Selection.of(options), load_report(options.baseline) if options.baseline else None)
+        baseline = load_report(options.baseline) if options.baseline else None
+        report = check(Selection.of(options), baseline, keeper=self._keeper)
         write_reports(report, options)
         return report
 
@@ -129,5 +131,5 @@ def _paths(given: Paths) -> list[Path]:
 
 @contextmanager
 def open_endiff(options: Options | None = None) -> Iterator[Endiff]:
-    with tempfile.TemporaryDirectory(prefix="endiff-") as folder:
-        yield Endiff(options or Options(), Path(folder))
+    with tempfile.TemporaryDirectory(prefix="endiff-") as folder, closing(Keeper()) as keeper:
+        yield Endiff(options or Options(), Path(folder), keeper)

@@ -8,6 +8,7 @@ from typing import Any
 
 from endiff.errors import UsageError
 from endiff.platforms import cpu_choice
+from endiff.releases import DEFAULT, release_number
 
 __all__ = ["Options"]
 
@@ -128,7 +129,7 @@ FLAGS = (
     Flag("ignore-markers", "ignore_markers", "Run the tests that a lit marker keeps from big-endian hosts."),
     Flag("shard", "shard", "Take one of N balanced parts, counting from 1.", "I/N", _shard),
     Flag("config", "config", "Use this file in place of the nearest endiff.yaml.", "FILE", Path),
-    Flag("mlir", "mlir", "The release of Debian's tools. The default is 19.", "N", _count),
+    Flag("mlir", "mlir", f"The release of MLIR, or latest. The default is {DEFAULT}.", "N", release_number),
     Flag("toolchain", "toolchains", "Use this built toolchain.", "NAME", repeats=True),
     Flag("runtime", "runtime", "Where the tools run.", "local|docker", _one_of("local", "docker")),
     Flag(

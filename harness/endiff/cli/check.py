@@ -1,6 +1,7 @@
 """`endiff check` and `endiff accept`."""
 
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ def check(github: bool, verbose: bool, watch: bool, handover: Path | None, **val
     """
     from endiff.cli.output import progress, publish
     from endiff.engine.check import check as run
+    from endiff.engine.keeper import Keeper
     from endiff.engine.selection import Selection
     from endiff.report.files import require_writable
     from endiff.report.json_report import load_report
@@ -38,11 +40,11 @@ def check(github: bool, verbose: bool, watch: bool, handover: Path | None, **val
     options = Options.of({**values, "verbose": verbose})
     require_writable(options)
 
-    def once() -> int:
+    def once(keeper: Keeper | None = None) -> int:
         selection = Selection.of(options)
         baseline = load_report(options.baseline) if options.baseline else None
         with progress("Checking") as advance:
-            report = run(selection, baseline, advance)
+            report = run(selection, baseline, advance, keeper)
         status = publish(report, options, verbose, github)
         if handover:
             from endiff.diagnose.handover import hand_over_failures
@@ -53,7 +55,8 @@ def check(github: bool, verbose: bool, watch: bool, handover: Path | None, **val
     if watch:
         from endiff.cli.watch import watch_files
 
-        watch_files(options, once)
+        with closing(Keeper()) as keeper:
+            watch_files(options, lambda: once(keeper))
     sys.exit(once())
 
 

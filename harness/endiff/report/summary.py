@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
+from endiff.judge.changes import counted_changes
 from endiff.judge.result import Cell, Report, Verdict
 from endiff.report import markers
 from endiff.report.words import counted, shown_by_lit, visible
@@ -102,7 +103,7 @@ def what_lit_shows(report: Report) -> str:
 
 def changes(report: Report) -> str:
     """How the run stands against its baseline; empty if nothing is to be said."""
-    counts = Counter(cell.change for cell in report.cells)
+    counts = counted_changes(report.cells)
     parts = [f"{counts[change]:,} {word}" for change, word in _CHANGES.items() if counts[change]]
     if report.gone:
         parts.append(f"{len(report.gone):,} gone")
