@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 enum {
-  STACK_MARGIN = 16 << 10, /* room for this library's own calls, and a multiple of every page size but Arm's largest */
+  STACK_MARGIN = 16 << 10, /* room for this library's own calls */
   MOST_SAVED = 512 << 20,  /* with more, a new process is quicker */
 };
 
@@ -62,6 +62,8 @@ static bool parse_maps(struct layout *layout) {
 }
 
 static bool is_writable(const struct mapping *mapping) { return mapping->access[1] == 'w'; }
+
+static char *lower(char *one, char *other) { return one < other ? one : other; }
 
 static bool holds(const struct mapping *mapping, const char *address) {
   return mapping->start <= address && address < mapping->end;
@@ -143,7 +145,7 @@ static bool unmap_new(const struct layout *saved, const struct layout *now, char
         at = old->end;
         continue;
       }
-      char *stop = old < last && old->start < end ? old->start : end;
+      char *stop = old == last ? end : lower(old->start, end);
       /* qemu 7 keeps the pages of a heap that has shrunk, and counts on them when it grows again. */
       if (at == heap_top ? madvise(at, stop - at, MADV_DONTNEED) : munmap(at, stop - at))
         return false;
@@ -155,28 +157,29 @@ static bool unmap_new(const struct layout *saved, const struct layout *now, char
   return true;
 }
 
-/* Whether mappings of the same kind, from `next` on, still cover all of `old`. */
-static bool is_intact(const struct mapping *old, const struct mapping *next, const struct mapping *last) {
-  for (char *at = old->start; at < old->end; at = next++->end)
-    if (next == last || !holds(next, at) || next->inode != old->inode || memcmp(next->access, old->access, 4))
-      return false;
-  return true;
+static bool is_alike(const struct mapping *one, const struct mapping *other) {
+  return one->inode == other->inode && !memcmp(one->access, other->access, sizeof one->access);
 }
 
-/* A command may free a large block that it started with. No other mapping can be made again. */
+/* A command may free a large block that it started with. No other kind of mapping can be made again. */
+static bool remap(const struct mapping *old, char *start, char *end) {
+  static const struct mapping heap = {.access = {'r', 'w', '-', 'p'}};
+  int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
+  return is_alike(old, &heap) && mmap(start, end - start, PROT_READ | PROT_WRITE, flags, -1, 0) != MAP_FAILED;
+}
+
+/* Makes again each part of a saved mapping that is gone, or is now of another kind. */
 static bool remap_lost(const struct layout *saved, const struct layout *now) {
   const struct mapping *next = now->mappings, *last = next + now->count;
-  for (size_t index = 0; index < saved->count; index++) {
-    const struct mapping *old = &saved->mappings[index];
-    while (next < last && next->end <= old->start)
-      next++;
-    if (is_intact(old, next, last))
-      continue;
-    if (old->inode || memcmp(old->access, "rw-p", 4))
-      return false;
-    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
-    if (mmap(old->start, old->end - old->start, PROT_READ | PROT_WRITE, flags, -1, 0) == MAP_FAILED)
-      return false;
+  for (const struct mapping *old = saved->mappings; old < saved->mappings + saved->count; old++) {
+    for (char *at = old->start, *stop; at < old->end; at = stop) {
+      while (next < last && next->end <= at)
+        next++;
+      bool is_mapped = next < last && holds(next, at);
+      stop = next == last ? old->end : lower(is_mapped ? next->end : next->start, old->end);
+      if (!(is_mapped && is_alike(next, old)) && !remap(old, at, stop))
+        return false;
+    }
   }
   return true;
 }

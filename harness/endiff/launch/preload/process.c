@@ -102,6 +102,9 @@ const char *save_process(struct process *process) {
     return "it opens a file before it reads its arguments";
   process->umask = umask(0);
   umask(process->umask);
+#ifdef __sparc__
+  __asm__ volatile("stx %%fsr, %0" : "=m"(process->rounding));
+#endif
   sigaltstack(NULL, &process->signal_stack);
   for (int number = 1; number < NSIG; number++)
     sigaction(number, NULL, &process->actions[number]);
@@ -111,6 +114,9 @@ const char *save_process(struct process *process) {
 }
 
 bool restore_process(const struct process *process) {
+#ifdef __sparc__
+  __asm__ volatile("ldx %0, %%fsr" : : "m"(process->rounding));
+#endif
   umask(process->umask);
   return restore_signals(process) && threads_have_ended(process) && !had_children(process) &&
          limits_are_kept(process) && close_others() >= 0;

@@ -43,6 +43,7 @@ struct process {
   nlink_t threads;
   long child_faults;
   mode_t umask;
+  unsigned long rounding; /* on SPARC only: elsewhere it comes back with the registers */
   stack_t signal_stack;
   struct sigaction actions[NSIG];
   struct rlimit limits[RLIM_NLIMITS];
