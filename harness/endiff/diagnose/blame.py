@@ -3,19 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from endiff.cases.model import PIPE, SOURCE, Case, Kind, Step, flag_name, scratch_name
+from endiff.cases.model import PIPE, SOURCE, Case, Step, flag_name, scratch_name
 from endiff.cases.steps import make_step
 from endiff.diagnose.passes import passes_of, with_args, with_passes
 from endiff.diagnose.tester import Tester, is_failing
 from endiff.engine.plan import Planned
 from endiff.judge.compare import sample
 from endiff.judge.evidence import Trace
-from endiff.judge.result import Cell, Finding
+from endiff.judge.result import Basis, Cell, Finding
 from endiff.values.document import Constant
 
 _HEX_ABOVE = "mlir-print-elementsattrs-with-hex-if-larger"
 _DECIMAL, _HEX = f"--{_HEX_ABOVE}=-1", f"--{_HEX_ABOVE}=0"
-_STATED = ("the stated value", "the stated result")
 
 
 @dataclass(frozen=True)
@@ -39,69 +38,90 @@ class _Point:
     culprit: str
     step: int
     pass_name: str = ""
+    parses_text: bool = False  # it only reads text, and prints it in decimal
 
 
 def blame(tester: Tester, planned: Planned, cell: Cell) -> list[Blame]:
     """One for each finding of the cell, or one for its crash."""
+    planned = replace(planned, case=planned.case.on(planned.hosts[0], planned.hosts[-1]))
     points = list(_points(planned.case))
     plans = [_plan(planned, point.steps) for point in points]
     cells = tester.engine.check(plans)
     traces = [trace for trace, _ in tester.engine.observe(plans)]
     findings = [finding for finding in cell.findings if not finding.is_text] or list(cell.findings)
-    blames = []
-    for finding in [None] if cell.failure and cell.failure.status else findings:
-        at = _first_of_last_run([_shows(each, finding, cell) for each in cells])
-        if finding and finding.against in _STATED and at >= len(points) - 1:
-            at = _last_change(traces, finding, at)
-        if at == len(points):  # it takes a target, or a run
-            stage = finding.stage if finding else "linking or execution"
-            point = _Point((), stage, stage, (cell.failure and cell.failure.step) or len(planned.case.steps))
-        else:
-            point = _parsing_or_printing(tester, planned, points[at], finding, cell)
-        verdict = Blame("", point.stage, point.culprit, point.step, point.pass_name, after=cell.reason)
-        if finding:
-            seen = _finding_like(cells[at], finding, cell) if at < len(cells) else None
-            before = _constant(traces[at - 1], seen or finding) if at and not finding.is_text else None
-            shown = seen or finding
-            verdict = replace(
-                verdict,
-                constant=finding.constant,
-                before=_shown(before, shown) or shown.expected_values or shown.expected,
-                after=shown.actual_values or shown.actual,
-                kind=shown.kind,
-            )
-        blames.append(verdict)
-    return blames
+    subjects = [None] if cell.failure and cell.failure.status else findings
+    return [_Inquiry(tester, planned, cell, points, cells, traces).blame(subject) for subject in subjects]
+
+
+@dataclass(frozen=True)
+class _Inquiry:
+    """A failing cell, and what each beginning of its pipeline gave."""
+
+    tester: Tester
+    planned: Planned
+    final: Cell
+    points: Sequence[_Point]
+    cells: Sequence[Cell]
+    traces: Sequence[Trace]
+
+    def blame(self, finding: Finding | None) -> Blame:
+        """With no finding, it is the crash or refusal that is blamed."""
+        at = _first_of_last_run([_shows(each, finding, self.final) for each in self.cells])
+        if finding and finding.basis is Basis.STATED and at >= len(self.points) - 1:
+            at = _last_change(self.traces, finding, at)
+        point = self._point(at, finding)
+        blamed = Blame("", point.stage, point.culprit, point.step, point.pass_name, after=self.final.reason)
+        if finding is None:
+            return blamed
+        seen = (_finding_like(self.cells[at], finding, self.final) if at < len(self.cells) else None) or finding
+        before = _constant(self.traces[at - 1], seen) if at and not finding.is_text else None
+        return replace(
+            blamed,
+            constant=finding.constant,
+            before=_shown(before, seen) or seen.expected_values or seen.expected,
+            after=seen.actual_values or seen.actual,
+            kind=seen.kind,
+        )
+
+    def _point(self, at: int, finding: Finding | None) -> _Point:
+        if at < len(self.points):
+            return _parsing_or_printing(self.tester, self.planned, self.points[at], finding, self.final)
+        stage = finding.stage if finding else "linking or execution"  # it takes a target, or a run
+        step = self.final.failure.step if self.final.failure else None
+        return _Point((), stage, stage, step or len(self.planned.case.steps))
 
 
 def _points(case: Case) -> Iterator[_Point]:
     for number, step in enumerate(case.steps, 1):
-        earlier, where = case.steps[: number - 1], f"step {number} ({step.tool})"
-        given = earlier[-1].format if earlier else "mlir" if case.path.suffix != ".ll" else "llvm"
-        reading = "parsing" if given == "mlir" else "reading bytecode"
-        if step.kind is Kind.PREPARE:
-            continue
-        if step.tool.endswith("-opt"):
-            passes, plain = passes_of(step), _as_text(step)
-            yield _Point((*earlier, with_passes(plain, [], _DECIMAL)), reading, f"{reading}, in {where}", number)
-            for count, each in enumerate(passes, 1):
-                culprit = f"{each}, pass {count} of {len(passes)} in {where}"
-                steps = (*earlier, with_passes(plain, passes[:count], _DECIMAL))
-                yield _Point(steps, "pass", culprit, number, flag_name(each.text).partition("{")[0])
-            stage = "printing" if step.format == "mlir" else "writing bytecode"
-        else:
-            source = scratch_name(case.path)
-            if (
-                given == "mlir"
-                and step.tool == "mlir-translate"
-                and (step.stdin in (PIPE, SOURCE) or source in step.args)
-            ):
-                kept = (arg for arg in step.args if arg == source or flag_name(arg) == "split-input-file")
-                probe = make_step("mlir-opt", "--allow-unregistered-dialect", _DECIMAL, *kept, stdin=step.stdin)
-                yield _Point((*earlier, probe), reading, f"{reading}, in {where}", number)
-            stage = str(step.kind)
-        if step.format != "bytecode":  # only its reader can show what is in it
-            yield _Point((*earlier, step), stage, f"{stage}, in {where}", number)
+        if step.is_tool:
+            yield from _points_in(case, step, number)
+
+
+def _points_in(case: Case, step: Step, number: int) -> Iterator[_Point]:
+    earlier, where = case.steps[: number - 1], f"step {number} ({step.tool})"
+    source_format = "llvm" if case.path.suffix == ".ll" else "mlir"
+    is_text = (earlier[-1].format if earlier else source_format) == "mlir"
+    reading = "parsing" if is_text else "reading bytecode"
+    if reader := _reader_of(step, scratch_name(case.path), is_text):
+        yield _Point((*earlier, reader), reading, f"{reading}, in {where}", number, parses_text=is_text)
+    passes = passes_of(step)
+    for count, each in enumerate(passes, 1):
+        steps = (*earlier, with_passes(_as_text(step), passes[:count], _DECIMAL))
+        culprit = f"{each}, pass {count} of {len(passes)} in {where}"
+        yield _Point(steps, "pass", culprit, number, flag_name(each.text).partition("{")[0])
+    if step.format != "bytecode":  # only its reader can show what is in it
+        stage = "printing" if step.tool.endswith("-opt") else str(step.kind)
+        yield _Point((*earlier, step), stage, f"{stage}, in {where}", number)
+
+
+def _reader_of(step: Step, source: str, is_text: bool) -> Step | None:
+    """A step that reads what this one does, and only prints it."""
+    if step.tool.endswith("-opt"):
+        return with_passes(_as_text(step), [], _DECIMAL)
+    if is_text and step.tool == "mlir-translate" and (step.stdin in (PIPE, SOURCE) or source in step.args):
+        kept = (arg for arg in step.args if arg == source or flag_name(arg) == "split-input-file")
+        return make_step("mlir-opt", "--allow-unregistered-dialect", _DECIMAL, *kept, stdin=step.stdin)
+    return None
 
 
 def _as_text(step: Step) -> Step:
@@ -117,7 +137,7 @@ def _plan(whole: Planned, steps: tuple[Step, ...]) -> Planned:
     later: dict[str, object] = {"run": None}
     if steps != case.steps:
         later |= {"expect": {}, "follow": {}, "descriptor": None}
-    case = replace(case, steps=steps, directives=case.directives.model_copy(update=later))
+    case = replace(case.with_steps(steps), directives=case.directives.model_copy(update=later))
     return Planned(case, whole.hosts if case.writer_steps else whole.hosts[:1], whole.target)
 
 
@@ -152,7 +172,7 @@ def _parsing_or_printing(
     tester: Tester, planned: Planned, point: _Point, finding: Finding | None, final: Cell
 ) -> _Point:
     """Parsing is seen through a print in decimal. If a print in hex is right, the parser is not at fault."""
-    if point.stage != "parsing" or finding is None:
+    if not point.parses_text or finding is None:
         return point
     *earlier, last = point.steps
     as_hex = with_args(last, [_HEX if arg == _DECIMAL else arg for arg in last.args])
@@ -176,4 +196,5 @@ def _shown(constant: Constant | None, finding: Finding) -> str:
         return ""
     if constant.value.element.size != len(finding.expected_bytes.split()):  # raw bytes, or another type
         return ""
-    return sample(constant.value, finding.index) + "  (an unread blob)" * bool(constant.blob)
+    shown = sample(constant.value, finding.index)
+    return f"{shown}  (an unread blob)" if constant.blob else shown

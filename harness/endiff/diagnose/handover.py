@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from endiff import __version__
+from endiff.cases.model import Step
 from endiff.cases.steps import KRNL_MODEL
 from endiff.diagnose.blame import Blame, blame
 from endiff.diagnose.passes import commands
@@ -103,13 +104,15 @@ def _commands(reduction: Reduction, planned: Planned, hosts: Sequence[str], name
     values = targets.substitutions(TARGETS[planned.target]) if planned.target else {}
     values |= {"%s": name, "%t": "t.tmp"}
 
-    def command(given: Sequence[str]) -> str:
+    def start(step: Step, given: Sequence[str]) -> list[str]:
         host = next(on)
-        line = " ".join((f"on_{host}", *(word for word in given if word not in ("not", "--crash"))))
         plugin = f'--load-pass-plugin="${{{host.upper()}_KRNL_MODEL:?the plugin that krnl-model/ builds}}"'
-        return re.sub(r"%\{[-\w]+\}|%[st]", lambda m: plugin if m[0] == KRNL_MODEL else values.get(m[0], m[0]), line)
+        filled = values | {KRNL_MODEL: plugin}
+        settings = [f"{variable}={shlex.quote(value)}" for variable, value in step.env]
+        command = [f"on_{host}", *given] if step.is_tool else given
+        return [*settings, *(re.sub(r"%\{[-\w]+\}|%[st]", lambda m: filled.get(m[0], m[0]), each) for each in command)]
 
-    lines = [" | ".join(map(command, pipeline)) for pipeline in commands(steps, reduction.draft.name)]
+    lines = [" | ".join(map(" ".join, pipeline)) for pipeline in commands(steps, reduction.draft.name, start)]
     if not planned.target or steps[-1].format != "llvm":
         yield from lines
         return

@@ -58,19 +58,30 @@ def _block(text: bytes, at: int, is_dictionary: bool) -> tuple[list[Statement], 
             current.names.update(*(statement.names for statement in inner))
         elif token in (b"(", b"[", b")", b"]"):
             depth += 1 if token in b"([" else -1
-        elif last or (depth <= 0 and token == (b"," if is_dictionary else b"\n")):
-            if token == b"\n" and (_GOES_ON.match(text, at) or text[max(at - 3, 0) : at - 1].endswith((b",", b"="))):
-                continue
-            current.end = at - len(token) if last else at
-            head = text[current.start : min(current.end, current.start + 2000)]
-            if head.strip():
-                defined = _DEFINES.match(head)
-                current.defines = frozenset(_NAME.findall(defined[1] or defined[2]) if defined else ())
-                current.is_fixed = not is_dictionary and bool(_FIXED.match(head))
-                statements.append(current)
+        elif last or (depth <= 0 and _separates(token, text, at, is_dictionary)):
+            statements += _ended(current, text, at - len(token) if last else at)
             if last:
                 return statements, at
             current, depth = Statement(at, is_entry=is_dictionary), 0
+
+
+def _separates(token: bytes, text: bytes, after: int, is_dictionary: bool) -> bool:
+    """A comma ends an entry. A line break ends an operation, unless the lines on either side show that it goes on."""
+    if is_dictionary:
+        return token == b","
+    if token != b"\n":
+        return False
+    return not (_GOES_ON.match(text, after) or text[max(after - 3, 0) : after - 1].endswith((b",", b"=")))
+
+
+def _ended(statement: Statement, text: bytes, end: int) -> list[Statement]:
+    """The statement with all its fields filled in, or nothing if it is blank."""
+    statement.end = end
+    head = text[statement.start : min(end, statement.start + 2000)]
+    if defined := _DEFINES.match(head):
+        statement.defines = frozenset(_NAME.findall(defined[1] or defined[2]))
+    statement.is_fixed = not statement.is_entry and bool(_FIXED.match(head))
+    return [statement] if head.strip() else []
 
 
 def blocks(statements: list[Statement]) -> Iterator[list[Statement]]:

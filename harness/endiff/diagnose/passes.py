@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -89,21 +89,35 @@ def _pipeline(passes: Sequence[Pass], depth: int) -> str:
     )
 
 
-def commands(steps: Sequence[Step], source: str) -> list[list[list[str]]]:
-    """Pipelines of commands of quoted words, as RUN lines have them. `source` is the file's name in the steps."""
+def _as_run_line_has_it(step: Step, command: Sequence[str]) -> list[str]:
+    expecting = ["not", "--crash"] if step.must_crash else ["not"] if step.must_fail else []
+    settings = [shlex.quote(f"{name}={value}") for name, value in step.env]
+    return [*expecting, *(["env", *settings] if settings else []), *command]
 
-    def word(text: str) -> str:
-        text = "%s" if text in (source, SOURCE) else re.sub(r"(^|=)t\.tmp", r"\1%t", text)
-        name, equals, value = text.partition("=") if re.match(r"-[-\w]+=", text) else ("", "", text)
-        return name + equals + (value if _PLAIN_WORD.fullmatch(value) else shlex.quote(value))
 
+def commands(
+    steps: Sequence[Step], source: str, start: Callable[[Step, Sequence[str]], list[str]] = _as_run_line_has_it
+) -> list[list[list[str]]]:
+    """Pipelines of commands of quoted words. `source` is the file's name in the steps.
+
+    `start` is given each step and its words, and adds what must stand before them.
+    """
     pipelines: list[list[list[str]]] = []
     for step in steps:
-        words = ["not", "--crash"] if step.must_crash else ["not"] * step.must_fail
-        words += (step.tool, *map(word, step.args))
-        words += ["<", word(step.stdin)] if step.stdin and step.stdin != PIPE else []
-        words += [">", word(step.stdout)] if step.stdout != PIPE else ["2>&1"] * step.merge_stderr
+        words = [step.tool, *(_word(arg, source) for arg in step.args)]
+        if step.stdin and step.stdin != PIPE:
+            words += ["<", _word(step.stdin, source)]
+        if step.stdout != PIPE:
+            words += [">>" if step.stdout in step.appends else ">", _word(step.stdout, source)]
+        if step.merge_stderr:
+            words.append("2>&1")
         if step.stdin != PIPE or not pipelines:
             pipelines.append([])
-        pipelines[-1].append(words)
+        pipelines[-1].append(start(step, words))
     return pipelines
+
+
+def _word(text: str, source: str) -> str:
+    text = "%s" if text in (source, SOURCE) else re.sub(r"(^|=)t\.tmp", r"\1%t", text)
+    name, equals, value = text.partition("=") if re.match(r"-[-\w]+=", text) else ("", "", text)
+    return name + equals + (value if _PLAIN_WORD.fullmatch(value) else shlex.quote(value))

@@ -46,7 +46,7 @@ def reduced(tester: Tester, planned: Planned, budget: float = BUDGET) -> Reducti
 class _Reducer:
     def __init__(self, tester: Tester, planned: Planned, budget: float) -> None:
         self.tester, self.planned, self.deadline = tester, planned, time.monotonic() + budget
-        self.draft = self._as_draft(planned.case)
+        self.draft = self._as_draft(planned.case.on(planned.hosts[0], planned.hosts[-1]))
         self.cell = self._judged(self.draft.text())
         if not is_failing(self.cell):
             raise EndiffError(f"{planned.id} does not fail as a test of its own: {headline(self.cell)}")
@@ -148,7 +148,7 @@ class _Reducer:
         if source_format(case.path, body) == "bytecode":
             printer = make_step("mlir-opt", "--allow-unregistered-dialect", name)
             [(trace, body)] = self.tester.engine.observe(
-                [Planned(replace(case, steps=(printer,)), self.planned.hosts[:1], None)]
+                [Planned(case.with_steps([printer]), self.planned.hosts[:1], None)]
             )
             if trace.stop:
                 raise UsageError(f"cannot print {case.name} as text: {trace.stop.diagnostics}")

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from endiff.hunt.hunt import Group
 from endiff.judge.result import Report, Verdict
-from endiff.report import terminal, words
+from endiff.report import summary, terminal, words
 from endiff.report.words import counted, visible
 
 _STYLES = {"new": "bold red", "known": "yellow"}
@@ -25,7 +25,7 @@ def show_hunt(report: Report, groups: Sequence[Group], console: Console, verbose
             example = (line if len(line) <= _WIDEST else f"{line[:_WIDEST]}..." for line in group.example.splitlines())
             lines += (Text(f"      {visible(line)}", "dim") for line in example)
         lines += (Text(f"    {group.cell.command}", "cyan"), Text())
-    lines += (Text(f"{count:5,} skipped: {reason}") for reason, count in words.skip_reasons(report)[:10])
+    lines += (Text(f"{count:5,} skipped: {reason}") for reason, count in summary.reasons(report, Verdict.SKIPPED)[:10])
     errors = [cell for cell in report.cells if cell.verdict is Verdict.ERROR]
     lines += (Text(f"{words.headline(cell)}\n    {cell.command}") for cell in errors[:10])
     new = sum(group.status == "new" for group in groups)

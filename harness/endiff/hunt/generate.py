@@ -9,9 +9,9 @@ from random import Random
 from endiff.errors import DecodeError, UsageError, unknown_name
 from endiff.hunt.routes import Route
 from endiff.hunt.specimens import ENCODINGS, Specimen
+from endiff.releases import TYPES_SINCE
 from endiff.values.elements import Element, element
 
-_SINCE = {"tf32": 17, "f8E4M3FNUZ": 17, "f8E5M2FNUZ": 17, "f8E4M3B11FNUZ": 17, "f8E4M3": 19}
 _EIGHT_BITS = ("f8E5M2", "f8E4M3FN", "f8E4M3FNUZ", "f8E5M2FNUZ", "f8E4M3B11FNUZ", "f8E4M3")
 
 # Groups of types that are stored alike, with their weights. `complex<i1>` and `array<tf32>` are left out: MLIR 19
@@ -27,6 +27,7 @@ _TYPES: Sequence[tuple[float, Sequence[str]]] = (
     (1, ("f80", "f80", "i65", "i72", "i96", "i100", "i127", "i129", "i200")),
     (0.4, ("tf32",)),
     (1, [f"complex<{part}>" for part in ("f16", "f32", "f64", "f128", "i8", "i16", "i24", "i32", "i64")]),
+    (0.4, ("f8E3M4", "f8E8M0FNU", "f6E2M3FN", "f6E3M2FN", "f4E2M1FN")),
 )
 _ENCODING_WEIGHTS = {"decimal": 3, "hex": 5, "resource": 3, "hex-splat": 0.6, "sparse-hex": 0.6}
 # The printer turns to hex above 100 elements, and onnx-mlir's lowering to raw bytes above 1,024 bytes.
@@ -47,10 +48,7 @@ class Space:
         """Each valid route, type and encoding, and the running total of their weights."""
         for encoding in set(self.encodings) - set(ENCODINGS):
             raise UsageError(unknown_name("encoding", encoding, ENCODINGS))
-        types: dict[str, float] = dict.fromkeys(map(_valid_type, self.types), 1)
-        for weight, names in () if types else _TYPES:
-            for name in (name for name in names if _SINCE.get(name, 0) <= self.mlir):
-                types[name] = types.get(name, 0) + weight / len(names)
+        types = self._weighted_types()
         found, totals, total = [], [], 0.0
         for name, route in self.routes.items():
             valid = {
@@ -68,10 +66,21 @@ class Space:
             raise UsageError(f"on MLIR {self.mlir}, no chosen path takes those types in those encodings")
         return found, totals
 
+    def _weighted_types(self) -> dict[str, float]:
+        if self.types:
+            return dict.fromkeys(map(_valid_type, self.types), 1)
+        types: dict[str, float] = {}
+        for weight, names in _TYPES:
+            for name in names:
+                if TYPES_SINCE.get(name, 0) <= self.mlir:
+                    types[name] = types.get(name, 0) + weight / len(names)
+        return types
+
     def specimen(self, seed: int, number: int) -> Specimen:
         random = Random(f"{seed} {number}")
         [(route, type, encoding)] = random.choices(self.choices[0], cum_weights=self.choices[1])
-        return fitted(Specimen(number, route, type, encoding, _shape(element(type), random), seed), self.routes[route])
+        shape = _shape(element(type), random)
+        return fitted(Specimen(number, route, type, encoding, shape, seed, self.mlir), self.routes[route])
 
 
 def _valid_type(name: str) -> str:
@@ -86,7 +95,8 @@ def _valid_type(name: str) -> str:
 def _shape(kind: Element, random: Random) -> tuple[int, ...]:
     if random.random() < 0.2:
         return (max(random.choice((_THRESHOLD_ELEMENTS, _THRESHOLD_BYTES // kind.size)) + random.randint(-1, 2), 1),)
-    return tuple(random.randint(1 + (rank == 1), 9 // rank) for rank in [random.randint(1, 3)] for _ in range(rank))
+    rank = random.randint(1, 3)
+    return tuple(random.randint(2 if rank == 1 else 1, 9 // rank) for _ in range(rank))
 
 
 def fitted(specimen: Specimen, route: Route) -> Specimen:

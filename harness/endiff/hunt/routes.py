@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from endiff.hunt.specimens import ENCODINGS, Specimen, coordinates, hex_string, telling
+from endiff.hunt.specimens import ENCODINGS, Specimen, coordinates, stated_literal, telling
+from endiff.releases import FLAGS_SINCE, Feature, since
 from endiff.values.elements import Element, element
 
 _DECIMAL = "--mlir-print-elementsattrs-with-hex-if-larger=-1"
@@ -30,14 +31,14 @@ class Route:
     around: tuple[str, str] = ("", "")
     most: int = 1 << 20  # elements
     least: int = 1
-    blobs_since: int = 18  # the first MLIR release that reads a resource here
-    since: int = 0
+    blobs_since: int = since(Feature.BLOBS_TO_LLVM_IR)  # the first MLIR release that reads a resource here
+    first_mlir: int = 0
 
     def takes(self, type: str, encoding: str, mlir: int) -> bool:
         kind = element(type)
-        if mlir < self.since or encoding not in self.encodings or not re.fullmatch(self.types, type):
+        if mlir < self.first_mlir or encoding not in self.encodings or not re.fullmatch(self.types, type):
             return False
-        if type == "tf32" and "hex" in encoding and mlir >= 20:  # a specimen spells it in MLIR 19's four bytes
+        if type == "f8E8M0FNU" and "sparse" in encoding:  # it has no zero for the other elements
             return False
         if encoding == "resource":
             return mlir >= self.blobs_since and bool(_IN_BLOBS.fullmatch(type))
@@ -121,7 +122,11 @@ ROUTES = {
     "translate": Route(f"{_TO_LLVM} %s", _as_llvm, (*_DENSE, "resource", "scalar"), _SIGNLESS, weight=2),
     "fold": Route(f"mlir-opt %s --canonicalize {_DECIMAL}", _folded, (*_DENSE, "sparse", "scalar"), _SIGNLESS, 2),
     "lower": Route(
-        f"mlir-opt %s --finalize-memref-to-llvm | {_TO_LLVM}", _as_memref, (*_DENSE, "resource"), _SIGNLESS, since=17
+        f"mlir-opt %s --finalize-memref-to-llvm | {_TO_LLVM}",
+        _as_memref,
+        (*_DENSE, "resource"),
+        _SIGNLESS,
+        first_mlir=FLAGS_SINCE["finalize-memref-to-llvm"],
     ),
     "lower-spirv": Route(
         f"mlir-opt %s --convert-arith-to-spirv {_DECIMAL}",
@@ -133,9 +138,14 @@ ROUTES = {
             "}",
         ),
         least=2,
-        blobs_since=19,
+        blobs_since=since(Feature.BLOBS_TO_SPIRV),
     ),
-    "bytecode": Route(f"mlir-opt %s --emit-bytecode | mlir-opt {_DECIMAL}", _as_attribute, _PRINTED, since=17),
+    "bytecode": Route(
+        f"mlir-opt %s --emit-bytecode | mlir-opt {_DECIMAL}",
+        _as_attribute,
+        _PRINTED,
+        first_mlir=since(Feature.STABLE_BYTECODE),
+    ),
     "spirv": Route(
         "mlir-translate %s --no-implicit-module --serialize-spirv"
         " | mlir-translate --no-implicit-module --deserialize-spirv",
@@ -181,4 +191,4 @@ def fixture(route: Route, specimen: Specimen) -> str:
 
 
 def _stated(kind: Element, patterns: Sequence[int]) -> str:
-    return f"'dense<{hex_string(kind, patterns)}> : tensor<{len(patterns) // kind.parts}x{kind.name}>'"
+    return f"'dense<{stated_literal(kind, patterns)}> : tensor<{len(patterns) // kind.parts}x{kind.name}>'"

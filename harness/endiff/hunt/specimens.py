@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from random import Random
 
+from endiff.releases import DEFAULT, Feature, has
 from endiff.values.elements import Element, element
 
 ENCODINGS = ("decimal", "hex", "splat", "hex-splat", "sparse", "sparse-hex", "array", "resource", "scalar")
@@ -21,6 +22,7 @@ class Specimen:
     encoding: str
     shape: tuple[int, ...]
     seed: int = 0
+    mlir: int = DEFAULT  # the release that must be able to read its text
 
     @property
     def name(self) -> str:
@@ -61,16 +63,25 @@ class Specimen:
         if "sparse" in self.encoding:
             stored = self.stored()
             patterns = [pattern for at in stored for pattern in patterns[at * kind.parts : (at + 1) * kind.parts]]
-            values = hex_string(kind, patterns) if "hex" in self.encoding else _listed(_decimals(kind, patterns))
+            values = self._as_hex(patterns) if "hex" in self.encoding else _listed(_decimals(kind, patterns))
             return f"sparse<{[coordinates(at, self.shape) for at in stored]}, {values}>"
         if "hex" in self.encoding:
-            return f"dense<{hex_string(kind, patterns)}>"
+            return f"dense<{self._as_hex(patterns)}>"
         numbers = _decimals(kind, patterns)
         if self.encoding == "array":
             return f"array<{self.type}: {', '.join(numbers)}>"
         if self.encoding == "scalar":
             return numbers[0]
         return f"dense<{numbers[0] if self.encoding == 'splat' else _nested(numbers, self.shape)}>"
+
+    def _as_hex(self, patterns: Sequence[int]) -> str:
+        kind = self.element
+        if kind.bits == 1 and not has(self.mlir, Feature.ONE_BYTE_BOOLEANS):
+            packed = sum(bit << at for at, bit in enumerate(patterns))
+            return _hex_string([packed], (len(patterns) + 7) // 8)
+        if kind.part.name == "tf32" and has(self.mlir, Feature.TF32_IN_THREE_BYTES):
+            return _hex_string(patterns, 3)
+        return _hex_string(patterns, kind.part_size)
 
     def attribute(self, container: str = "tensor") -> str:
         literal = self.literal()
@@ -79,7 +90,7 @@ class Specimen:
 
     def blob(self) -> str:
         """Its entry among the file's resources."""
-        return f'{self.name}: "0x10000000{_little_endian(self.element, self.patterns()).hex().upper()}"'
+        return f'{self.name}: "0x10000000{_little_endian(self.patterns(), self.element.part_size)}"'
 
 
 @lru_cache(maxsize=1024)
@@ -120,15 +131,17 @@ def coordinates(position: int, shape: Sequence[int]) -> list[int]:
     return [position // math.prod(shape[axis + 1 :]) % size for axis, size in enumerate(shape)]
 
 
-def hex_string(kind: Element, patterns: Sequence[int]) -> str:
-    if kind.bits == 1:
-        packed = sum(bit << at for at, bit in enumerate(patterns))
-        return f'"0x{packed.to_bytes((len(patterns) + 7) // 8, "little").hex().upper()}"'
-    return f'"0x{_little_endian(kind, patterns).hex().upper()}"'
+def stated_literal(kind: Element, patterns: Sequence[int]) -> str:
+    """For `expect`, in a form that means the same in every release."""
+    return _listed(_decimals(kind, patterns)) if kind.bits == 1 else _hex_string(patterns, kind.part_size)
 
 
-def _little_endian(kind: Element, patterns: Sequence[int]) -> bytes:
-    return b"".join(pattern.to_bytes(kind.part_size, "little") for pattern in patterns)
+def _hex_string(patterns: Sequence[int], size: int) -> str:
+    return f'"0x{_little_endian(patterns, size)}"'
+
+
+def _little_endian(patterns: Sequence[int], size: int) -> str:
+    return b"".join(pattern.to_bytes(size, "little") for pattern in patterns).hex().upper()
 
 
 def _decimals(kind: Element, patterns: Sequence[int]) -> list[str]:
