@@ -1,192 +1,218 @@
 """endiff beside real lit under qemu: the same files, both hosts, the same number of jobs. See docs/speed.md."""
 
+import argparse
 import json
-import os
-import shlex
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
+from functools import cached_property
 from pathlib import Path
 from random import Random
 
-from endiff.config.tools import MLIR_TOOLS, ToolSettings
-from endiff.platforms import HOSTS, native
+from endiff.config.tools import ToolSettings
 from endiff.toolchains.toolbox import open_toolbox
+from timing import at_commit, endiff, lit, median, timed
 from upstream import source_tree, with_constants
 
-JOBS = str(len(os.sched_getaffinity(0)))
+TOP = Path(__file__).parents[1]
+BATCHING_COMMIT = "335b864"
 PIPELINES = ("", "--canonicalize", "--cse", "--convert-arith-to-llvm", "--convert-arith-to-spirv")
-FAULTY_ONE_IN = 50
-MEASURED = """
-import atexit, os, resource
-from endiff.cli.main import main
-
-@atexit.register
-def tell():
-    own, tools = (resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    peak = next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM"))
-    print(own.ru_utime + own.ru_stime, tools.ru_utime + tools.ru_stime, int(peak) * 1024)
-
-main()
-"""
-LIT_CONFIG = """
-import lit.formats, os
-config.name, config.suffixes, config.test_format = "benchmark", [".mlir"], lit.formats.ShTest()
-config.test_exec_root, config.target_triple = lit_config.params["out"], lit_config.params["triple"]
-config.available_features.add("target=" + config.target_triple)
-config.environment["PATH"] = lit_config.params["bin"] + os.pathsep + os.environ["PATH"]
+SMALL_FAULT = """// RUN: mlir-opt %s --cse --canonicalize --convert-arith-to-spirv --symbol-dce | FileCheck %s
+func.func @right() -> vector<4xi32> {
+  %0 = arith.constant dense<[300, 301, 302, 303]> : vector<4xi32>
+  return %0 : vector<4xi32>
+}
+func.func @wrong(%x: vector<4xi32>) -> vector<4xi32> {
+  %0 = arith.constant dense_resource<b> : vector<4xi32>
+  %1 = arith.addi %0, %x : vector<4xi32>
+  %2 = arith.muli %1, %x : vector<4xi32>
+  return %2 : vector<4xi32>
+}
+{-# dialect_resources: {builtin: {b: "0x04000000070000007011010008000000090A0000"}} #-}
 """
 
 
-def timed(argv, folder):
-    start = time.perf_counter()
-    result = subprocess.run(list(map(str, argv)), cwd=folder, capture_output=True, text=True)
-    if result.returncode not in (0, 1):
-        sys.exit(f"{shlex.join(map(str, argv[:6]))} failed:\n{result.stdout[-2000:]}{result.stderr[-2000:]}")
-    return time.perf_counter() - start, result.stdout
-
-
-def endiff(folder, *flags, paths=(".",), runs=3):
-    """The medians of its time, its own CPU time, the tools' CPU time, and its peak memory."""
-    argv = [sys.executable, "-c", MEASURED, "check", *paths, "-j", JOBS, "--json", folder.with_suffix(".json"), *flags]
-    results = [timed(argv, folder) for _ in range(runs)]
-    figures = [(seconds, *map(float, out.splitlines()[-1].split())) for seconds, out in results]
-    return [statistics.median(column) for column in zip(*figures, strict=True)]
-
-
-def lit(folder, paths=(".",)):
-    """FileCheck only reads its input here, which is to lit's advantage."""
-    total = 0
-    (folder / "lit.cfg").write_text(LIT_CONFIG)
-    for host in (native().name, "s390x"):
-        with (
-            tempfile.TemporaryDirectory() as scratch,
-            open_toolbox(ToolSettings(), scratch=Path(scratch), inputs=()) as toolbox,
-        ):
-            tools = toolbox.toolchain(host).tools
-            scripts = {name: f'exec {shlex.join(tools[name].argv)} "$@"' for name in MLIR_TOOLS}
-            for name, body in {**scripts, "FileCheck": "exec cat > /dev/null", "not": '! "$@"'}.items():
-                Path(scratch, name).write_text(f"#!/bin/sh\n{body}\n")
-                Path(scratch, name).chmod(0o755)
-            params = (f"-Dbin={scratch}", f"-Dout={scratch}/out", f"-Dtriple={HOSTS[host].triple}")
-            seconds, out = timed(
-                [sys.executable, source_tree() / "llvm/utils/lit/lit.py", "-sj", JOBS, *params, *paths], folder
-            )
-        print(f"  lit on {host}: {seconds:.1f} s, {' '.join(out.rpartition('Total')[2].split())}", file=sys.stderr)
-        total += seconds
-    return total
-
-
-def small_cases(folder, count):
-    folder.mkdir()
-    random = Random(count)
-    for number in range(count):
-        pipeline, value, blob = (
-            PIPELINES[number % len(PIPELINES)],
-            f"dense<{random.sample(range(300, 1 << 30), 4)}>",
-            "",
-        )
-        if number % FAULTY_ONE_IN == 0:
-            pipeline, value = PIPELINES[-1], "dense_resource<b>"
-            blob = f'{{-# dialect_resources: {{builtin: {{b: "0x04000000{random.randbytes(16).hex()}"}}}} #-}}\n'
-        (folder / f"{number}.mlir").write_text(
-            f"// RUN: mlir-opt %s {pipeline} | FileCheck %s\n"
-            f"func.func @f{number}() -> vector<4xi32> {{\n  %0 = arith.constant {value} : vector<4xi32>\n"
-            f"  return %0 : vector<4xi32>\n}}\n{blob}"
-        )
-    return folder
-
-
-def large_constant(folder, megabytes):
-    folder.mkdir()
-    count = megabytes * 1_000_000 // 8
-    data = Random(0).randbytes(4 * count).hex().upper()
-    (folder / "model.mlir").write_text(
-        f'// RUN: mlir-opt %s\nmemref.global constant @w : memref<{count}xf32> = dense<"0x{data}">\n'
+def stock_case(number, random, is_faulty):
+    pipeline, blob = PIPELINES[number % len(PIPELINES)], ""
+    value = f"dense<{random.sample(range(300, 1 << 30), 4)}>"
+    if is_faulty:
+        pipeline, value = PIPELINES[-1], "dense_resource<b>"
+        blob = f'{{-# dialect_resources: {{builtin: {{b: "0x04000000{random.randbytes(16).hex()}"}}}} #-}}\n'
+    return (
+        f"// RUN: mlir-opt %s {pipeline} | FileCheck %s\n"
+        f"func.func @f{number}() -> vector<4xi32> {{\n  %0 = arith.constant {value} : vector<4xi32>\n"
+        f"  return %0 : vector<4xi32>\n}}\n{blob}"
     )
-    return folder
 
 
-def require_faults(folder, count):
-    verdicts = [cell["verdict"] for cell in json.loads(folder.with_suffix(".json").read_text())["cells"]]
-    if verdicts.count("wrong") != count or set(verdicts) - {"pass", "wrong"}:
-        sys.exit(f"the verdicts in {folder.name} are not as they must be")
+def driver_case(number, random, is_faulty):
+    lower = "--lower-lut=fast-copy" if is_faulty else "--lower-lut"
+    return (
+        f"// RUN: lut-opt %s {lower} | FileCheck %s\n// ENDIFF: preserves: true\n"
+        f"lut.table @t{number} = dense<{random.sample(range(300, 1 << 30), 4)}> : tensor<4xi32>\n"
+    )
 
 
-def row(work, figures, ratio, target):
-    print(f"| {work} | {figures} | {ratio} | {target} |", flush=True)
+def row(work, figures, ratio=""):
+    print(f"| {work} | {figures} | {ratio} |", flush=True)
 
 
-def small(top):
-    for count, target in ((100, 12), (500, 30)):
-        folder = small_cases(top / f"small{count}", count)
-        ours, theirs = endiff(folder, "--no-cache")[0], lit(folder)
-        require_faults(folder, count // FAULTY_ONE_IN)
+def beside(work, ours, theirs, name="lit"):
+    ratios = f"{theirs.wall / ours.wall:.1f}x {name}; by CPU {theirs.cpu / ours.cpu:.1f}x"
+    row(work, f"{ours} (its own {ours.own_cpu:.3g} s); {name} {theirs}", ratios)
+
+
+class Benchmark:
+    """Each public method is a part that can be chosen."""
+
+    def __init__(self, top, runs, lit_one_in):
+        self._top, self._runs, self._lit_one_in = top, runs, lit_one_in
+        self._report = top / "report.json"
+
+    def small(self):
+        for count in (100, 500):
+            folder, ours = self._beside_lit(f"{count} small cases, no cache", count, faulty_one_in=50)
+        argv = [sys.executable, "-m", "pytest", "--endiff", "--endiff-no-cache", "-q", "-p", "no:cacheprovider", "."]
+        plugin = median(timed(argv, folder)[0] for _ in range(self._runs))
+        row("the 500 through pytest", plugin, f"{plugin.wall / ours.wall:.2f}x the command")
+        row("`endiff --help`", median(timed([sys.executable, "-m", "endiff", "--help"], folder)[0] for _ in range(5)))
+
+    def faulty(self):
+        self._beside_lit("500 small cases, one in five faulty", 500, faulty_one_in=5)
+
+    def driver(self):
+        shutil.copytree(TOP / "examples/lookup-table", self._top / "driver")
+        timed([sys.executable, "-m", "endiff", "check"], self._top / "driver")  # builds it
+        self._beside_lit("500 small cases through a project's driver", 500, 50, driver_case, self._top / "driver")
+
+    def upstream(self):
+        folder, wanted = self._top / "upstream", with_constants()
+        shutil.copytree(source_tree() / "mlir/test", folder)
+        for settings in folder.rglob("lit.*"):
+            settings.unlink()
+        ours, theirs = self._check(folder, "--no-cache", *wanted, runs=1), lit(folder, wanted, self._lit_one_in)
+        beside(f"{len(wanted)} upstream files, no cache", ours, theirs)
+        self._check(folder, *wanted, runs=1)
+        beside("the same, nothing changed", self._check(folder, *wanted), theirs)
+
+    def hunt(self):
+        self._beside_batching("`hunt --cases 200`", "hunt", "--cases", "200", "--seed", "1", runs=1)
+
+    def reduce(self):
+        (self._top / "fault.mlir").write_text(SMALL_FAULT)
+        self._beside_batching("`reduce` of a small fault", "reduce", "fault.mlir", "--no-cache", runs=self._runs)
+
+    def watch(self):
+        folder = self._cases(1, faulty_one_in=None)
+        argv = [sys.executable, "-m", "endiff", "check", ".", "--watch"]
+        with subprocess.Popen(argv, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+            _read_until(process, "watching for changes")
+            waits = [_wait_for_verdict(process, folder / "0.mlir") for _ in range(11)]
+            process.terminate()
+        with open_toolbox(ToolSettings(), scratch=self._top, inputs=()) as toolbox:
+            start = [*toolbox.toolchain("s390x").tools["mlir-opt"].argv, "0.mlir"]
+        ours, new = statistics.median(waits), median(timed(start, folder)[0] for _ in range(5))
         row(
-            f"{count} small cases, no cache",
-            f"{ours:.2f} s; lit {theirs:.0f} s",
-            f"{theirs / ours:.1f}x lit",
-            f"{target}x",
+            "`--watch`, from saving to the verdict",
+            f"{ours:.3g} s; a new process {new}",
+            f"{ours / new.wall:.2f} of it",
         )
-    argv = [sys.executable, "-m", "pytest", "--endiff", "--endiff-no-cache", "-q", "-p", "no:cacheprovider", "."]
-    plugin = statistics.median(timed(argv, folder)[0] for _ in range(3))
-    row("the 500 through pytest", f"{plugin:.2f} s", f"{plugin / ours:.2f}x the command", "at most 2x")
-    usage = statistics.median(timed([Path(sys.executable).with_name("endiff"), "--help"], top)[0] for _ in range(5))
-    row("`endiff --help`", f"{usage:.2f} s", "", "0.2 s")
+
+    def large(self):
+        few, many = (self._large_constant(megabytes) for megabytes in (10, 100))
+        tools = many.cpu - many.own_cpu
+        row("a 100 MB constant: CPU", f"{many.own_cpu:.1f} s; the tools {tools:.1f} s", f"{many.own_cpu / tools:.2f}")
+        row("a 100 MB constant: memory", f"{many.peak / 1e6:.0f} MB", f"{many.peak / 1e8:.1f}x the file")
+        _growth("ten times the elements", few, many)
+
+    def scale(self):
+        few, many = (self._check(self._cases(count, 50), ".", "--no-cache", runs=1) for count in (500, 5000))
+        _growth("ten times the cases (5,000)", few, many)
+
+    def _check(self, folder, *args, runs=None):
+        return endiff(folder, "check", "--json", self._report, *args, runs=runs or self._runs)
+
+    def _cases(self, count, faulty_one_in, make=stock_case, parent=None):
+        folder, random = Path(tempfile.mkdtemp(dir=parent or self._top)), Random(count)
+        for number in range(count):
+            is_faulty = bool(faulty_one_in) and number % faulty_one_in == faulty_one_in - 1
+            (folder / f"{number}.mlir").write_text(make(number, random, is_faulty))
+        return folder
+
+    def _beside_lit(self, work, count, faulty_one_in, make=stock_case, parent=None):
+        folder = self._cases(count, faulty_one_in, make, parent)
+        ours = self._check(folder, ".", "--no-cache")
+        self._require_faults(2 * count, count // faulty_one_in)
+        beside(work, ours, lit(folder, [f"{number}.mlir" for number in range(count)], self._lit_one_in))
+        return folder, ours
+
+    @cached_property
+    def _batching(self):
+        env = at_commit(BATCHING_COMMIT, TOP, self._top / BATCHING_COMMIT)
+        timed([sys.executable, "-m", "endiff", "setup"], self._top, env)
+        return env
+
+    def _beside_batching(self, work, *args, runs):
+        ours, theirs = (endiff(self._top, *args, runs=runs, env=env) for env in (None, self._batching))
+        beside(work, ours, theirs, BATCHING_COMMIT)
+
+    def _large_constant(self, megabytes):
+        folder, count = Path(tempfile.mkdtemp(dir=self._top)), megabytes * 1_000_000 // 8
+        data = Random(0).randbytes(4 * count).hex().upper()
+        (folder / "model.mlir").write_text(
+            f'// RUN: mlir-opt %s\nmemref.global constant @w : memref<{count}xf32> = dense<"0x{data}">\n'
+        )
+        cost = self._check(folder, ".", "--no-cache")
+        self._require_faults(2, 0)
+        return cost
+
+    def _require_faults(self, cells, faults):
+        verdicts = Counter(cell["verdict"] for cell in json.loads(self._report.read_text())["cells"])
+        if verdicts != Counter({"pass": cells - faults, "wrong": faults}):
+            sys.exit(f"{faults} of {cells} cells must be wrong and the rest pass, but they are {dict(verdicts)}")
 
 
-def upstream(top):
-    folder, tests = top / "upstream", source_tree() / "mlir/test"
-    shutil.copytree(tests, folder)
-    for settings in folder.rglob("lit.*"):
-        settings.unlink()
-    wanted = with_constants()
-    ours, theirs = endiff(folder, "--no-cache", paths=wanted, runs=1)[0], lit(folder, wanted)
-    row(
-        f"{len(wanted)} upstream files, no cache",
-        f"{ours:.1f} s; lit {theirs:.0f} s",
-        f"{theirs / ours:.1f}x lit",
-        "2.2x",
-    )
-    endiff(folder, paths=wanted, runs=1)
-    again = endiff(folder, paths=wanted)[0]
-    row("the same, nothing changed", f"{again:.2f} s", f"{theirs / again:.0f}x lit", "40x")
+def _read_until(process, words):
+    if not any(words in line for line in process.stdout):
+        sys.exit(f"endiff ended before it said '{words}'")
 
 
-def large(top):
-    figures = {}
-    for megabytes in (10, 100):
-        folder = large_constant(top / f"large{megabytes}", megabytes)
-        figures[megabytes] = endiff(folder, "--no-cache")
-        require_faults(folder, 0)
-    _, own, tools, peak = figures[100]
-    row(
-        "a 100 MB constant: CPU",
-        f"{own:.1f} s; the tools {tools:.1f} s",
-        f"{own / tools:.2f} of the tools'",
-        "under 0.5",
-    )
-    row("a 100 MB constant: memory", f"{peak / 1e6:.0f} MB", f"{peak / 1e8:.1f}x the file", "under 4x")
-    _growth("ten times the elements", figures[10], figures[100])
-
-
-def scale(top):
-    figures = [endiff(small_cases(top / f"scale{count}", count), "--no-cache", runs=1) for count in (500, 5000)]
-    _growth("ten times the cases (5,000)", *figures)
+def _wait_for_verdict(process, file):
+    time.sleep(0.3)
+    start = time.perf_counter()
+    file.write_text(stock_case(0, Random(), is_faulty=False))  # new values, or the cache would answer
+    _read_until(process, "Nothing new is wrong")
+    waited = time.perf_counter() - start
+    _read_until(process, "watching for changes")
+    return waited
 
 
 def _growth(work, few, many):
-    ratios = f"{many[0] / few[0]:.1f}x the time, {many[3] / few[3]:.1f}x the memory"
-    row(work, f"{many[0]:.1f} s, {many[3] / 1e6:.0f} MB", ratios, "at most 12x")
+    time_ratio, cpu_ratio, peak_ratio = many.wall / few.wall, many.cpu / few.cpu, many.peak / few.peak
+    ratios = f"{time_ratio:.1f}x the time, {cpu_ratio:.1f}x the CPU, {peak_ratio:.1f}x the memory"
+    row(work, f"{many}, {many.peak / 1e6:.0f} MB", ratios)
+
+
+def main():
+    parts = [name for name in vars(Benchmark) if not name.startswith("_")]
+    parser = argparse.ArgumentParser(prog="ci/benchmark", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"among {', '.join(parts)}; the default is all")
+    parser.add_argument("--runs", type=int, default=3, help="take the median of this many short runs")
+    parser.add_argument("--lit-one-in", type=int, default=1, metavar="N", help="give lit every Nth file, and scale up")
+    asked = parser.parse_args()
+    if unknown := set(asked.parts) - set(parts):
+        parser.error(f"there is no part {', '.join(sorted(unknown))}")
+    subprocess.run([sys.executable, "-m", "endiff", "setup"], check=True, stdout=sys.stderr)
+    print("| Work | Measured | Ratio |\n| --- | --- | --- |")
+    with tempfile.TemporaryDirectory() as scratch:
+        benchmark = Benchmark(Path(scratch), asked.runs, asked.lit_one_in)
+        for part in asked.parts or parts:
+            getattr(benchmark, part)()
 
 
 if __name__ == "__main__":
-    subprocess.run([sys.executable, "-m", "endiff", "setup"], check=True, stdout=sys.stderr)
-    print("| Work | Measured | Ratio | Target |\n| --- | --- | --- | --- |")
-    with tempfile.TemporaryDirectory() as scratch:
-        for part in (small, upstream, large, scale):
-            if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
-                part(Path(scratch))
+    main()
