@@ -29,7 +29,7 @@ def blobs_as_globals(source: bytes) -> bytes:
     translation would refuse becomes an attribute, which nothing reads: the judge then reports it as unread.
     """
     chunk = mlir.decode(source, Reading()).chunks[0]
-    blobs = dict.fromkeys(chunk.loose_blobs, UNREAD_BLOB)
+    blobs = dict.fromkeys(map(blob_key, chunk.loose_blobs), UNREAD_BLOB)
     pieces, names, line = [], set(), 1
     for number, constant in enumerate(sorted((c for c in chunk.constants if c.blob), key=lambda c: c.line or 0)):
         name = constant.scope if constant.owned and not constant.role else constant.blob or ""
@@ -42,9 +42,14 @@ def blobs_as_globals(source: bytes) -> bytes:
     return "".join(pieces).encode() + resource_section(blobs)
 
 
+def blob_key(name: str) -> str:
+    """MLIR 19 takes only an identifier for a blob's name, where later releases also take a string."""
+    return re.sub(r"[^\w$.]|^(?![A-Za-z_])", "_", name, flags=re.ASCII)
+
+
 def resource_section(blobs: Mapping[str, bytes]) -> bytes:
     """Each blob starts with its alignment, here 64 bytes."""
-    entries = (b'%s: "0x40000000%s"' % (quoted(name).encode(), hexlify(data)) for name, data in blobs.items())
+    entries = (b'%s: "0x40000000%s"' % (key.encode(), hexlify(data)) for key, data in blobs.items())
     return b"\n{-# dialect_resources: {builtin: {%s}} #-}\n" % b", ".join(entries)
 
 
