@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 import yaml
+from endiff.cli.main import endiff
 from endiff.judge.result import Cell, Report, Verdict
 from endiff.report.junit import to_junit
 from projects import GOOD, SWAPPED, TOP
@@ -41,6 +42,15 @@ def test_junit_is_what_jenkins_and_gitlab_read(verdicts):
     problems = [*root.iter("failure"), *root.iter("error")]
     assert problems
     assert all(problem.text for problem in problems)
+
+
+def test_the_ci_files_use_real_options():
+    texts = [(TOP / "ci" / name).read_text() for name in ("github-workflow.yml", "gitlab-ci.yml")]
+    calls = re.findall(r"(?:/endiff|- endiff|arguments:) (\w+)(.*(?:\n +--.*)?)", "\n".join(texts))
+    assert [command for command, _ in calls] == ["matrix", "gate", "merge", "gate", "merge"]
+    for command, words in calls:
+        options = {name for parameter in endiff.commands[command].params for name in parameter.opts}
+        assert set(re.findall(r"--[-\w]+", words)) <= options
 
 
 def test_the_scripts_take_a_python_and_refuse_one_that_is_too_old(tmp_path):

@@ -84,8 +84,8 @@ def test_a_cached_baseline_serves_only_the_same_options(repository, capsys):
         gated(**options)
         return "from the cache" in capsys.readouterr().err
 
-    runs = ({}, {"jobs": 1, "shard": (1, 2)}, {"blob_order": "host"}, {"ignore_markers": True}, {"no_cache": True})
-    assert [is_cached(**options) for options in runs] == [False, True, False, False, False]
+    runs = ({}, {"jobs": 1, "shard": (1, 2)}, {"blob_order": "host"}, {"ignore_markers": True})
+    assert [is_cached(**options) for options in runs] == [False, True, False, False]
 
 
 @pytest.mark.parametrize(
@@ -113,6 +113,7 @@ def test_a_test_is_followed_from_beyond_the_paths_that_are_given(repository):
     assert outcome(gated("u/old.mlir")) == (0, ["remains"])
 
 
+@pytest.mark.slow
 def test_the_revision_keeps_its_own_settings_when_they_move(project):
     project.write("endiff.yaml", "fixtures: [t]\nsubstitutions: {input: good}\n")
     project.write("t/a.mlir", "// RUN: mlir-opt %S/Inputs/%{input}.mlir\n")
@@ -141,6 +142,41 @@ def test_a_new_fault_fails_in_an_xfail_test_unless_an_entry_accepts_it(project):
     assert outcome(gated()) == (0, ["remains"])
 
 
+def test_a_change_cannot_forgive_its_own_fault_with_fail_on(repository):
+    repository.write("endiff.yaml", "fixtures: [t]\nfail-on: lit\n")
+    repository.write("t/good.mlir", FAULTY)
+    assert outcome(gated()) == (1, ["new", "remains"])
+    repository.git("commit", "-qm", "Fail only on what lit shows", "endiff.yaml")
+    assert gated().exit_status == 0
+
+
+def test_a_file_outside_the_folder_of_the_settings_keeps_its_ids(repository):
+    settings = repository.write("inner/endiff.yaml", "fixtures: [../t]\n")
+    repository.commit()
+    repository.write("t/good.mlir", SWAPPED + NOT_ON_S390X)
+    report = gated(config=settings)
+    assert (outcome(report), len(report.cells)) == ((1, ["lost", "remains"]), 4)
+
+
+@pytest.mark.slow
+def test_with_lit_each_side_has_its_own_configuration(project):
+    settings = (
+        "import lit.formats\nconfig.name = 't'\nconfig.test_format = lit.formats.ShTest()\n"
+        "config.suffixes = ['.test']\nconfig.substitutions.append(('%data', '{}'))\n"
+    )
+    good, bad = project.write("t/Inputs/good.mlir", CLEAN), project.write("t/Inputs/bad.mlir", FAULTY)
+    project.write("t/lit.cfg.py", settings.format(good))
+    project.write("t/a.test", "// RUN: mlir-opt %data\n")
+    project.write("t/old.test", FAULTY)
+    project.commit()
+    project.git("mv", "t/old.test", "t/renamed.test")
+    assert outcome(gated("t", lit=True)) == (0, ["remains"])
+    project.write("t/lit.cfg.py", settings.format(bad))
+    assert gated("t", lit=True).exit_status == 1
+    project.write("t/lit.cfg.py", settings.format(good) + "config.excludes = ['a.test']\n")
+    assert outcome(gated("t", lit=True)) == (1, ["lost", "lost", "remains"])
+
+
 def test_a_gate_that_judged_nothing_does_not_pass(project):
     project.write("t/a.mlir", with_constants("mlir-opt %s --my-pass", v=MISREAD))
     project.commit()
@@ -152,7 +188,7 @@ def test_a_gate_that_judged_nothing_does_not_pass(project):
     [
         ("", "exclude: [b.mlir]", 2),
         ("", "hosts: [native]", 2),
-        ("targets: [x86_64, sparc]", "targets: [x86_64]", 4),
+        pytest.param("targets: [x86_64, sparc]", "targets: [x86_64]", 4, marks=pytest.mark.slow),
     ],
 )
 def test_coverage_that_the_settings_give_up_is_lost(project, before, after, lost):

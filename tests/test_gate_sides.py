@@ -25,13 +25,16 @@ FOLDED = """func.func @f() -> i32 {
 """
 
 
-@pytest.mark.parametrize("way", ["substitution", "RUN line", "--run", "link inside", "link outside"])
+@pytest.mark.parametrize(
+    "way",
+    ["substitution", *(pytest.param(way, marks=pytest.mark.slow) for way in ("RUN line", "--run", "link", "alias"))],
+)
 def test_a_path_into_the_working_tree_means_the_revisions_copy(project, tmp_path, way):
     data = project.write("Inputs/data.mlir", CLEAN)
     (project.folder / "link").symlink_to(data.parent)
     (tmp_path / "alias").symlink_to(project.folder)
     project.write("endiff.yaml", f"substitutions: {{data: '{data}'}}\n")
-    paths = {"RUN line": data, "link inside": "%S/link/data.mlir", "link outside": tmp_path / "alias/Inputs/data.mlir"}
+    paths = {"RUN line": data, "link": "%S/link/data.mlir", "alias": tmp_path / "alias/Inputs/data.mlir"}
     project.write("a.mlir", f"// RUN: mlir-opt {paths.get(way, '%{data}')}\n")
     project.commit()
     data.write_text(FAULTY)
@@ -43,9 +46,12 @@ def test_a_path_into_the_working_tree_means_the_revisions_copy(project, tmp_path
 def test_only_whole_paths_into_the_working_tree_are_moved(project, monkeypatch):
     top = project.folder
     monkeypatch.setenv("ENDIFF_CACHE", str(top / ".cache"))
-    project.write("a", "")
+    (top / "link").symlink_to(project.write("a", ""))
+    alias = top.with_name("alias")
+    alias.symlink_to(top)
     project.commit()
     with checked_out("HEAD", top) as checkout:
+        assert (checkout.tree / "link").resolve() == Path(at_revision(f"{alias}/a", checkout)) == checkout.tree / "a"
         moved = [f"{top}/gone", f"-I{top}", f"--pass=files={top}/a,{top}/b c=1", f"@{top}/t/../a"]
         assert at_revision(moved, checkout) == [text.replace(str(top), str(checkout.tree)) for text in moved]
         kept = [f"{top}-other/a", f"/other{top}/a", f"{checkout.tree}/a", f"{top}/.cache/tools"]
@@ -81,15 +87,19 @@ def wrapped(project):
     return make
 
 
-@pytest.mark.parametrize("by_absolute_path", [True, False])
+@pytest.mark.parametrize("by_absolute_path", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_behind_a_script_the_baseline_forgives_nothing(project, wrapped, by_absolute_path):
     wrapped(project.folder if by_absolute_path else '"$(dirname "$0")"')
     report = gated("a.mlir")
     assert report.exit_status == 1
     assert "forgives nothing: wrapper.sh is a script" in report.warnings[0]
     assert ("Nor can lost coverage be seen" in report.warnings[0]) != by_absolute_path
-    if by_absolute_path:
-        assert gated("a.mlir", same_tools=True).exit_status == 0
+
+
+@pytest.mark.slow
+def test_same_tools_lets_both_sides_share_a_script(project, wrapped):
+    wrapped(project.folder)
+    assert gated("a.mlir", same_tools=True).exit_status == 0
 
 
 def test_the_host_that_changed_is_named_first_and_counts_once(project):

@@ -10,7 +10,9 @@ from pathlib import Path
 from endiff.cases.files import corpus
 from endiff.config.known_bugs import KnownBug, load_known_bugs
 from endiff.engine.digests import fingerprint_of, inputs_digest, project_commits, tools_digest
-from endiff.engine.engine import Engine, Progress, Tuning, folders_read, open_engine
+from endiff.engine.engine import Engine, Progress, Tuning, open_engine
+from endiff.engine.fail_on import unless_lit_shows
+from endiff.engine.inputs import folders_read
 from endiff.engine.keeper import Keeper
 from endiff.engine.plan import Planned
 from endiff.engine.rerun import rerun_line
@@ -30,6 +32,7 @@ class Earlier:
     report: Report
     commit: str = ""
     doubt: str = ""  # why it may hold the change's own faults; it then forgives none
+    fails_on_any: bool = False  # a change cannot forgive its own fault by bringing `fail-on: lit` with it
 
 
 class Checker:
@@ -42,6 +45,7 @@ class Checker:
         self._fingerprints = fingerprints(whole)
         self._earlier = earlier
         self._baseline = earlier and Baseline(earlier.report, slots(whole, self._fingerprints), not earlier.doubt)
+        self._only_what_lit_shows = selection.config.fail_on == "lit" and not (earlier and earlier.fails_on_any)
         self._bug_files = _known_bugs_files(selection, whole)
         self._bugs: dict[Path, list[KnownBug]] = defaultdict(list)
         for file in self._bug_files:
@@ -58,7 +62,7 @@ class Checker:
             cell = with_known_bugs(cell, bugs)
             if self._baseline:
                 cell = self._baseline.applied(cell, varies=any(bug.varies and covers(bug, cell) for bug in bugs))
-            cells.append(cell)
+            cells.append(unless_lit_shows(cell, plan.case) if self._only_what_lit_shows else cell)
         return cells
 
     def report(self, cells: Iterable[Cell]) -> Report:

@@ -1,6 +1,7 @@
 """Digests of what a run is made from, which are the same on every machine that has the same files and tools."""
 
 import hashlib
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -9,7 +10,7 @@ from endiff import __version__
 from endiff.cases.model import Case
 from endiff.config.project import Config
 from endiff.config.tools import ToolSettings
-from endiff.engine.engine import files_read
+from endiff.engine.inputs import files_read
 from endiff.engine.selection import Selection
 from endiff.judge.likeness import SAMPLED_BYTES, Fingerprint
 from endiff.launch.local import LocalLauncher
@@ -27,6 +28,7 @@ _MAY_DIFFER = NO_BEARING | {
     *ToolSettings.model_fields,
     *("hosts", "targets", "cells", "timeout", "paths", "fixtures", "config", "known_bugs", "baseline"),
 }
+_FOLDERS = re.compile(r"(?<![\w%.])/\S*/")  # of an absolute path, which is another on each machine
 
 
 def fingerprint_of(path: Path) -> str:
@@ -52,9 +54,11 @@ def settings_text(options: Options, config: Config, without: Collection[str]) ->
 
 def inputs_digest(selection: Selection, cases: Collection[Case], known_bugs: Iterable[Path], *more: str) -> str:
     """`more` has the fixtures' own fingerprints. This adds the settings, and the other files that the cases read."""
-    settings = settings_text(selection.options, selection.config, _MAY_DIFFER).replace(str(selection.root), "")
+    commands = [f"{case.run_line} {case.skip}" for case in cases]  # lit's configuration has a say in these
+    texts = (settings_text(selection.options, selection.config, _MAY_DIFFER), *commands)
+    placeless = sorted(_FOLDERS.sub("", text.replace(str(selection.root), "")) for text in texts)
     read = sorted(fingerprint_of(path) for path in (*files_read(cases), *known_bugs))
-    return digest_of(__version__, settings, *read, *more)[:16]
+    return digest_of(__version__, *placeless, *read, *more)[:16]
 
 
 def project_commits(config: Config) -> list[str]:

@@ -6,13 +6,14 @@ from pathlib import Path
 
 from endiff.engine.check import Checker, Earlier, open_checker
 from endiff.engine.digests import NO_BEARING, settings_text
-from endiff.engine.engine import Progress, files_read
+from endiff.engine.engine import Progress
+from endiff.engine.inputs import files_read
 from endiff.engine.plan import Planned, in_table_order, panel_hosts
 from endiff.engine.selection import Selection
 from endiff.errors import EndiffError
 from endiff.gate.checkout import Checkout
 from endiff.gate.paths import at_revision
-from endiff.gate.revision import selection_at
+from endiff.gate.revision import named_as_here, selection_at
 from endiff.gate.tools import Counterparts
 from endiff.judge.result import Report, Verdict
 from endiff.places import bundled, write_whole
@@ -36,7 +37,8 @@ def baseline_at(
     here = checkout.twin(Path.cwd())
     here.mkdir(parents=True, exist_ok=True)
     with chdir(here):
-        cells = counterparts.with_plugins(at_revision(base.whole(), checkout))
+        whole = base.whole() if base.search.fixtures(base.paths, may_be_empty=True) else []
+        cells = counterparts.with_plugins(named_as_here(at_revision(whole, checkout), checkout, head_cells))
         with open_checker(base, cells) as checker:
             report = _remembered(checkout, checker, cells, progress)
     # With no tools the baseline would be empty: every old fault would count as new, and no coverage as lost.
@@ -45,7 +47,7 @@ def baseline_at(
         raise EndiffError(f"cannot make the baseline of {checkout.commit[:12]}: {broken[0].reason}")
     if broken:
         doubt += f". Nor can lost coverage be seen, since at {checkout.commit[:12]}: {broken[0].reason}"
-    return Earlier(report, checkout.commit, doubt)
+    return Earlier(report, checkout.commit, doubt, fails_on_any=base.config.fail_on == "any")
 
 
 def _remembered(checkout: Checkout, checker: Checker, cells: Sequence[Planned], progress: Progress) -> Report:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,6 +25,7 @@ def at_revision(value: T, checkout: Checkout) -> T:
         rf"""((?:^|[\s=,:;{{('"@])(?:-[A-Za-z])?)(?!{kept}){re.escape(str(checkout.repository))}(?=$|[/\s,:;}})'"])"""
     )
 
+    @cache
     def text_there(text: str) -> str:
         if "/" not in text:
             return text

@@ -1,12 +1,12 @@
 """What to check at a revision: its own fixtures with its own settings, and the options of the working tree's run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from endiff.cases.files import SUFFIXES, find_fixtures
+from endiff.cases.search import Search
 from endiff.config.known_bugs import load_known_bugs
-from endiff.config.project import FILE_NAME, Config
+from endiff.config.project import FILE_NAME, Config, find_config
 from endiff.engine.digests import fingerprint_of
 from endiff.engine.plan import Planned, in_table_order, panel_hosts
 from endiff.engine.selection import Selection
@@ -20,10 +20,12 @@ def selection_at(checkout: Checkout, head: Selection, whole: Sequence[Planned]) 
     """None where the revision has none of the fixtures."""
     file = _settings_file(checkout, head)
     config = at_revision(Selection.of(replace(head.options, config=file or head.options.config)).config, checkout)
-    config = config.model_copy(update={"known_bugs": _readable(config.known_bugs)})
+    # A build's site configuration would load the working tree's lit.cfg.py.
+    sites = {host: site for host, site in config.lit_site.items() if checkout.holds(site)}
+    config = config.model_copy(update={"known_bugs": _readable(config.known_bugs), "lit_site": sites})
     options = at_revision(replace(head.options, run=None), checkout)
     given = options.paths or config.fixtures or tuple(map(checkout.twin, head.config.fixtures))
-    paths = [path for path in given if path.exists() and find_fixtures([path], config.exclude, may_be_empty=True)]
+    paths = [path for path in given if _may_hold_fixtures(path, config)]
     paths += _moved_fixtures(checkout, whole)
     if not paths:
         return None
@@ -42,6 +44,17 @@ def selection_at(checkout: Checkout, head: Selection, whole: Sequence[Planned]) 
     return Selection(options, config, file.parent if file else checkout.twin(head.root))
 
 
+def named_as_here(cells: Sequence[Planned], checkout: Checkout, whole: Sequence[Planned]) -> list[Planned]:
+    """A file that both sides have gets the same ids on both, also where it lies outside the folder of endiff.yaml."""
+    keys = {checkout.twin(case.path): case.key for case in {cell.case for cell in whole}}
+    cases = {case: replace(case, key=keys.get(case.path, case.key)) for case in {cell.case for cell in cells}}
+    return [replace(cell, case=cases[cell.case]) for cell in cells]
+
+
+def _may_hold_fixtures(path: Path, config: Config) -> bool:
+    return path.exists() and (config.lit or bool(Search(config.exclude).fixtures([path], may_be_empty=True)))
+
+
 def _usual_hosts(config: Config) -> set[str]:
     return set(config.hosts or panel_hosts(()))
 
@@ -53,8 +66,11 @@ def _settings_file(checkout: Checkout, head: Selection) -> Path | None:
         return None
     if file.is_file():
         return file
-    moved = [path for path in _gone(checkout, file.name) if path.name == file.name]
-    return moved[0] if len(moved) == 1 else None
+    moved = _gone(checkout, lambda path: path.name == file.name)
+    above = find_config(file.parent)
+    if len(moved) == 1:
+        return moved[0]
+    return above if above and above.is_relative_to(checkout.tree) else None
 
 
 def _readable(known_bugs: Path | None) -> Path | None:
@@ -70,11 +86,13 @@ def _moved_fixtures(checkout: Checkout, whole: Sequence[Planned]) -> list[Path]:
     added = sorted(path for path in {cell.case.path for cell in whole} if not checkout.twin(path).exists())
     if not added:
         return []
-    old, new = ({str(path): fingerprint_of(path) for path in side} for side in (_gone(checkout, *SUFFIXES), added))
+    suffixes = {path.suffix for path in added}
+    gone = _gone(checkout, lambda path: path.suffix in suffixes)
+    old, new = ({str(path): fingerprint_of(path) for path in side} for side in (gone, added))
     return sorted(map(Path, renamed(old, new).values()))
 
 
-def _gone(checkout: Checkout, *endings: str) -> list[Path]:
-    """The revision's files that the working tree no longer has."""
-    names = (name for name in checkout.files if name.endswith(endings) or name.lower().endswith(endings))
-    return [checkout.tree / name for name in names if not (checkout.repository / name).exists()]
+def _gone(checkout: Checkout, is_wanted: Callable[[Path], bool]) -> list[Path]:
+    """Among the revision's files, those that the working tree no longer has."""
+    wanted = filter(is_wanted, map(Path, checkout.files))
+    return [checkout.tree / name for name in wanted if not (checkout.repository / name).exists()]

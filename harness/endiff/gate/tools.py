@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from endiff.config.project import Config
-from endiff.engine.jobs import paths_in
+from endiff.engine.inputs import files_read
 from endiff.engine.plan import Planned
 from endiff.engine.rerun import shell_line
 from endiff.errors import ToolchainError, UsageError
@@ -56,15 +56,18 @@ class Counterparts:
     def with_plugins(self, cells: list[Planned]) -> list[Planned]:
         """A RUN line may name a plugin or a library that the revision does not hold, by its path."""
         tree, repository = str(self.checkout.tree), str(self.checkout.repository)
-        words = {word for cell in cells for step in cell.case.steps for word in (*step.args, *dict(step.env).values())}
-        shared: dict[str, str] = {}
-        for word in sorted(word for word in words if "/" in word):
-            for path in paths_in(word.replace(tree, repository)):
-                if _is_users_program(path) and not self.checkout.holds(self.checkout.twin(path)):
-                    if not self.same_tools:
-                        self._require_part_of_revision(self.checkout.twin(path))
-                    shared[word] = shared.get(word, word).replace(str(path).replace(repository, tree, 1), str(path))
-        return rewritten(cells, lambda text: shared.get(text, text)) if shared else cells
+        here = rewritten(cells, lambda text: text.replace(tree, repository))
+        programs = sorted(filter(_is_users_program, files_read({cell.case for cell in here})))
+        shared = [path for path in programs if not self.checkout.holds(self.checkout.twin(path))]
+        if shared and not self.same_tools:
+            self._require_part_of_revision(self.checkout.twin(shared[0]))
+
+        def with_shared(text: str) -> str:
+            for path in map(str, shared):
+                text = text.replace(path.replace(repository, tree, 1), path)
+            return text
+
+        return rewritten(cells, with_shared) if shared else cells
 
     def _files(self, base: Config) -> Iterator[Path]:
         for tools in map(base.tools_of, self.hosts):
@@ -129,8 +132,7 @@ class Counterparts:
             return "Check each side yourself, and use `check --baseline`."
         words = ["endiff", "build", "--source", str(source), "--name", f"{built.name}-base", "--native", "packaged"]
         words += [word for host in hosts for word in ("--host", host)]
-        words += ["--dialects", built.dialects, "--passes", built.passes] if built.slim else ["--stock"]
-        return f"Import one, or run: {shell_line([*words, *built.options])}"
+        return f"Import one, or run: {shell_line([*words, *built.build_flags()])}"
 
 
 def _is_users_program(path: Path) -> bool:

@@ -5,10 +5,11 @@ import zlib
 from collections.abc import Collection, Set
 from dataclasses import dataclass
 
-SAMPLED_BYTES = 256 << 10  # of a larger file, only the start is sampled
+SAMPLED_BYTES = 64 << 10  # of a larger file, only the start is sampled
 _SAMPLE_SIZE = 24
 _COMMENT = re.compile(rb"//[^\n]*")
-_NAME = re.compile(rb"@[\w.$-]+|(?<=[{,]) ?[A-Za-z][\w.]*(?= =)")  # of a symbol or an attribute
+_SYMBOL = re.compile(rb"@[\w.$-]+")
+_ATTRIBUTE = re.compile(rb"\{([A-Za-z][\w.]*) =")  # the first of a dictionary, which is quick to find
 _SPACES_FOR_PUNCTUATION = bytes.maketrans(b'()[]{}<>,:;="', b" " * 13)
 
 
@@ -25,7 +26,8 @@ class Fingerprint:
         """Comments are left out: RUN lines and markers are what a change edits, and CHECK lines are much alike."""
         code = _COMMENT.sub(b"", start[:SAMPLED_BYTES])
         words = set(code.translate(_SPACES_FOR_PUNCTUATION).split())
-        return cls(digest[:16], _sample(words), _sample({name.strip() for name in _NAME.findall(code)}))
+        names = {*_SYMBOL.findall(code), *_ATTRIBUTE.findall(code)}
+        return cls(digest[:16], _sample(words), _sample(names))
 
     @classmethod
     def read(cls, text: str) -> "Fingerprint":
