@@ -90,6 +90,8 @@ class SiteMaker:
             r"LLVM_NATIVE_ARCH|NATIVE_TARGET|(LLVM_)?TARGETS_TO_BUILD": _LLVM_ARCHITECTURES.get(platform.name, ""),
             r"(?i:python3?)_EXECUTABLE": self.python,
             r"LLVM_VERSION_MAJOR": str(self.mlir),
+            r"HOST_CC|CMAKE_C_COMPILER": "cc",
+            r"HOST_CXX|CMAKE_CXX_COMPILER": "c++",
             r"MLIR_INCLUDE_INTEGRATION_TESTS|MLIR_ENABLE_EXECUTION_ENGINE": "1",
         }
         values |= {pattern: str(self.tree / folder) for pattern, folder in _FOLDERS.items()}
