@@ -113,11 +113,11 @@ def test_a_finding_in_a_split_file_has_the_users_line(project):
 
 def test_skips_are_counted_by_reason_and_stop_nothing(project):
     for name in "ab":
-        project.write(f"{name}.mlir", "// RUN: mlir-tblgen %s\n")
+        project.write(f"{name}.mlir", "// RUN: my-tblgen %s\n")
     project.write("c.mlir", GOOD)
     run = project.check(".")
     assert run.status == 0
-    assert "4  needs mlir-tblgen, which is not a declared tool" in run.out
+    assert "4  needs my-tblgen, which is not a declared tool" in run.out
 
 
 def test_a_search_follows_links_to_folders_and_never_loops(project):

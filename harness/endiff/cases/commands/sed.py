@@ -122,7 +122,7 @@ class _Editor:
             self.space, self.hold = moves[each.name]
         elif each.name in "nN":
             self._read_on(joins=each.name == "N")
-        elif each.name == "p":
+        elif each.name == "p" or (each.name == "P" and b"\n" not in space):
             self._print_space()
         elif each.name in "Pi=":
             self._print({"P": space.partition(b"\n")[0], "i": each.text, "=": b"%d" % self.number}[each.name])
