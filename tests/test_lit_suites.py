@@ -101,7 +101,7 @@ TESTS = {
     "bitcode": (
         ["mlir-translate --mlir-to-llvmir %s | opt -o %t.bc", "mlir-translate --import-llvm %t.bc"],
         "llvm.mlir.global constant @tab(dense<[7, 70000]> : tensor<2xi32>) : !llvm.array<2 x i32>\n",
-        "pass pass pass pass pass pass",
+        "pass:pass pass:pass pass pass pass pass",
     ),
 }
 

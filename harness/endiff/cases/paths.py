@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from functools import cache
 from pathlib import Path
 
 from endiff.cases.model import TEMPORARY, scratch_name
@@ -12,8 +13,13 @@ READ_FILE = "%{readfile:"  # filled in when the step runs
 BUILD_TREE = "%{build-tree}"  # where lit's configuration named a file of a build tree that does not exist
 
 _SUBSTITUTION = r"%%|%\{readfile:|%\{[^}\s]*\}|%basename_t|%/et|%[/:]?[sSptT](?![a-zA-Z_])|%\w+"
-_ERRORS = {"ENOENT": "No such file or directory", "EISDIR": "Is a directory"}
-_ERRORS |= {"EINVAL": "Invalid argument", "EACCES": "Permission denied"}
+_FORM = re.compile(r"%[/:]?(?P<letter>[sSptT])|%\{/?(?P<braced>[sSptT]):(?P<how>real|regex_replacement)\}")
+_FIXED = {
+    "%%": "%", READ_FILE: READ_FILE, "%/et": SCRATCH + TEMPORARY, "%shlibext": ".so",
+    "%{pathsep}": ":", "%{fs-sep}": "/", "%{fs-src-root}": "/", "%{fs-tmp-root}": "/",
+    "%errc_ENOENT": "No such file or directory", "%errc_EISDIR": "Is a directory",
+    "%errc_EINVAL": "Invalid argument", "%errc_EACCES": "Permission denied",
+}  # fmt: skip
 
 
 class Paths:
@@ -21,9 +27,9 @@ class Paths:
 
     def __init__(self, path: Path, late: frozenset[str], complete: bool) -> None:
         self.path, self.late, self.complete = path, late, complete
-        late_first = "".join(f"{re.escape(name)}|" for name in sorted(late, key=len, reverse=True))
-        self._pattern = re.compile(late_first + _SUBSTITUTION)
-        self._values = _values(path)
+        self._pattern = _pattern(late)
+        self._places = {"s": SCRATCH + scratch_name(path), "t": SCRATCH + TEMPORARY, "T": SCRATCH + "."}
+        self._places |= dict.fromkeys("Sp", str(path.parent))
 
     def filled(self, word: str, is_pattern: bool = False) -> str:
         """In a pattern, such as grep's, an unknown name is more likely one of MLIR's values."""
@@ -35,32 +41,33 @@ class Paths:
             return name
         if name == "%s" and match.string[match.end() : match.end() + 1] in (".", "-"):
             return str(self.path)  # a neighbour of the fixture, not of its copy
-        if name in self._values:
-            return self._values[name]
+        if (value := self._known(name)) is not None:
+            return value
         if name == BUILD_TREE:
             raise Unsupported("needs a file of a build tree; `lit-site` in endiff.yaml can name the tree")
         if (name[:2] == "%t" and match.start() == 0) or (self.complete and name[1] in "sSpt"):
-            return (str(self.path) if name[1] == "s" else self._values[name[:2]]) + name[2:]
+            return (str(self.path) if name[1] == "s" else self._places[name[1]]) + name[2:]
         if self.complete or is_pattern or name[1].isdigit():
             return name
         raise Unsupported(f"uses the unknown substitution {name}")
 
+    def _known(self, name: str) -> str | None:
+        form = _FORM.fullmatch(name)
+        if form is None:
+            own = dict.fromkeys(("%basename_t", "%{t:stem}", "%{s:basename}"), self.path.name)
+            return {**_FIXED, **own, "%{s:stem}": self.path.stem}.get(name)
+        place = self._places[form["letter"] or form["braced"]]
+        if form["how"] == "regex_replacement":
+            return re.sub(r"([@&])", r"\\\1", place)
+        if form["how"] == "real" and not place.startswith(SCRATCH):
+            return str(Path(place).resolve())
+        return place.removeprefix("/") if name.startswith("%:") else place
 
-def _values(path: Path) -> dict[str, str]:
-    folder = str(path.parent)
-    values = {
-        "%%": "%", READ_FILE: READ_FILE, "%/et": SCRATCH + TEMPORARY, "%shlibext": ".so",
-        "%basename_t": path.name, "%{t:stem}": path.name, "%{s:basename}": path.name, "%{s:stem}": path.stem,
-        "%{pathsep}": ":", "%{fs-sep}": "/", "%{fs-src-root}": "/", "%{fs-tmp-root}": "/",
-    }  # fmt: skip
-    values |= {f"%errc_{name}": message for name, message in _ERRORS.items()}
-    places = {"s": SCRATCH + scratch_name(path), "S": folder, "p": folder, "t": SCRATCH + TEMPORARY, "T": SCRATCH + "."}
-    for letter, place in places.items():
-        real = str(path.parent.resolve()) if place == folder else place
-        values |= {f"%{letter}": place, f"%/{letter}": place, f"%:{letter}": place.removeprefix("/")}
-        values |= {f"%{{{letter}:real}}": real, f"%{{/{letter}:real}}": real}
-        values[f"%{{/{letter}:regex_replacement}}"] = re.sub(r"([@&])", r"\\\1", place)
-    return values
+
+@cache
+def _pattern(late: frozenset[str]) -> re.Pattern[str]:
+    late_first = "".join(f"{re.escape(name)}|" for name in sorted(late, key=len, reverse=True))
+    return re.compile(late_first + _SUBSTITUTION)
 
 
 def resolved(word: str, cwd: str) -> str:
