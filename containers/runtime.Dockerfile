@@ -1,14 +1,16 @@
-# mlir-opt and mlir-translate for one host, from Debian's binary packages. They start qemu themselves, so
+# MLIR's tools for one host, from Debian's binary packages. They start qemu themselves, so
 # the image needs no binfmt and no privileges.
 #
 #   docker build -f containers/runtime.Dockerfile --build-arg HOST=s390x -t mlir-s390x containers
 #   docker run --rm -i mlir-s390x mlir-opt < model.mlir
+#
+# Another release needs the suite that has it: --build-arg MLIR=23 --build-arg SUITE=sid
 ARG BASE=debian:bookworm-slim
 
 # `--target emulators` is the image that runs programs for every target.
 FROM ${BASE} AS emulators
 ARG MIRROR
-COPY runtime/unpack /recipe/
+COPY runtime/lists runtime/unpack /recipe/
 RUN sh /recipe/unpack "$(dpkg --print-architecture)" /qemu --alone qemu-user-static \
  && for machine in x86_64 aarch64 i386 s390x sparc64 sparc ppc64 mips aarch64_be armeb; do \
       mv /qemu/usr/bin/qemu-$machine-static /usr/local/bin/; \
@@ -19,12 +21,15 @@ FROM emulators AS tools
 ARG MIRROR
 ARG HOST=s390x
 ARG MLIR=19
+ARG SUITE
+ARG VERSION
+ARG REPOSITORY
+ARG APT_OPTIONS
 ARG TOOLS="mlir-opt mlir-translate opt llc"
 ARG LIBRARIES=
 COPY runtime/install-tools /recipe/
 RUN architecture=$(echo $HOST | sed 's/x86_64/amd64/; s/aarch64/arm64/') home=/output/usr/lib/endiff \
- && sh /recipe/unpack $architecture /sysroot mlir-$MLIR-tools \
- && sh /recipe/unpack $architecture /sysroot --alone llvm-$MLIR libmlir-$MLIR llvm-$MLIR-tools \
+ && sh /recipe/unpack $architecture /sysroot mlir-$MLIR-tools --alone llvm-$MLIR libmlir-$MLIR llvm-$MLIR-tools \
  && cd /sysroot/usr/lib/llvm-$MLIR \
  && files=$(for tool in $TOOLS; do find bin -name $tool; done; \
             for library in $LIBRARIES; do find lib -name "lib$library.so.*"; done) \

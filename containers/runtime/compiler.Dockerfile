@@ -19,7 +19,10 @@ FROM compiler AS plugins
 ARG MIRROR
 ARG ARCHITECTURE=s390x
 ARG MLIR=19
-COPY runtime/unpack /recipe/
+ARG SUITE
+ARG REPOSITORY
+ARG APT_OPTIONS
+COPY runtime/lists runtime/unpack /recipe/
 RUN sh /recipe/unpack $ARCHITECTURE /packages --alone llvm-$MLIR-dev libmlir-$MLIR-dev \
  && cp -rL /packages/usr/lib/llvm-$MLIR/include /headers \
  && rm -r /packages

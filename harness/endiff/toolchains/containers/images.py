@@ -1,11 +1,14 @@
 """Build the images of the Docker runtime from the recipes in containers/, when they are first needed."""
 
+import base64
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import shutil
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from endiff.config.tools import ToolSettings
+from endiff.config.tools import Repository, ToolSettings
 from endiff.errors import ToolchainError
 from endiff.launch.docker_daemon import DockerDaemon
 from endiff.places import bundled
@@ -13,6 +16,8 @@ from endiff.platforms import Platform
 from endiff.progress import step
 from endiff.toolchains.built.registry import Built
 from endiff.toolchains.containers.base import base_image
+from endiff.toolchains.debian.apt import clock_options, key_bytes
+from endiff.toolchains.debian.choice import Settled
 from endiff.toolchains.debian.mirror import named_mirror
 from endiff.toolchains.debian.recipes import architecture, compiler_packages
 from endiff.toolchains.debian.trees import Debian
@@ -20,7 +25,7 @@ from endiff.toolchains.once import Once
 from endiff.toolchains.stock import HOST_TOOLS, RUNNER_LIBRARIES, TEST_TOOLS
 from endiff.toolchains.store import NotSetUp, digest_of, file_digest
 
-_SCRIPTS = ("runtime/unpack", "runtime/install-tools")
+_SCRIPTS = ("runtime/lists", "runtime/choose", "runtime/unpack", "runtime/install-tools")
 
 
 @dataclass(frozen=True)
@@ -37,8 +42,23 @@ class Recipe:
 EMULATORS = Recipe("endiff-emulators:all", "runtime.Dockerfile", "emulators")
 
 
-def runtime_recipe(host: Platform, mlir: int) -> Recipe:
+def _repository_argument(repository: Repository | None) -> dict[str, str]:
+    if not repository:
+        return {}
+    key = base64.b64encode(key_bytes(repository.key)).decode()
+    return {"REPOSITORY": f"{repository.url} {repository.component} {repository.base} {key}"}
+
+
+def choice_recipe(mlir: int, suites: Sequence[str], repository: Repository | None) -> Recipe:
+    arguments = {"MLIR": str(mlir), "SUITES": " ".join(suites), **_repository_argument(repository)}
+    return Recipe(f"endiff-choice:mlir{mlir}", "runtime/choice.Dockerfile", "choice", arguments)
+
+
+def runtime_recipe(host: Platform, mlir: int, settled: Settled, repository: Repository | None) -> Recipe:
     arguments = {
+        "SUITE": settled.suite,
+        "VERSION": settled.version,
+        **_repository_argument(repository),
         "HOST": host.name,
         "MLIR": str(mlir),
         "TOOLS": " ".join((*HOST_TOOLS, *TEST_TOOLS)),
@@ -58,9 +78,10 @@ def compiler_recipe(target: Platform) -> Recipe:
     return Recipe(f"endiff-compiler:{target.name}", "runtime/compiler.Dockerfile", "compiler", arguments)
 
 
-def plugins_recipe(host: Platform, mlir: int) -> Recipe:
+def plugins_recipe(host: Platform, mlir: int, settled: Settled, repository: Repository | None) -> Recipe:
     packages = " ".join(compiler_packages(host, "g++"))
     arguments = {"PACKAGES": packages, "ARCHITECTURE": architecture(host), "MLIR": str(mlir)}
+    arguments |= {"SUITE": settled.suite, "VERSION": settled.version, **_repository_argument(repository)}
     return Recipe(f"endiff-plugins:{host.name}-mlir{mlir}", "runtime/compiler.Dockerfile", "plugins", arguments)
 
 
@@ -81,6 +102,16 @@ class Images:
         """The image's tag."""
         tag = self.tag(recipe)
         self._once(tag, lambda: self._build(recipe, tag))
+        return tag
+
+    def chosen(self, recipe: Recipe, hosts: Sequence[Platform], again: bool = False) -> str:
+        """The tag of the image that records a choice. It is made for `hosts`, and then stands for all."""
+        tag = self.tag(recipe)
+        architectures = " ".join(dict.fromkeys(map(architecture, hosts)))
+        asking = replace(
+            recipe, arguments={**recipe.arguments, "ARCHITECTURES": architectures, "ASKED": uuid.uuid4().hex}
+        )
+        self._build(asking, tag, again)
         return tag
 
     def identity(self, name: str) -> str:
@@ -110,17 +141,21 @@ class Images:
             return named
         return self._once("base", lambda: base_image(self._engine, self._debian))
 
-    def _build(self, recipe: Recipe, tag: str) -> None:
-        if self._engine.image_id(tag):
+    def _build(self, recipe: Recipe, tag: str, again: bool = False) -> None:
+        if self._engine.image_id(tag) and not again:
             return
         self._require_setup(tag)
         mirror = named_mirror(self._settings.mirror)
-        arguments = {**recipe.arguments, "BASE": self._base(), **({"MIRROR": mirror.main} if mirror else {})}
+        arguments = {**recipe.arguments, "BASE": self._base()}
+        if mirror:
+            arguments["MIRROR"] = mirror.main
+        if shutil.which("apt-config"):
+            arguments["APT_OPTIONS"] = " ".join(clock_options(self._debian.launcher))
         if recipe.after:
             self.built(recipe.after)
         store, folder = self._debian.store, bundled("containers")
         with store.writing(), store.locked(tag.replace(":", "-")):
-            if self._engine.image_id(tag):
+            if self._engine.image_id(tag) and not again:
                 return
             with step(f"Building the image {tag}") as report:
 

@@ -14,7 +14,7 @@ from endiff.launch.docker_daemon import DockerDaemon
 from endiff.platforms import Platform, native
 from endiff.toolchains.built.registry import Built
 from endiff.toolchains.containers import images
-from endiff.toolchains.debian.mirror import SUITE
+from endiff.toolchains.debian.choice import Settled
 from endiff.toolchains.debian.recipes import compiler_driver
 from endiff.toolchains.debian.trees import Debian
 from endiff.toolchains.debian.versions import upstream_version
@@ -41,6 +41,7 @@ class DockerRuntime:
         self._engine = DockerDaemon(debian.launcher.require_open)
         self._images = images.Images(self._engine, debian, settings)
         self._once = Once()
+        self._choices = Once()
         self._launchers: list[ContainerLauncher] = []
         with suppress(OSError):  # it must exist before a container starts, to show the plugins that are built later
             debian.store.root.mkdir(parents=True, exist_ok=True)
@@ -52,26 +53,29 @@ class DockerRuntime:
         in_parallel([launcher.close for launcher in self._launchers], workers=8)
 
     def stock(self, host: Platform) -> Toolchain:
-        tag = self._images.built(images.runtime_recipe(host, self._settings.mlir))
-        version, *files = self._contents(tag)
+        mlir = self._settings.mlir
+        tag = self._runtime_image(host, mlir)
+        source = self._debian.release(mlir).source(self._settled(mlir, host).suite)
+        version, *files = self._read(tag, f"{HOME}/contents").splitlines()
         tools = with_both_runners(
             {name: self._stock_program(tag, name) for name in HOST_TOOLS if f"{HOME}/bin/{name}" in files}
         )
         return Toolchain(
-            name=f"debian-{self._settings.mlir}",
+            name=f"debian-{mlir}",
             host=host.name,
             version=upstream_version(version),
             tools=tools,
-            origin=f"Debian {SUITE}, in {tag}",
+            origin=f"{source.title}, {version}, in {tag}",
             substitutions=library_substitutions(f"{HOME}/lib", files.__contains__),
             suppliers=dict.fromkeys(tools, Supplier.STOCK),
-            packages=Packages((SUITE,), version),
+            packages=Packages(source.suites, version),
         )
 
     def update(self) -> None:
-        raise ToolchainError("the docker runtime cannot update its images yet", "Remove them with `docker rmi`.")
+        self._settled(self._settings.mlir, native(), again=True)
 
     def forget(self) -> None:
+        self._choices.forget()
         self._images = images.Images(self._engine, self._debian, self._settings)
 
     def team_image(self, host: Platform) -> Toolchain | None:
@@ -111,12 +115,14 @@ class DockerRuntime:
         return default_sysroot(self._debian, host, self._settings.mlir)
 
     def plugin_compiler(self, host: Platform, folders: Sequence[Path]) -> Program:
-        tag = self._images.built(images.plugins_recipe(host, self._settings.mlir))
+        mlir = self._settings.mlir
+        recipe = images.plugins_recipe(host, mlir, self._settled(mlir, host), self._settings.repositories.get(mlir))
+        tag = self._images.built(recipe)
         argv = (f"/{compiler_driver(host, 'g++')}", "-isystem", "/headers")
         return Program(argv, self._launcher(tag, writable=tuple(folders)), self._images.identity(tag))
 
     def llvm_tool(self, name: str, mlir: int) -> Program:
-        return self._stock_program(self._images.built(images.runtime_recipe(native(), mlir)), name)
+        return self._stock_program(self._runtime_image(native(), mlir), name)
 
     def c_compiler(self, target: Platform) -> Program:
         tag = self._images.built(images.compiler_recipe(target))
@@ -125,9 +131,24 @@ class DockerRuntime:
     def emulator(self, target: Platform) -> Program:
         return self._program(self._images.built(images.EMULATORS), target.qemu, *target.qemu_flags)
 
-    def _contents(self, image: str) -> list[str]:
-        """The version of a runtime image's packages, and then its programs and libraries."""
-        reader = self._program(image, "cat", f"{HOME}/contents")
+    def _runtime_image(self, host: Platform, mlir: int) -> str:
+        settled, repository = self._settled(mlir, host), self._settings.repositories.get(mlir)
+        return self._images.built(images.runtime_recipe(host, mlir, settled, repository))
+
+    def _settled(self, mlir: int, host: Platform, again: bool = False) -> Settled:
+        """The suite and version that stand for the release. An image of their own keeps them between runs."""
+        release = self._debian.release(mlir)
+        suites = [source.suite for source in release.sources]
+        recipe = images.choice_recipe(mlir, suites, self._settings.repositories.get(mlir))
+
+        def choose() -> Settled:
+            tag = release.for_hosts(lambda hosts: self._images.chosen(recipe, hosts, again), ToolchainError, host)
+            return Settled(*self._read(tag, "/chosen").split())
+
+        return self._choices(mlir, choose)
+
+    def _read(self, image: str, path: str) -> str:
+        reader = self._program(image, "cat", path)
 
         def read() -> str:
             ended, text = capture(reader, [], self._scratch)
@@ -135,7 +156,7 @@ class DockerRuntime:
                 raise ToolchainError(f"the image {image} is damaged: {text.strip()}", "Remove it with `docker rmi`.")
             return text
 
-        return remembered(("contents", reader.digest), read).splitlines()
+        return remembered(("contents", reader.digest), read)
 
     def _stock_program(self, image: str, name: str) -> Program:
         return replace(self._program(image, name), parses_first=name in PARSE_FIRST)

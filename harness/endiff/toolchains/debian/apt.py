@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from endiff.errors import ToolchainError, UsageError
+from endiff.launch.local import LocalLauncher
 from endiff.launch.system import Finished, run_job
 from endiff.progress import ShowProgress
 from endiff.toolchains.debian.mirror import ADVICE, Mirror, find_mirror, keyrings, without_password
@@ -19,6 +20,7 @@ _HELPER = "/usr/lib/apt/apt-helper"
 _SOURCES = "source"  # stands for an architecture, in the lists of source packages
 # How this machine reaches the network and regards its clock carries over; what it trusts does not.
 _INHERITED = re.compile(r"Acquire::(https?::|Check-Valid-Until |Check-Date |ForceIPv)", re.IGNORECASE)
+_CLOCK = re.compile(r'(Acquire::Check-(?:Valid-Until|Date)) "(\w+)"', re.IGNORECASE)
 _SETTINGS = """
 Dir::Etc::main "{folder}/none"; Dir::Etc::parts "{folder}/empty";
 Dir::Etc::sourcelist "{folder}/sources.list"; Dir::Etc::sourceparts "{folder}/empty";
@@ -193,13 +195,25 @@ class Apt:
         raise ToolchainError(f"{where} {cause}{detail}", f"Try again, or use another. {ADVICE}")
 
 
-def _copy_key(key: Path, stem: Path) -> Path:
-    """apt tells the two forms of a key by the file's ending, which people rarely get right."""
+def clock_options(launcher: LocalLauncher) -> list[str]:
+    """Flags that make another apt regard the age of an index as this machine's does."""
+    settings = (_CLOCK.match(line) for line in run_job(launcher, ["apt-config", "dump"]).lines)
+    return [word for found in settings if found for word in ("-o", f"{found[1]}={found[2]}")]
+
+
+def key_bytes(key: Path) -> bytes:
+    """A key as apt takes it, even if an editor or a web page has put its own marks around the text form."""
     try:
         data = key.read_bytes()
     except OSError as error:
         raise UsageError(f"cannot read the key {key}: {error.strerror}") from None
     start = data.find(b"-----BEGIN PGP")
-    copy = stem.with_suffix(".asc" if start >= 0 else ".gpg")
-    copy.write_bytes(data[start:].replace(b"\r\n", b"\n") if start >= 0 else data)
+    return data[start:].replace(b"\r\n", b"\n") if start >= 0 else data
+
+
+def _copy_key(key: Path, stem: Path) -> Path:
+    """apt tells the two forms of a key by the file's ending, which people rarely get right."""
+    data = key_bytes(key)
+    copy = stem.with_suffix(".asc" if data.startswith(b"-----") else ".gpg")
+    copy.write_bytes(data)
     return copy

@@ -5,9 +5,10 @@ user asks for newer ones.
 """
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from endiff import releases
 from endiff.config.tools import Repository
@@ -19,6 +20,8 @@ from endiff.toolchains.debian.offers import Need, Offer, Offers
 from endiff.toolchains.debian.sources import Source
 from endiff.toolchains.debian.versions import snapshot, source_version
 from endiff.toolchains.store import Store, digest_of
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -34,10 +37,6 @@ class Settled:
 
 def stock_name(mlir: int, host: Platform) -> str:
     return f"llvm-{mlir}-{host.name}"
-
-
-def usual_hosts() -> list[Platform]:
-    return [HOSTS["s390x"], native()]  # s390x is the one that suites lose, so it is looked for first
 
 
 class ReleaseChoice:
@@ -89,22 +88,25 @@ class ReleaseChoice:
             lambda version: settled.admits(version, stock),
         )
 
+    def for_hosts(self, attempt: Callable[[Sequence[Platform]], T], refusal: type[Exception], asked: Platform) -> T:
+        """Choose for the usual hosts too, since a later run will want them; failing that, for this run's alone."""
+        required = sorted({asked, *self._hosts}, key=lambda host: (host == native(), host.name))
+        missing = [host for host in (HOSTS["s390x"], native()) if host not in required]
+        if missing:
+            with suppress(refusal):
+                return attempt(sorted([*missing, *required], key=lambda host: host == native()))
+        return attempt(required)  # suites lose other architectures, so this machine's is looked for last
+
     def choose(self, need: Need, report: ShowProgress) -> None:
         """Settle on what the sources have today. `need` is that of any host's stock tools."""
 
         def first_for(hosts: Sequence[Platform]) -> Offer:
-            architectures = dict.fromkeys(host.debian for host in hosts if host.debian)
-            names = sorted(host.name for host in HOSTS.values() if host.debian in architectures)
-            needs = [replace(need, architecture=architecture) for architecture in architectures]
-            what = f"MLIR {self._mlir} for {' and '.join(names)}"
+            needs = [replace(need, architecture=host.debian) for host in hosts if host.debian]
+            what = f"MLIR {self._mlir} for {' and '.join(host.name for host in hosts)}"
             return self._offers.first(what, self._advice(), self.sources, needs, report)
 
-        required = [host for host in HOSTS.values() if host in self._hosts or host.debian == need.architecture]
-        required.sort(key=lambda host: host == native())
-        offer = None
-        with suppress(NoSuchPackage):  # a later run will want the usual hosts, even if this one does not
-            offer = first_for([*usual_hosts(), *required])
-        offer = offer or first_for(required)
+        asked = next(host for host in HOSTS.values() if host.debian == need.architecture)
+        offer = self.for_hosts(first_for, NoSuchPackage, asked)
         self._chosen = Settled(offer.source.suite, offer.version)
 
     def _settled(self) -> Settled | None:
