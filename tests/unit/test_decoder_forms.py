@@ -206,3 +206,26 @@ def test_typed_elements_count_as_one_constant(monkeypatch):
     monkeypatch.setattr(limits, "CONSTANTS", 5)
     chunk = chunk_of(module({"c.v": f"dense<tensor<9xi32> : [{', '.join(['1 : i32'] * 9)}]>"}))
     assert (len(chunk.constants), chunk.problems) == (1, ())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        with_blob("tensor<2xi32>", "0100000NN0"),
+        "#a = dense<[1, NN]> : tensor<2xi32>\n" + module({"c.v": "#foo.bar<#a>"}),
+        '#a = [NN : i32]\n#b = [#a]\nmodule {} loc(fused<#b>["a"])',
+    ],
+)
+def test_data_that_is_in_no_constant_shows_in_the_rest(text):
+    one, other = (chunk_of(text.replace("NN", digits)) for digits in ("12", "13"))
+    assert not any(constant.value for constant in one.constants)
+    assert one.rest != other.rest
+
+
+@pytest.mark.parametrize(("at", "word"), [(1, 0x10100), (3, 9), (12, 0x00FF0102), (12, 0xFFFF0102)])
+def test_every_word_of_spirv_counts(at, word):
+    words = [0x07230203, 0x10000, 22 << 16, 3, 0, 4 << 16 | 21, 1, 16, 0, 4 << 16 | 43, 1, 2, 0x0102]
+    changed = [*words[:at], word, *words[at + 1 :]]
+    one, other = (decode(np.array(each, "<u4").tobytes(), "spirv", Reading()).chunks[0] for each in (words, changed))
+    assert one.constants[0].value == other.constants[0].value
+    assert one.rest != other.rest

@@ -4,6 +4,7 @@ The scanner parses no dialect. It follows brackets, operation names, symbols and
 enough to say where a constant stands.
 """
 
+import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -35,6 +36,7 @@ class _Op:
     symbol: str = ""
     constants: list[Constant] = field(default_factory=list)
     scope: str = ""
+    is_used: bool = False  # of an alias: an operation or another alias has its constants
 
 
 @dataclass(slots=True)
@@ -59,6 +61,11 @@ def decode(text: bytes, reading: Reading) -> Document:
         start = end + len(SPLIT_MARKER)
         while text[start : start + 1] == b"-":
             start += 1
+
+
+def _digest_line(what: str, data: bytes) -> bytes:
+    """Stands in the rest of the text for data that was cut from it and is in no constant."""
+    return f"\n{what}: {len(data)} bytes with SHA-256 {hashlib.sha256(data).hexdigest()[:16]}".encode()
 
 
 class _Scanner:
@@ -92,14 +99,16 @@ class _Scanner:
             return Chunk(problems=tuple(self.problems))
         constants = self._placed()
         used = self._read_blobs(constants)
+        loose = tuple(name for name in self.blobs if name not in used)
+        digests = [*self._unused_aliases(), *(_digest_line(f"the blob {name}", self.blobs[name]) for name in loose)]
         return Chunk(
             labelled(constants),
-            self.cursor.rest(self.end),
+            b"".join((self.cursor.rest(self.end), *digests)),
             tuple(self.problems),
             tuple(self.unjudged),
             tuple(Symbol(op.symbol, op.name, op.line) for op in self.ops if op.symbol),
             self.postfix,
-            tuple(name for name in self.blobs if name not in used),
+            loose,
         )
 
     def _placed(self) -> list[Constant]:
@@ -112,6 +121,17 @@ class _Scanner:
                     constant.role = ""
                 constants.append(constant)
         return constants
+
+    def _unused_aliases(self) -> list[bytes]:
+        """An alias that stands only inside a dialect's attribute or a location gives its constants to no operation."""
+        lines = []
+        for name, alias in self.aliases.items():
+            if alias.constants and not alias.is_used:
+                values = [value for each in alias.constants for value in (each.value, each.indices) if value]
+                lines.append(_digest_line(f"the alias {name_of(name)}", b"".join(value.data for value in values)))
+                note = f"the constants of {name_of(name)} are compared only between hosts, where they are printed"
+                self.unjudged.append(f"line {alias.constants[0].line}: {note}")
+        return lines
 
     def _read_blobs(self, constants: list[Constant]) -> set[str]:
         used = set()
@@ -303,6 +323,7 @@ class _Scanner:
 
     def on_use(self, match: re.Match[bytes], frame: _Frame) -> None:
         if alias := self.aliases.get(match["use"]):
+            alias.is_used = True
             for constant in tuple(alias.constants):
                 self._attach(frame, replace(constant))
 

@@ -34,6 +34,7 @@ def decode(binary: bytes) -> Document:
         raise DecodeError("not a whole SPIR-V module")
     words: list[int] = np.frombuffer(binary, MAGICS[binary[:4]]).tolist()
     module = _Module()
+    module.lines.append(f"header: {' '.join(map(str, words[1:_HEADER_WORDS]))}")
     at = _HEADER_WORDS
     while at < len(words):
         length, opcode = divmod(words[at], 1 << 16)
@@ -71,13 +72,7 @@ class _Module:
         elif opcode == _TYPE_ARRAY:
             self.inner.add(operands[2])
         elif opcode in _BOOLEANS or opcode in (_CONSTANT, _SPEC_CONSTANT):
-            kind, kept = self.types[operands[0]], operands[:2]
-            raw = _bytes([_BOOLEANS[opcode]] if opcode in _BOOLEANS else operands[2:])
-            value = from_raw(kind, 1, raw[: kind.size], "little")
-            if opcode >= _SPEC_TRUE:
-                self.others.append(Constant(value, kind.name, role="spec constant"))
-            else:
-                self.values[operands[1]] = value
+            kept = operands[:2] + self._scalar(opcode, operands)
         elif opcode == _COMPOSITE:
             self._composite(operands[1], operands[2:])
         elif opcode in _STRINGS:
@@ -86,6 +81,19 @@ class _Module:
             data, kept = _bytes(operands[start:end]), operands[:start] + operands[end:]
             self.others.append(Constant(Value(_WORD, len(data) // 4, data), "string", role=role))
         self.lines.append(f"opcode {opcode}: {' '.join(map(str, kept))}")
+
+    def _scalar(self, opcode: int, operands: list[int]) -> list[int]:
+        """Returns the bytes past the value, unless they are the zeros or the sign that SPIR-V asks for there."""
+        kind = self.types[operands[0]]
+        raw = _bytes([_BOOLEANS[opcode]] if opcode in _BOOLEANS else operands[2:])
+        value = from_raw(kind, 1, raw[: kind.size], "little")
+        if opcode >= _SPEC_TRUE:
+            self.others.append(Constant(value, kind.name, role="spec constant"))
+        else:
+            self.values[operands[1]] = value
+        is_negative = kind.name.startswith("si") and raw[kind.size - 1] >= 0x80
+        spare = raw[kind.size :]
+        return list(spare) if spare.strip(b"\xff" if is_negative else b"\0") else []
 
     def _composite(self, result: int, members: list[int]) -> None:
         parts = [self.values[member] for member in members if member in self.values]
