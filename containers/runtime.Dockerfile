@@ -18,15 +18,7 @@ RUN sh /recipe/unpack "$(dpkg --print-architecture)" /qemu --alone qemu-user-sta
  && rm -r /qemu
 
 FROM emulators AS tools
-ARG MIRROR
-ARG HOST=s390x
-ARG MLIR=19
-ARG SUITE
-ARG VERSION
-ARG REPOSITORY
-ARG APT_OPTIONS
-ARG TOOLS="mlir-opt mlir-translate opt llc"
-ARG LIBRARIES=
+ARG HOST=s390x MLIR=19 TOOLS="mlir-opt mlir-translate opt llc" LIBRARIES SUITE VERSION MIRROR REPOSITORY APT_OPTIONS
 COPY runtime/install-tools /recipe/
 RUN architecture=$(echo $HOST | sed 's/x86_64/amd64/; s/aarch64/arm64/') home=/output/usr/lib/endiff \
  && sh /recipe/unpack $architecture /sysroot mlir-$MLIR-tools --alone llvm-$MLIR libmlir-$MLIR llvm-$MLIR-tools \

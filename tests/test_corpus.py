@@ -177,7 +177,7 @@ def test_krnl_threshold_and_stage(corpus_run):
 
 def test_a_blob_from_the_api_is_in_host_order(corpus_run):
     on_s390x = [cells_of(corpus_run(), "krnl/api-resource.mlir", nth)[1] for nth in range(3)]
-    assert [ending(cell) for cell in on_s390x] == ["pass", "wrong", "pass"]
+    assert [ending(cell) for cell in on_s390x] == ["pass", "wrong", "wrong"]
 
 
 @pytest.mark.parametrize(

@@ -2,13 +2,7 @@
 ARG BASE=debian:bookworm-slim
 
 FROM ${BASE} AS choice
-ARG MIRROR
-ARG MLIR=19
-ARG SUITES=bookworm
-ARG ARCHITECTURES="s390x amd64"
-ARG REPOSITORY
-ARG APT_OPTIONS
-# A new value keeps Docker from taking an earlier answer from its cache.
-ARG ASKED
+# A new value of ASKED keeps Docker from taking an earlier answer from its cache.
+ARG MLIR=19 SUITES=bookworm ARCHITECTURES="s390x amd64" ASKED MIRROR REPOSITORY APT_OPTIONS
 COPY runtime/lists runtime/choose /recipe/
 RUN sh /recipe/choose "$SUITES" "$ARCHITECTURES" mlir-$MLIR-tools llvm-$MLIR libmlir-$MLIR llvm-$MLIR-tools > /chosen

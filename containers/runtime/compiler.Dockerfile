@@ -16,12 +16,7 @@ RUN if [ -n "$MIRROR" ]; then \
  && apt-get clean && rm -rf /var/lib/apt/lists/*
 
 FROM compiler AS plugins
-ARG MIRROR
-ARG ARCHITECTURE=s390x
-ARG MLIR=19
-ARG SUITE
-ARG REPOSITORY
-ARG APT_OPTIONS
+ARG ARCHITECTURE=s390x MLIR=19 SUITE MIRROR REPOSITORY APT_OPTIONS
 COPY runtime/lists runtime/unpack /recipe/
 RUN sh /recipe/unpack $ARCHITECTURE /packages --alone llvm-$MLIR-dev libmlir-$MLIR-dev \
  && cp -rL /packages/usr/lib/llvm-$MLIR/include /headers \

@@ -13,6 +13,7 @@ from endiff.platforms import HOSTS, native
 from endiff.toolchains.debian import recipes
 from endiff.toolchains.debian.trees import open_debian
 from endiff.toolchains.files import capture
+from endiff.toolchains.model import Supplier
 from endiff.toolchains.probe import byte_order
 from endiff.toolchains.toolbox import open_toolbox
 from processes import run_endiff
@@ -48,7 +49,8 @@ def test_a_stock_tool_under_another_name(trees, runtime, tmp_path, host, order):
     text = f"runtime: {runtime}\ntools:\n  {host}:\n    sysroot: {trees[host]}\n    onnx-mlir: driver"
     with bench_for(text, tmp_path) as toolbox:
         toolchain = toolbox.toolchain(host)
-        assert set(toolchain.tools) == {"mlir-opt", "mlir-translate", "onnx-mlir"}
+        assert (toolchain.suppliers["mlir-opt"], toolchain.suppliers["onnx-mlir"]) == (Supplier.STOCK, Supplier.OWN)
+        assert toolchain.scripts == toolchain.unproved == set()
         assert byte_order(toolchain.tools["onnx-mlir"], tmp_path / "scratch") == order
         assert "onnx-mlir from endiff.yaml" in toolchain.origin
 
@@ -102,14 +104,16 @@ def test_the_digest_follows_the_tool_and_its_libraries(tmp_path):
         toolbox.toolchain("s390x")
 
 
-def test_a_version_is_asked_once_and_own_tools_need_no_debian(tmp_path, monkeypatch):
+def test_a_script_is_asked_anew_and_own_tools_need_no_debian(tmp_path, monkeypatch):
     monkeypatch.setenv("ENDIFF_CACHE", str(tmp_path / "cache"))
-    script(tmp_path / "mine", f"echo asked >> {tmp_path}/log; echo LLVM version 21.1.0")
-    for _ in range(2):
+    script(tmp_path / "mine", f"cat {tmp_path}/behind")
+    for mlir in (21, 22):
+        (tmp_path / "behind").write_text(f"LLVM version {mlir}.1.0")
         with bench_for("tools: {sparc64: {mlir-opt: mine, mlir-translate: mine}}", tmp_path) as toolbox:
-            assert toolbox.toolchain("sparc64").mlir == 21
-            assert "is a script" in toolbox.toolchain("sparc64").warnings[0]
-    assert (tmp_path / "log").read_text() == "asked\n"
+            toolchain = toolbox.toolchain("sparc64")
+        assert toolchain.mlir == mlir
+        assert toolchain.scripts == toolchain.unproved == {"mlir-opt", "mlir-translate"}
+        assert "is a script" in toolchain.warnings[0]
     assert not (tmp_path / "cache/tools").exists()
 
 
@@ -139,6 +143,44 @@ def test_doctor_sees_through_a_little_endian_tool_named_for_s390x(trees, tmp_pat
     result = run_endiff("doctor", cwd=tmp_path)
     assert result.returncode == 3
     assert "runs little-endian, but s390x is big-endian" in result.stdout
+
+
+def test_a_script_is_proved_by_what_it_starts(tmp_path):
+    with bench_for("", tmp_path) as toolbox:
+        big, little = (shlex.join(toolbox.toolchain(host).tools["llvm-as"].argv) for host in ("s390x", "native"))
+    for name, body in (("right", f'exec {big} "$@"'), ("copies", f'cat "$1" | {little}'), ("wrong", f'{little} "$@"')):
+        script(tmp_path / name, body)
+    with bench_for("tools: {s390x: {right: right, copies: copies}}", tmp_path) as toolbox:
+        toolchain = toolbox.toolchain("s390x")
+    assert (toolchain.scripts, toolchain.unproved) == ({"right", "copies"}, {"copies"})
+    with (
+        bench_for("tools: {s390x: {wrong: wrong}}", tmp_path) as toolbox,
+        pytest.raises(ToolchainError, match="runs little-endian, but s390x is big-endian"),
+    ):
+        toolbox.toolchain("s390x")
+
+
+@pytest.mark.parametrize(
+    "body", ["exec /nowhere/mlir-opt", "echo 'qemu-s390x: Could not open ld64.so.1' >&2; exit 255"]
+)
+def test_a_tool_that_cannot_start(tmp_path, body):
+    script(tmp_path / "mine", body)
+    with (
+        bench_for("tools: {s390x: {mlir-opt: mine, mlir-translate: mine}}", tmp_path) as toolbox,
+        pytest.raises(ToolchainError, match="does not start"),
+    ):
+        toolbox.toolchain("s390x")
+
+
+def test_llc_is_the_users_own_or_of_the_release_in_use(tmp_path):
+    script(tmp_path / "old", "echo LLVM version 14.0.6")
+    script(tmp_path / "usual", "echo LLVM version 19.1.0")
+    with bench_for("tools: {native: {llc: old}}", tmp_path) as toolbox:
+        assert toolbox.llvm_tool("llc", "s390x").argv == (str(tmp_path / "old"),)
+        assert "llc is LLVM 14, which is too old for what MLIR 19 writes" in toolbox.too_old("llc", "s390x")
+    with bench_for("mlir: 16\ntools: {s390x: {mlir-opt: usual, mlir-translate: usual}}", tmp_path) as toolbox:
+        assert "LLVM version 19" in capture(toolbox.llvm_tool("llc", "s390x"), ["--version"], tmp_path)[1]
+        assert toolbox.too_old("llc", "s390x") == ""
 
 
 def test_names_come_from_the_settings_alone(tmp_path):

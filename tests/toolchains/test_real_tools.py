@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+from itertools import product
 
 import pytest
 from endiff.config.tools import ToolSettings
@@ -200,7 +201,7 @@ def test_the_bundled_keys_suffice_and_the_real_mmdebstrap_names_a_mirror(tmp_pat
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("host", "mlir"), [("s390x", 16), ("native", 16), ("aarch64", 19)])
+@pytest.mark.parametrize(("host", "mlir"), [("aarch64", 19), *product(("native", "s390x"), (16, 21, 22, 23))])
 def test_other_releases_and_hosts(runtime, tmp_path, host, mlir):
     with open_toolbox(ToolSettings(mlir=mlir, runtime=runtime), scratch=tmp_path, inputs=()) as toolbox:
         toolchain = toolbox.toolchain(host)

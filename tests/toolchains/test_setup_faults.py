@@ -15,7 +15,7 @@ from endiff.platforms import native
 from processes import ENDIFF, eventually, processes_with, run_endiff, with_mount
 
 HELLO = ("exec", "mlir-opt", "hello")
-PACKAGE = "/debian/pool/mlir-19-tools.deb"
+PACKAGE = f"/debian/pool/bookworm/{native().debian}/mlir-19-tools.deb"
 TREE = f"tools/llvm-19-{native().name}"
 TOOL = f"{TREE}/usr/lib/llvm-19/bin/mlir-opt"
 

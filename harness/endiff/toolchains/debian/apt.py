@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,8 @@ from endiff.toolchains.once import Once
 from endiff.toolchains.store import Store
 
 _HELPER = "/usr/lib/apt/apt-helper"
+# The name tells a mirror's keeper why these requests are cut off.
+_ASKING = ("-o", "Acquire::Retries=0", "-o", "Acquire::http::User-Agent=Debian APT-HTTP/1.3 (endiff asks only)")
 _SOURCES = "source"  # stands for an architecture, in the lists of source packages
 # How this machine reaches the network and regards its clock carries over; what it trusts does not.
 _INHERITED = re.compile(r"Acquire::(https?::|Check-Valid-Until |Check-Date |ForceIPv)", re.IGNORECASE)
@@ -102,7 +105,7 @@ class Apt:
         """An index can list files that are gone. Told to expect one byte, apt gives a file up at its header."""
         with self.store.draft() as folder:
             files = [word for at, each in enumerate(addresses) for word in (each, str(at), "Checksum-FileSize:1")]
-            argv = [_HELPER, "-q", "-o", "Acquire::Retries=0", "download-file", *files]
+            argv = [_HELPER, "-q", *_ASKING, "download-file", *files]
             job = self._run(self._lists(source, architecture), argv, folder)
         if gone := [found[1] for line in job.lines if (found := _NOT_SERVED.match(line))]:
             raise Unavailable(f"the mirror lacks a file that it lists: {unquote(gone[0].rpartition('/')[2])}")
@@ -137,8 +140,11 @@ class Apt:
         return self._once((source, architecture), lambda: self._update(source, architecture))
 
     def _update(self, source: Source, architecture: str) -> Path:
-        folder = self._configured(source, architecture)
-        job = self._run(folder, ["apt-get", "-q", "update"], folder)
+        # apt takes no space in the path of a source's own key, and the cache's path may have one.
+        with tempfile.TemporaryDirectory() as elsewhere:
+            key = _copy_key(source.repository.key, Path(elsewhere, "key")) if source.repository else None
+            folder = self._configured(source, architecture, key)
+            job = self._run(folder, ["apt-get", "-q", "update"], folder)
         self._require_room(job)
         if job.status and any("does not have a Release file" in line for line in job.lines):
             raise Unavailable("the mirror does not have this suite")
@@ -154,13 +160,13 @@ class Apt:
             raise Unavailable(f"it has no {architecture} packages")
         return folder
 
-    def _configured(self, source: Source, architecture: str) -> Path:
+    def _configured(self, source: Source, architecture: str, key: Path | None) -> Path:
         mirror, folder = self.mirror(), self.store.work_folder()
         for name in ("empty", "keys", "lists/partial", "archives/partial"):
             (folder / name).mkdir(parents=True)
         for number, keyring in enumerate(keyrings()):
             _copy_key(keyring, folder / "keys" / str(number))
-        lines = source.lines(mirror, _copy_key(source.repository.key, folder / "key") if source.repository else None)
+        lines = source.lines(mirror, key)
         lines = [f"deb-src {lines[-1]}\n"] if architecture == _SOURCES else [f"deb {line}\n" for line in lines]
         inherited = filter(_INHERITED.match, run_job(self.store.launcher, ["apt-config", "dump"]).lines)
         settings = _SETTINGS.format(folder=folder, architecture="amd64" if architecture == _SOURCES else architecture)

@@ -43,6 +43,9 @@ def mlir_tree(host: Platform, mlir: int) -> Tree:
 
     def finish(root: Path) -> None:
         programs = [path for name in names if (path := llvm_program(root, mlir, name)).exists()]
+        for program in programs:
+            if not (binary := read_binary(program)) or not binary.runs_on(host):
+                raise ToolchainError(f"{program.name} in the packages of MLIR {mlir} is not a program for {host.name}")
         loaded_by_name = _link_runner_libraries(runner_libraries(root, mlir))
         folders = library_folders(root, host)
         used = [path for file in (*programs, *loaded_by_name) for path in libraries(file, folders).values() if path]

@@ -32,5 +32,4 @@ class Source:
         below = [f"{mirror.main} {suite} main" for suite in self.suites[:-1]]
         if not self.repository:
             return [*below, f"{self.address(mirror)} {self.suite} main"]
-        signer = str(key).replace("%", "%25").replace(" ", "%20")
-        return [*below, f"[signed-by={signer}] {self.address(mirror)} {self.suite} {self.repository.component}"]
+        return [*below, f"[signed-by={key}] {self.address(mirror)} {self.suite} {self.repository.component}"]
