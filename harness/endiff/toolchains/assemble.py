@@ -9,6 +9,7 @@ from endiff.config.tools import MLIR_TOOLS, ToolSettings
 from endiff.errors import UsageError
 from endiff.launch.command import Program
 from endiff.platforms import Platform, native
+from endiff.releases import nearest_packaged
 from endiff.toolchains.built.registry import Built, all_built, choose
 from endiff.toolchains.debian.trees import Debian
 from endiff.toolchains.files import file_program, is_script, remembered
@@ -30,12 +31,24 @@ class ToolSources:
     scratch: Path
 
 
+def _picked(settings: ToolSettings) -> list[Built]:
+    return [built for built in all_built() if built.name in settings.toolchains] if settings.toolchains else []
+
+
+def with_release_of_picked(settings: ToolSettings) -> ToolSettings:
+    """Unless a release was asked for, the hosts that `--toolchain` leaves out get stock tools of its release."""
+    built = {built.mlir for built in _picked(settings)}
+    if "mlir" in settings.model_fields_set or len(built) != 1:
+        return settings
+    [mlir] = built
+    return settings.model_copy(update={"mlir": mlir if mlir in settings.repositories else nearest_packaged(mlir)})
+
+
 def uses_stock(settings: ToolSettings, host: Platform) -> bool:
     """Whether the host's toolchain starts from packaged tools."""
     has_image = settings.runtime == "docker" and settings.image_of(host.name)
     has_own = set(MLIR_TOOLS) <= set(settings.tools_of(host.name).programs)
-    picked = [built for built in all_built() if built.name in settings.toolchains] if settings.toolchains else []
-    has_built = any(built.host == host.name for built in picked)
+    has_built = any(built.host == host.name for built in _picked(settings))
     return bool(host.debian) and not (has_image or has_own or has_built)
 
 
@@ -154,7 +167,7 @@ def _with_project(sources: ToolSources, host: Platform, base: Toolchain, name: s
     from endiff.toolchains.built.projects import build_project
 
     settings = sources.settings
-    products = build_project(sources.debian, name, settings.projects[name], host, settings.mlir, built)
+    products = build_project(sources.debian, name, settings.projects[name], host, base.mlir, built)
     tools = {tool: file_program(sources.runtime, host, path, products.sysroot) for tool, path in products.tools.items()}
     return replace(
         _with_tools(base, tools, Supplier.PROJECT),

@@ -8,7 +8,7 @@ from endiff.config.tools import ToolSettings
 from endiff.errors import UsageError, unknown_name
 from endiff.launch.command import Program
 from endiff.platforms import HOSTS, Platform, host_named, target_named
-from endiff.toolchains.assemble import ToolSources, assemble, uses_stock
+from endiff.toolchains.assemble import ToolSources, assemble, uses_stock, with_release_of_picked
 from endiff.toolchains.built.registry import Built
 from endiff.toolchains.debian.trees import open_debian
 from endiff.toolchains.krnl import plugin_flags
@@ -37,6 +37,7 @@ def open_toolbox(
     will be asked for: nothing large is fetched for one unless the others can be had too. With `update`, stock
     tools are replaced if their sources now have another version.
     """
+    settings = with_release_of_picked(settings)
     with ExitStack() as stack:
         stock = [host for host in map(host_named, hosts) if uses_stock(settings, host)]
         debian = stack.enter_context(open_debian(settings.mirror, examining, settings.repositories, stock))

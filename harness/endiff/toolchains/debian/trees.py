@@ -118,9 +118,6 @@ class Debian:
 
         return self.store.install(release.entry_name(f"source-{package}"), make)
 
-    def source(self, package: str) -> Entry:
-        return self.llvm_source(int(package.rpartition("-")[2]))
-
     def unpack(self, recipe: Tree, folder: Path, report: ShowProgress) -> dict[str, str]:
         with self.store.draft() as downloads:
             offer, files = self.download(recipe, downloads, report)
