@@ -10,7 +10,7 @@ from endiff.cases.conditions import Standing
 from endiff.cases.model import Case, Kind, Step, scratch_name
 from endiff.cases.shell import Unsupported
 from endiff.config.project import Config
-from endiff.engine import needs, target_plan
+from endiff.engine import needs, stand_ins, target_plan
 from endiff.engine.artifacts import EMPTY, Artifact, Scratch
 from endiff.engine.jobs import Job, Result
 from endiff.engine.rewrites import REWRITES
@@ -79,15 +79,25 @@ class Execution:
     def steps(self) -> Steps[None]:
         try:
             self._check_applies()
-            if (yield from self._own_steps()):
-                for step in self._target_steps():
-                    if not (yield from self._step(step, len(self._own_case.steps) + 1)):
-                        break
+            self._start_from(stand_ins.sampled(self.case, self.source))
+            finished = yield from self._own_steps()
+            if self.done and self._start_from(stand_ins.for_refused(self.case, self.source, self.done[0].result)):
+                finished = yield from self._own_steps()
+            if finished and self.target:
+                yield from self._target_steps(self.target)
         except Unsupported as skip:  # the steps before it are still judged
             self.skipped, self.lacks_tool = str(skip), isinstance(skip, NoTool)
         except EndiffError as error:
             self.error = str(error)
         yield from self._print_unread_binaries()
+
+    def _start_from(self, stand_in: stand_ins.StandIn | None) -> bool:
+        """Whether there is a stand-in for a probe's model. It then takes the source's place."""
+        if stand_in:
+            self.source = self._workspace.files[scratch_name(self.case.path)] = self.scratch.keep(stand_in.text)
+            self.done, self.generic, self._jobs = [], [], []
+            self.notes += stand_in.notes
+        return stand_in is not None
 
     def _own_steps(self) -> Steps[bool]:
         """Whether all of the case's steps ran, and ended as it expects."""
@@ -130,15 +140,20 @@ class Execution:
         standing = self.case.standings.get(host, Standing())
         return standing.with_release(self.toolbox.toolchain(host).mlir) if standing.asks_release else standing
 
-    def _target_steps(self) -> list[Step]:
-        if self.target is None:
-            return []
-        last = self.done[-1]
-        plan = target_plan.plan(self._own_case, last.step, last.output, self.target, self.config)
+    def _target_steps(self, target: str) -> Steps[None]:
+        case = self._own_case
+        plan = target_plan.carry_on(case, self.done, target, self.config, self.toolbox.toolchain(self.hosts[-1]).tools)
         self._workspace.files |= plan.files
+        self.target_applies = plan.applies
         self.notes += plan.notes
-        self.target_applies = bool(plan.steps)
-        return list(plan.steps)
+        for step in plan.steps:
+            goes_on = yield from self._step(step, len(case.steps) + 1)
+            if note := target_plan.withdrawal(case, target, step, self.done[-1].result):
+                del self.done[-1], self._jobs[-1]
+                self.target_applies = False
+                self.notes.append(note)
+            if not goes_on:
+                return
 
     def _step(self, step: Step, number: int) -> Steps[bool]:
         """Whether the pipeline goes on."""

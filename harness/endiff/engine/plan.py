@@ -7,6 +7,7 @@ from itertools import product
 from endiff.cases.model import Case
 from endiff.cases.steps import TARGET_SUBSTITUTIONS
 from endiff.config.known_bugs import TO
+from endiff.engine.target_plan import may_compile
 from endiff.judge.result import plan_digest
 from endiff.platforms import HOSTS, native
 
@@ -73,8 +74,7 @@ def _targets(case: Case, selected: Sequence[str]) -> list[tuple[str | None, str]
     args = [arg for step in case.steps for arg in step.args if "%{" in arg]
     if case.directives.run or any(name in arg for arg in args for name in TARGET_SUBSTITUTIONS):
         return [(target, "") for target in selected or DEFAULT_TARGETS]
-    compiles = case.steps and case.steps[-1].format == "llvm" and not case.steps[-1].may_reject
-    if selected and compiles and not case.directives.descriptor:
+    if selected and may_compile(case):
         return [(target, "") for target in selected]
     return [(None, "")]
 

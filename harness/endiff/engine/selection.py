@@ -17,7 +17,7 @@ from endiff.options import Options
 from endiff.places import from_here
 from endiff.platforms import host_named, target_named
 
-OVERRIDES = ("mlir", "toolchains", "runtime", "blob_order", "timeout", "known_bugs", "lit")  # of endiff.yaml
+OVERRIDES = ("mlir", "toolchains", "runtime", "blob_order", "timeout", "known_bugs", "lit", "cpu")  # of endiff.yaml
 
 
 @dataclass(frozen=True)
