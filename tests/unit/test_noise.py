@@ -1,0 +1,96 @@
+"""Noise excuses only the words that vary between runs on the little-endian host."""
+
+import pytest
+from endiff.judge.raw_bytes import find_tensor, swap_width
+from endiff.values.elements import element
+from endiff.values.value import Value
+from evidence import function, judge, module, step, table, verdicts
+
+OK = table("ok", [7, 300])
+GOOD = module(OK)
+
+
+def saying(little, big, *reruns):
+    return verdicts(GOOD, step(GOOD, said=little), step(GOOD, said=big), reruns=[step(GOOD, said=r) for r in reruns])
+
+
+@pytest.mark.parametrize(
+    ("little", "rerun", "big", "expected"),
+    [
+        ("at 0x55a0: 7", "at 0x56b0: 7", "at 0x4000: 7", "pass"),
+        ("at 0x55a0: 7", "at 0x56b0: 7", "at 0x4000: 8", "differs"),
+        ("at 0x55a0aabbcc: 7", "at 0x55a0aabbcc: 7", "at 0x4000aabbcc: 7", "differs"),
+        ("n = 1\nn = 7", "n = 2\nn = 7", "n = 3\nn = 8", "differs"),
+        ("n = 1\nend", "n = 2\nend", "n = 3\nmore\nend", "differs"),
+        ("a 1\nb 2\nc 3", "b 2\na 1\nc 3", "b 2\na 1\nc 3", "pass"),
+        ("a 1\nb 2\nc 3", "b 2\na 1\nc 3", "b 2\na 9\nc 3", "differs"),
+        ("a 1\nb 2\nc 3", "b 2\na 1\nc 3", "c 3\na 1\nb 2", "differs"),
+        ("try\nv 7\nend", "try\nagain\nv 7\nend", "try\nagain\nagain\nv 7\nend", "pass"),
+        ("try\nv 7\nend", "try\nagain\nv 7\nend", "try\nagain\nv 8\nend", "differs"),
+        ("t 1\nv 7\nt 1", "t 2\nt 2\nv 7\nt 2", "t 3\nv 8\nt 3", "differs"),
+    ],
+)
+def test_words_order_and_length(little, rerun, big, expected):
+    assert saying(little, big, rerun) == f"{expected} {expected}"
+
+
+def test_noise_keeps_out_of_a_digest():
+    def digest(address):
+        runs = [step(GOOD, said=f"at {each}: {value}") for each, value in ((address, 7), (address + 1, 8), (9, 7))]
+        return judge(GOOD, runs[0], runs[1], reruns=runs[2:])[1].findings[0].digest
+
+    assert digest(100) == digest(200)
+
+
+@pytest.mark.parametrize(
+    ("little", "rerun", "big", "expected"),
+    [
+        ((1, 2), (2, 1), (2, 1), "pass"),
+        ((1, 2), (2, 1), (2, 9), "differs"),
+        ((1, 500), (1, 600), (1, 700), "pass"),
+        ((1, 500), (1, 600), (9, 700), "differs"),
+    ],
+)
+def test_constants_that_vary(little, rerun, big, expected):
+    little, rerun, big = (module(OK, function(*(f"{each} : i32" for each in run))) for run in (little, rerun, big))
+    assert verdicts(GOOD, little, big, reruns=[rerun]) == f"{expected} {expected}"
+
+
+@pytest.mark.parametrize(("data", "expected"), [(b"\7\0\0\0", "pass"), (b"\0\0\0\7", "differs")])
+def test_a_time_in_a_binary_file(data, expected):
+    little, rerun, big = (
+        step(GOOD, files={"w": time.to_bytes(8, "little") + rest})
+        for time, rest in ((1, b"\7\0\0\0"), (2, b"\7\0\0\0"), (999, data))
+    )
+    assert verdicts(GOOD, little, big, reruns=[rerun]) == f"{expected} {expected}"
+
+
+def test_a_timing_report_keeps_its_names():
+    def timed(*rows):
+        return step(GOOD, said="\n".join(f"  {time} ( 50.0%)  {name}" for time, name in rows), args=("--mlir-timing",))
+
+    little = timed(("0.0010", "CSE"), ("0.0005", "Parser"))
+    assert verdicts(GOOD, little, timed(("10.0400", "Parser"), ("0.0300", "CSE"))) == "pass pass"
+    assert verdicts(GOOD, little, timed(("0.0400", "Parser"), ("0.0300", "DCE"))) == "differs differs"
+
+
+@pytest.mark.parametrize(
+    ("expected", "actual", "width"),
+    [
+        ("07002c01", "0007012c", 2),
+        ("0700000070110100", "0000000700011170", 4),
+        ("0102030405060708", "0807060504030201", 8),
+        ("aa0700000070110100bb", "aa0000000700011170bb", 4),
+        ("01020304", "02010305", 0),
+        ("010203", "030201", 0),
+        ("0102", "020100", 0),
+    ],
+)
+def test_the_width_of_a_swap(expected, actual, width):
+    assert swap_width(bytes.fromhex(expected), bytes.fromhex(actual)) == width
+
+
+def test_a_tensor_in_a_file_must_be_aligned():
+    data = (1).to_bytes(8, "little") + (2).to_bytes(8, "little")
+    file, value = bytes(8) + data, Value(element("i64"), 2, data)
+    assert (find_tensor(file, value, "little"), find_tensor(file, value, "big")) == (8, None)
