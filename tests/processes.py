@@ -18,7 +18,8 @@ def run_endiff(*args, prefix=(), **options):
     options.setdefault("input", "")
     options.setdefault("timeout", 1200)
     result = subprocess.run(argv, capture_output=True, text=True, **options)
-    assert "Traceback" not in result.stderr, result.stderr
+    # The command turns any exception into this message, so a traceback alone would hardly ever show.
+    assert "internal error" not in result.stderr and "Traceback" not in result.stderr, result.stderr
     return result
 
 

@@ -45,6 +45,7 @@ def test_the_files_with_constants_show_their_faults_and_no_others_however_they_r
         *((case, "wrong", frozenset([NATIVE, "s390x"])) for case in BYTECODE_ACROSS_HOSTS),
     }
     assert all(cell["findings"] for cell in failing)
+    assert sum(cell["verdict"] == "pass" for cell in report["cells"]) >= 620
 
     cached = check(*with_constants())
     assert all(cell["cached"] for cell in cached["cells"] if cell["verdict"] == "pass")
@@ -58,4 +59,5 @@ def test_every_other_file_gets_a_verdict(check):
     cells = check(*sorted(files))["cells"]
     show("The rest", cells)
     assert {cell["case"] for cell in cells} == files
-    assert not [cell["id"] for cell in cells if "internal error" in cell["reason"]]
+    # An error that is no step's refusal is endiff's own: output that it could not decode, or a tool that it lost.
+    assert [(cell["id"], cell["reason"]) for cell in cells if cell["verdict"] == "error" and not cell["failure"]] == []

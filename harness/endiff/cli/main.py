@@ -69,7 +69,7 @@ def _explained(error: Exception) -> EndiffError:
         return EndiffError("out of memory", "Check fewer large files at a time, or lower --jobs.")
     if isinstance(error, OSError) and error.strerror:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-        advice = "Make room, or point TMPDIR and ENDIFF_CACHE at another disk." * full
+        advice = "Make room, or point TMPDIR and ENDIFF_CACHE at another disk." if full else ""
         return EndiffError(f"{error.filename}: {error.strerror}" if error.filename else error.strerror, advice)
     return EndiffError(
         f"internal error: {type(error).__name__}: {error}",
