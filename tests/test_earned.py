@@ -179,7 +179,7 @@ CASES = {
     "XFAIL for one host forgives its fault": (
         ("pass", "known at 1"),
         attribute(f"{ODD} : tensor<3xi24>", "// XFAIL: target=s390x{{.*}}", "// RUN: mlir-opt %s"),
-        "// XFAIL: host-byteorder-big-endian\n" + extracting(1, ""),
+        "// XFAIL: host-byteorder-big-endian\n" + extracting(1, "") + RIGHT,
     ),
     "a blob in an initializer is followed by its bytes": (
         ("pass", "wrong at 2"),

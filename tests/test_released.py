@@ -32,7 +32,18 @@ def test_what_was_recorded_is_still_forgiven(released, way):
     before = json.loads((released.folder / "baseline.json").read_text())
     run = released.check(*WAYS[way])
     expected = {cell["id"]: "known" if cell["failure"] else "pass" for cell in before["cells"]}
+    # That release blamed both hosts here. The s390x cell is now `wrong` alone, for the value that was recorded.
+    [innocent] = [name for name in expected if "initializer" in name and NATIVE in name]
+    expected[innocent] = "fixed" if way == "known-bugs" else "pass"
     assert {cell["id"]: cell["verdict"] for cell in run.cells} == expected
+
+
+def test_accept_brings_an_old_file_up_to_date_and_keeps_its_reasons(released):
+    assert run_endiff("accept").returncode == 0
+    run = released.check()
+    failing = [cell for cell in run.cells if cell["failure"]]
+    assert (run.status, {cell["note"] for cell in failing}) == (0, {"MLIR 19 does this."})
+    assert "step: 3" not in (released.folder / "accepted.yaml").read_text()
 
 
 @pytest.mark.parametrize("way", WAYS)

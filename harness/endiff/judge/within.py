@@ -34,7 +34,7 @@ def after_last_lowering(case: Case, trace: Trace, settled: Container[Place], lin
 def hidden_constants(case: Case, trace: Trace, settled: Mapping[Place, Item], lines: SourceLines) -> Iterator[Item]:
     """Custom syntax hides constants. Across a bytecode exchange, the truth for those is the writer's generic print."""
     written, read = trace.written, trace.read
-    if not written or not read or not trace.completed:
+    if not written or not read or not trace.completed or len(trace.stages) <= case.writer_steps:
         return
     for problem in (*written.problems, *read.problems):
         yield Item(Outcome.BROKEN, reason=f"the generic form: {problem}")
