@@ -29,9 +29,8 @@ def compile_for(host, output, *args):
 
 
 def declaring(host, program, runtime="local"):
-    tools = {"unruly": str(program)}
-    if host == "sparc64":  # it has no stock tools to stand beside
-        tools |= dict.fromkeys(("mlir-opt", "mlir-translate"), str(program))
+    """With all three names, the host needs no stock tools beside it."""
+    tools = dict.fromkeys(("unruly", "mlir-opt", "mlir-translate"), str(program))
     return Config.model_validate({"tools": {host: tools}, "runtime": runtime}, context={"folder": program.parent})
 
 

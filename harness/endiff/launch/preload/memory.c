@@ -18,14 +18,18 @@ enum {
   MOST_SAVED = 512 << 20,  /* with more, a new process is quicker */
 };
 
-static bool read_maps(struct layout *layout) {
-  int file = open("/proc/self/maps", O_RDONLY);
+/* qemu takes a tenth of a small command's time to make up /proc/self/maps, but leaves this name to the kernel. That
+   list has the emulator's own mappings too, so it can only tell that nothing has changed. */
+static const char KERNELS_MAPS[] = "/proc/thread-self/maps";
+
+static bool read_text(const char *path, struct text *text) {
+  int file = open(path, O_RDONLY);
   ssize_t count;
-  layout->length = 0;
-  while ((count = read(file, layout->text + layout->length, MAX_MAPS_TEXT - layout->length)) > 0)
-    layout->length += count;
+  text->length = 0;
+  while ((count = read(file, text->bytes + text->length, MAX_MAPS_TEXT - text->length)) > 0)
+    text->length += count;
   close(file);
-  return count == 0 && layout->length < MAX_MAPS_TEXT;
+  return count == 0 && text->length < MAX_MAPS_TEXT;
 }
 
 /* Reads a hexadecimal number, and the character after it. */
@@ -43,8 +47,10 @@ static unsigned long take_number(const char **at) {
 }
 
 /* A line is `start-end access offset major:minor inode path`. */
-static bool parse_maps(struct layout *layout) {
-  const char *at = layout->text, *end = at + layout->length;
+static bool read_layout(struct layout *layout, struct text *text) {
+  if (!read_text("/proc/self/maps", text))
+    return false;
+  const char *at = text->bytes, *end = at + text->length;
   for (layout->count = 0; at < end; layout->count++) {
     if (layout->count == MAX_MAPPINGS)
       return false;
@@ -94,7 +100,7 @@ const char *save_memory(struct memory *memory, const void *unsaved) {
   int file = syscall(SYS_memfd_create, "endiff", 0);
   if (dup3(file, SAVED_MEMORY, O_CLOEXEC) < 0 || close(file))
     return "it cannot make a file in memory";
-  if (!read_maps(&memory->saved) || !parse_maps(&memory->saved))
+  if (!read_layout(&memory->saved, &memory->text))
     return "it cannot read /proc/self/maps";
   for (size_t index = 0; index < memory->saved.count; index++) {
     const struct mapping *mapping = &memory->saved.mappings[index];
@@ -187,7 +193,13 @@ static bool remap_lost(const struct layout *saved, const struct layout *now) {
 static bool restore_layout(struct memory *memory) {
   struct layout *saved = &memory->saved, *now = &memory->now;
   char *heap_top = (char *)((memory->heap_end + getpagesize() - 1) & -(long)getpagesize());
-  return read_maps(now) && parse_maps(now) && unmap_new(saved, now, heap_top) && remap_lost(saved, now);
+  struct text *text = &memory->text, *clean = &memory->clean_text;
+  if (!read_text(KERNELS_MAPS, text))
+    return false;
+  if (text->length == clean->length && !memcmp(text->bytes, clean->bytes, text->length))
+    return true;
+  return read_layout(now, text) && unmap_new(saved, now, heap_top) && remap_lost(saved, now) &&
+         read_text(KERNELS_MAPS, clean);
 }
 
 bool restore_memory(struct memory *memory) {

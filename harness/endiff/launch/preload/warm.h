@@ -24,14 +24,19 @@ struct mapping {
   unsigned long inode;
 };
 
+struct text {
+  size_t length;
+  char bytes[MAX_MAPS_TEXT];
+};
+
 struct layout {
-  size_t length, count;
-  char text[MAX_MAPS_TEXT];
+  size_t count;
   struct mapping mappings[MAX_MAPPINGS];
 };
 
 struct memory {
   struct layout saved, now;
+  struct text text, clean_text; /* the second is from the last time that the layout was put back */
   long heap_end;
   char *stack_floor; /* the stack is saved from here up; what is below holds nothing that is in use */
   const struct mapping *stack;
