@@ -48,7 +48,8 @@ def _prepare(job: Job, folder: Path) -> Command:
 
 def _on_one_thread(job: Job) -> tuple[str, ...]:
     """Threads race to report, so two right runs would differ. Under qemu they can also take twenty times as long."""
-    if job.step.tool != "mlir-opt" or any(_ONE_THREAD in arg for arg in job.args):
+    takes_flag = job.step.tool == "mlir-opt" or (job.step.tool == "mlir-translate" and job.is_stock)
+    if not takes_flag or any(_ONE_THREAD in arg for arg in job.args):
         return job.args
     return (f"--{_ONE_THREAD}", *job.args)
 

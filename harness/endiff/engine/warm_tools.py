@@ -80,8 +80,6 @@ class WarmTools:
         host = job.toolchain.host if job.toolchain else native().name
         try:
             return self._started(job, host)
-        except TimeoutError:
-            return None
         except (CannotWarm, ToolchainError) as error:
             with self._lock:
                 is_news = _identity(job) not in self._cold and not self._closed
@@ -92,7 +90,7 @@ class WarmTools:
 
     def _started(self, job: Job, host: str) -> WarmProcess:
         if job.is_script:
-            raise CannotWarm("it is a script")
+            raise CannotWarm("it is a script, or a team's image has it")
         folder = self._once(host, lambda: self._library_folder(host))
         preload = Preload(folder, emulated=host != native().name, at_parser=job.program.parses_first)
         program = replace(job.program, env={**job.program.env, **dict(job.step.env)})

@@ -36,12 +36,15 @@ class WarmProcess:
     """For one thread at a time."""
 
     def __init__(self, program: Program, preload: Preload, timeout: float) -> None:
-        """Raises `CannotWarm`, or `TimeoutError` if the tool is not ready in time."""
+        """Raises `CannotWarm`."""
         self._file_limit = program.launcher.file_limit
         env = environment(preload.folder, {**program.env, **preload.env})
         with ExitStack() as stack:
             self._channel = stack.enter_context(program.launcher.converse(program.argv, preload.folder, env))
-            word, detail = self._reply(timeout)
+            try:
+                word, detail = self._reply(timeout)
+            except OSError as error:
+                raise CannotWarm(f"it did not get ready: {error}") from None
             if word == "refused":
                 raise CannotWarm(detail)
             if word != "ready":
