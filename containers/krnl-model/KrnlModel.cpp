@@ -3,93 +3,24 @@
 //
 // Operations are made by name because the LLVM dialect's headers would double the time to compile.
 
+#include "FrontEnd.h"
+#include "Initializers.h"
 #include "mlir/AsmParser/AsmParser.h"
-#include "mlir/IR/Builders.h"
 #include "mlir/IR/BuiltinDialect.h"
-#include "mlir/IR/BuiltinOps.h"
-#include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Tools/Plugins/PassPlugin.h"
-
-using namespace mlir;
+#include "llvm/ADT/StringExtras.h"
 
 namespace {
 
-enum class Strategy { Raw, SwapForBigTarget, SwapIfOrdersDiffer, LittleEndianBlobs, Typed };
-enum class Order { Little, Big };
+enum class Order { OfLayout, Little, Big };
 
-constexpr bool hostIsBig = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
-constexpr size_t largestTypedBytes = 1024;
-constexpr int64_t defaultAlignment = 16;
-
-template <typename... Parts> std::string text(const Parts &...parts) {
-  std::string joined;
-  llvm::raw_string_ostream stream(joined);
-  (stream << ... << parts);
-  return stream.str();
-}
-
-SmallVector<Operation *> krnlGlobals(ModuleOp module) {
-  SmallVector<Operation *> globals;
-  module->walk([&](Operation *op) {
-    if (op->getName().getStringRef() == "krnl.global")
-      globals.push_back(op);
-  });
-  return globals;
-}
-
-/// The element itself, or one part of a complex element.
-Type scalarOf(Type element) {
-  auto complex = dyn_cast<ComplexType>(element);
-  return complex ? complex.getElementType() : element;
-}
-
-unsigned bitsOf(Type scalar) { return scalar.isIndex() ? 64 : scalar.getIntOrFloatBitWidth(); }
-
-bool swaps(Strategy strategy, bool isBlob, bool targetIsBig) {
-  if (strategy == Strategy::Raw)
-    return false;
-  if (strategy == Strategy::SwapForBigTarget || (strategy == Strategy::LittleEndianBlobs && isBlob))
-    return targetIsBig;
-  return hostIsBig != targetIsBig;
-}
-
-/// The initial value of an `llvm.mlir.global`, and the LLVM type of its `count` elements.
-struct Initializer {
-  Attribute value;
-  int64_t count;
-  std::string element;
-};
-
-Initializer asString(ArrayRef<char> raw, Type element, bool swap) {
-  std::string bytes(raw.begin(), raw.end());
-  size_t width = (bitsOf(scalarOf(element)) + 7) / 8;
-  for (size_t at = 0; swap && width && at + width <= bytes.size(); at += width)
-    std::reverse(&bytes[at], &bytes[at] + width);
-  return {StringAttr::get(element.getContext(), bytes), int64_t(bytes.size()), "i8"};
-}
-
-Initializer asTyped(ElementsAttr value) {
-  Type element = value.getElementType();
-  int64_t count = value.getNumElements();
-  // MLIR cannot translate a blob of complex numbers, so that becomes an array of their parts.
-  if (isa<ComplexType>(element) && isa<DenseResourceElementsAttr>(value)) {
-    element = scalarOf(element);
-    count *= 2;
-  }
-  // LLVM has no signedness, no index and no floats of a byte or less.
-  if (!isa<ComplexType>(element) && (!isa<FloatType>(element) || bitsOf(element) <= 8))
-    element = IntegerType::get(element.getContext(), bitsOf(element));
-  auto flat = RankedTensorType::get({count}, element);
-  Type scalar = scalarOf(element);
-  std::string name = scalar == element ? text(element) : text("struct<(", scalar, ", ", scalar, ")>");
-  if (auto resource = dyn_cast<DenseResourceElementsAttr>(value))
-    return {DenseResourceElementsAttr::get(flat, resource.getRawHandle()), count, name};
-  return {DenseElementsAttr::getFromRawBuffer(flat, cast<DenseElementsAttr>(value).getRawData()), count, name};
-}
+constexpr const char *sideFileName = "model.constants.bin";
+constexpr const char *external = "om_external_constant_"; // starts the names of the globals that describe that file
 
 /// A memref of the global `symbol`: a descriptor with 64-bit indices, as the memref lowering expects it.
-Value describe(OpBuilder &builder, Location loc, StringAttr symbol, MemRefType type) {
+/// A global that `isPointer` holds the address of the data, and not the data.
+Value describe(OpBuilder &builder, Location loc, StringAttr symbol, bool isPointer, MemRefType type) {
   auto make = [&](StringRef name, Type result, ValueRange operands, ArrayRef<NamedAttribute> attributes) {
     return builder.create(loc, builder.getStringAttr(name), operands, result, attributes)->getResult(0);
   };
@@ -107,6 +38,8 @@ Value describe(OpBuilder &builder, Location loc, StringAttr symbol, MemRefType t
   };
   Value address = make("llvm.mlir.addressof", parseType("!llvm.ptr", builder.getContext()), {},
                        builder.getNamedAttr("global_name", FlatSymbolRefAttr::get(symbol)));
+  if (isPointer)
+    address = make("llvm.load", address.getType(), address, {});
   insert({0}, address);
   insert({1}, address);
   insert({2}, number(0));
@@ -135,22 +68,28 @@ struct Lower : PassWrapper<Lower, OperationPass<ModuleOp>> {
                      "the same, with blobs taken as little-endian"),
           clEnumValN(Strategy::Typed, "typed", "keep the element type"))};
   Option<Order> targetOrder{*this, "target-order", llvm::cl::desc("The target's byte order"),
-                            llvm::cl::init(Order::Little),
-                            llvm::cl::values(clEnumValN(Order::Little, "little", "little-endian"),
+                            llvm::cl::init(Order::OfLayout),
+                            llvm::cl::values(clEnumValN(Order::OfLayout, "layout", "as llvm.data_layout says"),
+                                             clEnumValN(Order::Little, "little", "little-endian"),
                                              clEnumValN(Order::Big, "big", "big-endian"))};
+  Option<bool> toFile{*this, "store-constants-to-file", llvm::cl::desc("Move large constants to a side file"),
+                      llvm::cl::init(false)};
 
   void getDependentDialects(DialectRegistry &registry) const final {
     registry.addExtension(+[](MLIRContext *context, BuiltinDialect *) { context->getOrLoadDialect("llvm"); });
   }
 
   void runOnOperation() final {
-    for (Operation *op : krnlGlobals(getOperation())) {
+    std::string sideFile;
+    for (Operation *op : operationsNamed(getOperation(), "krnl.global")) {
       if (const char *problem = check(op)) {
         op->emitError("the Krnl model ") << problem;
         return signalPassFailure();
       }
-      lower(op);
+      lower(op, sideFile);
     }
+    if (!sideFile.empty())
+      writeSideFile(sideFile);
   }
 
   const char *check(Operation *op) {
@@ -171,80 +110,93 @@ struct Lower : PassWrapper<Lower, OperationPass<ModuleOp>> {
     return nullptr;
   }
 
-  Initializer initializer(ElementsAttr value) {
-    Type element = value.getElementType();
-    bool targetIsBig = targetOrder == Order::Big;
-    if (strategy == Strategy::Typed)
-      return asTyped(value);
-    if (auto resource = dyn_cast<DenseResourceElementsAttr>(value))
-      return asString(resource.getRawHandle().getBlob()->getData(), element, swaps(strategy, true, targetIsBig));
-    auto dense = cast<DenseElementsAttr>(value);
-    if (dense.isSplat() || element.isInteger(1) || dense.getRawData().size() <= largestTypedBytes)
-      return asTyped(value);
-    return asString(dense.getRawData(), element, swaps(strategy, false, targetIsBig));
+  bool targetIsBig() {
+    if (targetOrder != Order::OfLayout)
+      return targetOrder == Order::Big;
+    auto layout = getOperation()->getAttrOfType<StringAttr>("llvm.data_layout");
+    return layout && llvm::is_contained(llvm::split(layout.getValue(), '-'), "E");
   }
 
-  void lower(Operation *op) {
-    auto module = op->getParentOfType<ModuleOp>();
-    Operation *outermost = module.getBody()->findAncestorOpInBlock(*op);
-    OpBuilder builder(outermost);
-    auto symbol = op->getAttrOfType<StringAttr>("name");
-    auto postfix = module->getAttrOfType<StringAttr>("onnx-mlir.symbol-postfix");
-    if (postfix && !postfix.getValue().empty())
-      symbol = builder.getStringAttr(symbol.getValue() + "_" + postfix.getValue());
-    auto alignment = op->getAttrOfType<IntegerAttr>("alignment");
+  static bool isLarge(ElementsAttr value) {
+    if (value.getElementType().isInteger(1))
+      return false;
+    if (auto resource = dyn_cast<DenseResourceElementsAttr>(value))
+      return resource.getRawHandle().getBlob()->getData().size() > largestTypedBytes;
+    return !value.isSplat() && cast<DenseElementsAttr>(value).getRawData().size() > largestTypedBytes;
+  }
 
-    Initializer initial = initializer(cast<ElementsAttr>(op->getAttr("value")));
-    Type type = parseType(text("!llvm.array<", initial.count, " x ", initial.element, ">"), &getContext());
-    if (!type)
-      return signalPassFailure();
-    OperationState global(op->getLoc(), "llvm.mlir.global");
+  Initializer initializer(ElementsAttr value) {
+    if (strategy == Strategy::Typed || !(isa<DenseResourceElementsAttr>(value) || isLarge(value)))
+      return asTyped(value);
+    return asString(&getContext(), bytesFor(value, strategy, targetIsBig()));
+  }
+
+  /// Gives the global's symbol: `name`, and the module's postfix in lower case.
+  StringAttr addGlobal(OpBuilder &builder, Location loc, std::string name, Initializer initial, int64_t alignment) {
+    auto postfix = getOperation()->getAttrOfType<StringAttr>("onnx-mlir.symbol-postfix");
+    if (postfix && !postfix.getValue().empty())
+      name += "_" + postfix.getValue().lower();
+    StringAttr symbol = builder.getStringAttr(name);
+    Type type = parseType(initial.type, &getContext());
+    if (!type) {
+      signalPassFailure();
+      return symbol;
+    }
+    OperationState global(loc, "llvm.mlir.global");
     global.addAttribute("sym_name", symbol);
     global.addAttribute("global_type", TypeAttr::get(type));
-    global.addAttribute("value", initial.value);
-    global.addAttribute("constant", builder.getUnitAttr());
+    if (initial.value) {
+      global.addAttribute("value", initial.value);
+      global.addAttribute("constant", builder.getUnitAttr());
+    }
     global.addAttribute("linkage", parseAttribute("#llvm.linkage<internal>", &getContext()));
-    global.addAttribute("alignment", builder.getI64IntegerAttr(alignment ? alignment.getValue().getSExtValue()
-                                                                         : defaultAlignment));
+    global.addAttribute("alignment", builder.getI64IntegerAttr(alignment));
     global.addRegion();
     builder.create(global);
+    return symbol;
+  }
 
+  void lower(Operation *op, std::string &sideFile) {
+    OpBuilder builder(op->getParentOfType<ModuleOp>().getBody()->findAncestorOpInBlock(*op));
+    Location loc = op->getLoc();
+    std::string name = op->getAttrOfType<StringAttr>("name").str();
+    auto value = cast<ElementsAttr>(op->getAttr("value"));
+    auto asked = op->getAttrOfType<IntegerAttr>("alignment");
+    int64_t alignment = asked && asked.getValue().isStrictlyPositive() ? asked.getValue().getSExtValue()
+                                                                       : defaultAlignment;
+    bool isExternal = toFile && isLarge(value);
+    StringAttr symbol;
+    if (isExternal) {
+      sideFile.resize(llvm::alignTo(sideFile.size(), alignment));
+      Initializer offset{builder.getI64IntegerAttr(sideFile.size()), "i64"};
+      addGlobal(builder, loc, text(external, "offset_", name), offset, 8);
+      symbol = addGlobal(builder, loc, text(external, "data_", name), {nullptr, "!llvm.ptr"}, 8);
+      sideFile += bytesFor(value, strategy, targetIsBig());
+    } else {
+      symbol = addGlobal(builder, loc, name, initializer(value), alignment);
+    }
     if (!op->use_empty()) {
       builder.setInsertionPoint(op);
       Value result = op->getResult(0);
-      result.replaceAllUsesWith(describe(builder, op->getLoc(), symbol, cast<MemRefType>(result.getType())));
+      result.replaceAllUsesWith(describe(builder, loc, symbol, isExternal, cast<MemRefType>(result.getType())));
     }
     op->erase();
   }
-};
 
-/// A front end makes its blobs like this: from numbers in memory, and so in the host's byte order.
-struct MakeResource : PassWrapper<MakeResource, OperationPass<ModuleOp>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(MakeResource)
-
-  StringRef getArgument() const final { return "krnl-model-make-resource"; }
-  StringRef getDescription() const final { return "Move each krnl.global's dense value into a host-order blob"; }
-
-  void runOnOperation() final {
-    for (Operation *op : krnlGlobals(getOperation())) {
-      auto name = op->getAttrOfType<StringAttr>("name");
-      auto dense = op->getAttrOfType<DenseElementsAttr>("value");
-      if (!name || !dense || !scalarOf(dense.getElementType()).isIntOrIndexOrFloat())
-        continue;
-      AsmResourceBlob blob = HeapAsmResourceBlob::allocateAndCopyWithAlign(bytesOf(dense), defaultAlignment);
-      op->setAttr("value", DenseResourceElementsAttr::get(dense.getType(), name.getValue(), std::move(blob)));
+  /// The module records the file's name and size, and the byte order of the host that wrote it.
+  void writeSideFile(const std::string &bytes) {
+    std::error_code error;
+    llvm::raw_fd_ostream file(sideFileName, error);
+    if (error) {
+      getOperation()->emitError("the Krnl model cannot write ") << sideFileName << ": " << error.message();
+      return signalPassFailure();
     }
-  }
-
-  static SmallVector<char> bytesOf(DenseElementsAttr dense) {
-    SmallVector<char> bytes;
-    if (dense.getElementType().isInteger(1)) {
-      llvm::append_range(bytes, dense.getValues<bool>());
-      return bytes;
-    }
-    for (int64_t copies = dense.isSplat() ? dense.getNumElements() : 1; copies > 0; --copies)
-      llvm::append_range(bytes, dense.getRawData());
-    return bytes;
+    file << bytes;
+    OpBuilder builder = OpBuilder::atBlockBegin(getOperation().getBody());
+    Location loc = getOperation().getLoc();
+    addGlobal(builder, loc, text(external, "filename"), asString(&getContext(), text(sideFileName, '\0')), 1);
+    addGlobal(builder, loc, text(external, "filesize"), {builder.getI64IntegerAttr(bytes.size()), "i64"}, 8);
+    addGlobal(builder, loc, text(external, "isLE"), {builder.getI8IntegerAttr(!hostIsBig), "i8"}, 1);
   }
 };
 
@@ -254,5 +206,6 @@ extern "C" LLVM_ATTRIBUTE_WEAK PassPluginLibraryInfo mlirGetPassPluginInfo() {
   return {MLIR_PLUGIN_API_VERSION, "KrnlModel", "1", [] {
             PassRegistration<Lower>();
             PassRegistration<MakeResource>();
+            PassRegistration<FromOnnx>();
           }};
 }

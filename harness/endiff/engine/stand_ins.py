@@ -61,11 +61,15 @@ def for_refused(case: Case, source: Artifact, refusal: Result) -> StandIn | None
     dialect = lacking_dialect(refusal.stderr.head().decode(errors="replace"))
     if case.pipeline not in PROBES or refusal.status <= 0 or not dialect:
         return None
-    text = source.read()
-    if (chunk := _constants_of(case, text)) is None:
+    if (module := constants_alone(case, source.read())) is None:
         return None
     note = f"mlir-opt cannot parse the dialect '{dialect}', so the constants were probed without their operations"
-    return StandIn(_module(text, chunk, {}), (note,))
+    return StandIn(module, (note,))
+
+
+def constants_alone(case: Case, text: bytes) -> bytes | None:
+    chunk = _constants_of(case, text)
+    return _module(text, chunk, {}) if chunk else None
 
 
 def _constants_of(case: Case, text: bytes) -> Chunk | None:
