@@ -7,6 +7,11 @@ set(endiff_uncalled
   MLIRLinalg.* MLIRMathDialect MLIRMemRefTransforms MLIRMesh.* MLIRNVGPU.* MLIRNVVM.* MLIRSCFUtils MLIRShard.*
   MLIRSparseTensor.*)
 list(JOIN endiff_uncalled "|" endiff_uncalled)
+# Of these libraries only a few files are called.
+set(endiff_called_in_MLIRArithTransforms ExpandOps)
+set(endiff_called_in_MLIRVectorTransforms
+  LowerVectorShapeCast LowerVectorTranspose VectorDropLeadUnitDim VectorInsertExtractStridedSliceRewritePatterns
+  VectorUnroll)
 
 # Sets `result` to the libraries in ARGN, and all that they link.
 function(endiff_link_closure result)
@@ -27,6 +32,7 @@ function(endiff_link_closure result)
 endfunction()
 
 # Sets `result` to an archive of the library's objects. Its own archive would wait for every library that it links.
+# ARGN names the source files to take, if not all are wanted.
 function(endiff_archive result library)
   set(archive "${CMAKE_CURRENT_BINARY_DIR}/lib${library}.a")
   set(${result} "${archive}" PARENT_SCOPE)
@@ -38,7 +44,12 @@ function(endiff_archive result library)
   if(NOT TARGET obj.${library})
     list(APPEND objects "$<TARGET_OBJECTS:${library}>")
   endif()
-  set(objects "$<FILTER:$<JOIN:${objects},$<SEMICOLON>>,INCLUDE,[.]o$>")  # not the precompiled header
+  set(wanted "[.]o$")  # not the precompiled header
+  if(ARGN)
+    list(JOIN ARGN "|" wanted)
+    set(wanted "/(${wanted})[.]cpp[.]o$")
+  endif()
+  set(objects "$<FILTER:$<JOIN:${objects},$<SEMICOLON>>,INCLUDE,${wanted}>")
   add_custom_command(OUTPUT "${archive}" DEPENDS "${objects}"
     COMMAND "${CMAKE_COMMAND}" -E rm -f "${archive}"
     COMMAND "${CMAKE_AR}" qcsT "${archive}" "${objects}"
@@ -59,11 +70,16 @@ function(endiff_link_lean tool)
     endif()
     if(NOT type STREQUAL "STATIC_LIBRARY" OR imported)
       list(APPEND system "${library}")
-    elseif(library IN_LIST ARGN OR NOT library MATCHES "^(${endiff_uncalled})$")
+      continue()
+    elseif(library IN_LIST ARGN)
       endiff_archive(archive ${library})
-      list(APPEND archives "${archive}")
-      add_dependencies(${tool} endiff-${library})
+    elseif(library MATCHES "^(${endiff_uncalled})$")
+      continue()
+    else()
+      endiff_archive(archive ${library} ${endiff_called_in_${library}})
     endif()
+    list(APPEND archives "${archive}")
+    add_dependencies(${tool} endiff-${library})
   endforeach()
   target_link_libraries(${tool} PRIVATE -Wl,--gc-sections -Wl,--start-group ${archives} -Wl,--end-group ${system})
 endfunction()

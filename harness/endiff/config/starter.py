@@ -17,7 +17,7 @@ _LOADED = re.compile(r"""-load-(?:pass|dialect)-plugin[= ]\s*["']?([^\s"',|]+)""
 _LIBRARY_ENDING = re.compile(r"(\.so|\.dylib|%\{?\w*ext\}?)$")
 
 
-def starting_config(top: Path, mlir: int = 19) -> str:
+def starting_config(top: Path, mlir: int) -> str:
     if (top / "llvm/CMakeLists.txt").is_file() and (top / "mlir/test").is_dir():
         return (
             f"mlir: {mlir}\n"
