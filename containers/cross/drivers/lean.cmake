@@ -4,11 +4,13 @@ set(endiff_uncalled
   LLVMAggressiveInstCombine LLVMDebugInfo.* LLVMFrontendHLSL LLVMInstCombine LLVMMC LLVMMCParser LLVMObject
   LLVMObjectYAML LLVMProfileData LLVMScalarOpts LLVMSymbolize LLVMTextAPI
   MLIRAffineAnalysis MLIRAffineTransforms MLIRAffineUtils MLIRBufferization.* MLIRFuncTransforms MLIRGPU.*
-  MLIRLinalg.* MLIRMathDialect MLIRMemRefTransforms MLIRMesh.* MLIRNVGPU.* MLIRNVVM.* MLIRSCFUtils MLIRShard.*
-  MLIRSparseTensor.*)
+  MLIRLinalg.* MLIRMathDialect MLIRMemRefTransforms MLIRMesh.* MLIRNVGPU.* MLIRNVVM.* MLIROpenACC.*
+  MLIROpenMP.* MLIRSCFUtils MLIRShard.* MLIRSparseTensor.*)
 list(JOIN endiff_uncalled "|" endiff_uncalled)
-# Of these libraries only a few files are called.
+# Of these libraries only a few files are called, beside those in `endiff_chosen_files`.
 set(endiff_called_in_MLIRArithTransforms ExpandOps)
+set(endiff_called_in_MLIRLLVMIRTransforms DIExpressionLegalization DIExpressionRewriter LegalizeForExport)
+set(endiff_called_in_MLIRTransforms Canonicalizer CSE)
 set(endiff_called_in_MLIRVectorTransforms
   LowerVectorShapeCast LowerVectorTranspose VectorDropLeadUnitDim VectorInsertExtractStridedSliceRewritePatterns
   VectorUnroll)
@@ -32,7 +34,6 @@ function(endiff_link_closure result)
 endfunction()
 
 # Sets `result` to an archive of the library's objects. Its own archive would wait for every library that it links.
-# ARGN names the source files to take, if not all are wanted.
 function(endiff_archive result library)
   set(archive "${CMAKE_CURRENT_BINARY_DIR}/lib${library}.a")
   set(${result} "${archive}" PARENT_SCOPE)
@@ -45,8 +46,8 @@ function(endiff_archive result library)
     list(APPEND objects "$<TARGET_OBJECTS:${library}>")
   endif()
   set(wanted "[.]o$")  # not the precompiled header
-  if(ARGN)
-    list(JOIN ARGN "|" wanted)
+  if(DEFINED endiff_called_in_${library})
+    string(JOIN "|" wanted ${endiff_called_in_${library}} ${endiff_chosen_files})
     set(wanted "/(${wanted})[.]cpp[.]o$")
   endif()
   set(objects "$<FILTER:$<JOIN:${objects},$<SEMICOLON>>,INCLUDE,${wanted}>")
@@ -70,16 +71,11 @@ function(endiff_link_lean tool)
     endif()
     if(NOT type STREQUAL "STATIC_LIBRARY" OR imported)
       list(APPEND system "${library}")
-      continue()
-    elseif(library IN_LIST ARGN)
+    elseif(library IN_LIST ARGN OR NOT library MATCHES "^(${endiff_uncalled})$")
       endiff_archive(archive ${library})
-    elseif(library MATCHES "^(${endiff_uncalled})$")
-      continue()
-    else()
-      endiff_archive(archive ${library} ${endiff_called_in_${library}})
+      list(APPEND archives "${archive}")
+      add_dependencies(${tool} endiff-${library})
     endif()
-    list(APPEND archives "${archive}")
-    add_dependencies(${tool} endiff-${library})
   endforeach()
   target_link_libraries(${tool} PRIVATE -Wl,--gc-sections -Wl,--start-group ${archives} -Wl,--end-group ${system})
 endfunction()

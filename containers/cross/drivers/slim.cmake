@@ -48,6 +48,7 @@ if(MLIRSPIRVDialect IN_LIST libraries)
   list(APPEND ${translate}_libraries MLIRSPIRVTranslateRegistration)
 endif()
 
+list(TRANSFORM definitions REPLACE "^.*/([^/]+)\\.cpp$" "\\1" OUTPUT_VARIABLE endiff_chosen_files)
 include(lean.cmake)
 foreach(tool ${opt} ${translate})
   if(ENDIFF_LEAN)

@@ -63,7 +63,8 @@ def _build(debian: Debian, request: Request, source: _Source, host: Platform, ge
     title = f"MLIR {source.version} for {host.name}"
     with occupied(debian.store, folder.parent, title), debian.store.writing():
         builder = _fresh_builder(debian, host, source, folder.parent)
-        state = _state(debian, source)  # before the build, so that an edit during it counts as newer
+        # Before the build, so that an edit during it counts as newer.
+        state = _state(debian, source, trees.built_folders(request.test_dialect, request.llvm_tools))
         recipe = copy_recipe(folder.parent)
         options = [
             f"-DENDIFF_NATIVE_TOOLS={generators}",
@@ -117,11 +118,11 @@ class _State:
         )
 
 
-def _state(debian: Debian, source: _Source) -> _State:
+def _state(debian: Debian, source: _Source, folders: list[str]) -> _State:
     if not source.own:
         return _State()
     revision = trees.revision(debian.launcher, source.root, "mlir/CMakeLists.txt")
-    fingerprint = trees.survey(source.root, trees.LLVM_FOLDERS).fingerprint
+    fingerprint = trees.survey(source.root, folders).fingerprint
     return _State(str(source.root), fingerprint, revision.commit, revision.dirty)
 
 
@@ -201,8 +202,9 @@ def _borrow(debian: Debian, request: Request, source: _Source) -> Built:
         test_dialect=_is_on(settings.get("MLIR_INCLUDE_TESTS", "")),
         llvm_tools=has_back_ends and all((folder / "bin" / name).is_file() for name in LLVM_TOOLS),
     )
+    state = _state(debian, source, trees.built_folders(record.test_dialect, record.llvm_tools))
     with debian.store.draft() as empty:
-        return publish(debian.store, empty, _state(debian, source).of(record))
+        return publish(debian.store, empty, state.of(record))
 
 
 def _is_on(setting: str) -> bool:

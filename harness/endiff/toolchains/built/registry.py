@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from endiff.errors import ToolchainError, UsageError, unknown_name
 from endiff.places import cache_dir, write_whole
 from endiff.platforms import HOSTS, Platform
-from endiff.toolchains.built.source import LLVM_FOLDERS, survey
+from endiff.toolchains.built.source import built_folders, survey
 from endiff.toolchains.store import Store, digest_of, file_digest
 
 RECORD = "toolchain.json"
@@ -81,7 +81,7 @@ class Built:
     def warnings(self) -> tuple[str, ...]:
         if not self.source:
             return ()
-        now = survey(Path(self.source), LLVM_FOLDERS)
+        now = survey(Path(self.source), built_folders(self.test_dialect, self.llvm_tools))
         subject = f"the toolchain '{self.name}' for {self.host}"
         if not now.newest:
             return (f"{subject} was built from {self.source}, which is gone",)

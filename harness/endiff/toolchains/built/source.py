@@ -23,7 +23,7 @@ TABLEGEN_FOLDERS = (
     "mlir/tools/mlir-linalg-ods-gen",
     "mlir/tools/mlir-tblgen",
 )
-LLVM_FOLDERS = (
+_LLVM_FOLDERS = (
     "llvm/include",
     "llvm/lib",
     "llvm/utils/TableGen",
@@ -44,6 +44,16 @@ class Survey:
 class Revision:
     commit: str = ""  # empty for a tree that git does not track
     dirty: bool = False
+
+
+def built_folders(test_dialect: bool, llvm_tools: bool) -> list[str]:
+    """The parts of an llvm-project tree in which an edit makes a build stale."""
+    folders = [*_LLVM_FOLDERS]
+    if test_dialect:
+        folders += ["mlir/test/lib"]
+    if llvm_tools:
+        folders += ["llvm/tools/llc", "llvm/tools/opt"]
+    return folders
 
 
 def survey(root: Path, folders: Sequence[str]) -> Survey:
