@@ -3,7 +3,8 @@
 from pathlib import Path
 
 import pytest
-from endiff.cases.files import Reader, find_fixtures, read_cases
+from endiff.cases.files import Reader, read_cases
+from endiff.cases.search import Search
 from endiff.config.project import Config
 from projects import GOOD, NATIVE, SWAPPED
 
@@ -91,7 +92,7 @@ def test_conditions(project, line, verdicts):
 def test_an_xfail_test_that_every_host_rejects_is_known(project):
     project.write("a.mlir", "// RUN: mlir-opt %s\n// XFAIL: *\nnot.an.op\n")
     run = project.check("a.mlir")
-    assert (run.status, run.verdicts) == (0, ["known", "known"])
+    assert (run.status, run.verdicts) == (3, ["known", "known"])  # and so nothing at all was judged
 
 
 def test_a_finding_in_a_split_file_has_the_users_line(project):
@@ -125,7 +126,7 @@ def test_a_search_follows_links_to_folders_and_never_loops(project):
     project.write("t/b.mlir", GOOD)
     for link, target in {"t/linked": "../shared", "shared/back": "../t", "t/self": ".", "t/up": ".."}.items():
         (project.folder / link).symlink_to(target)
-    assert [str(path) for path in find_fixtures([Path("t")])] == ["t/b.mlir", "t/linked/a.mlir"]
+    assert [str(path) for path in Search().fixtures([Path("t")])] == ["t/b.mlir", "t/linked/a.mlir"]
 
 
 def test_a_run_line_over_the_limit_is_refused(project):

@@ -95,3 +95,10 @@ def test_a_sed_script_that_never_ends_is_stopped(tmp_path, monkeypatch):
     monkeypatch.setattr(sed, "SECONDS", 0.01)
     with pytest.raises(Unsupported, match="takes more than"):
         own(tmp_path, "sed ':a;ba'")
+
+
+def test_a_name_cannot_be_both_a_file_and_a_folder(tmp_path):
+    workspace = Workspace("t.mlir", small(TEXT), Scratch(tmp_path))
+    own(tmp_path, "touch x", workspace=workspace)
+    with pytest.raises(Unsupported, match="both a file and a folder"):
+        workspace.given_to(Step("mlir-opt", ("x",), Kind.PRINT, folders=("x",)), ["x"])

@@ -2,23 +2,19 @@
 
 import codecs
 import os
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
 from endiff import limits
 from endiff.cases.model import Case
 from endiff.cases.reading import Reader, cases_in
-from endiff.cases.search import SUFFIXES, Search, is_excluded
+from endiff.cases.search import SUFFIXES, is_excluded
 from endiff.decode.formats import BITCODE_MAGIC
 from endiff.errors import UsageError
 from endiff.places import bundled
 from endiff.values.document import BYTECODE_MAGIC, Format
 
-__all__ = [
-    "SUFFIXES", "Reader", "corpus", "find_fixtures", "is_excluded", "quick_corpus", "read_cases", "read_source",
-    "source_format",
-]  # fmt: skip
+__all__ = ["SUFFIXES", "Reader", "corpus", "is_excluded", "quick_corpus", "read_cases", "read_source", "source_format"]
 
 
 @cache
@@ -29,10 +25,6 @@ def corpus() -> Path:
 def quick_corpus() -> list[Path]:
     lines = (corpus() / "quick.txt").read_text().splitlines()
     return [corpus() / line for line in lines if line and not line.startswith("#")]
-
-
-def find_fixtures(paths: Sequence[Path], exclude: Sequence[str] = (), may_be_empty: bool = False) -> list[Path]:
-    return Search(exclude).fixtures(paths, may_be_empty)
 
 
 def read_source(path: Path) -> bytes:

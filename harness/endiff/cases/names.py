@@ -9,9 +9,10 @@ import re
 from dataclasses import dataclass
 from itertools import takewhile
 
+from endiff.cases.actions import tool_of
 from endiff.cases.flags import Role, has_role
 from endiff.cases.model import DISCARD, FILECHECK, PIPE, flag_name
-from endiff.cases.script import Unit, tool_of
+from endiff.cases.script import Unit
 from endiff.cases.shell import ShellCommand
 
 CHECKERS = (FILECHECK, "count")  # a case goes up to these
@@ -56,7 +57,7 @@ class Names:
     def is_plain(self, unit: Unit) -> bool:
         """Whether it is only declared tools, so that endiff has always run it and given it an id."""
         commands = _before_checker(unit)
-        if len(commands) > len(unit.actions) - (len(unit.commands) - len(commands)):
+        if len(unit.commands) > len(unit.actions):
             commands = commands[1:]  # a `cat` that became a redirection
         are_tools = all(tool_of(each) in self._tools and "env" not in each.words[:3] for each in commands)
         is_conditional = unit.conditional and any(step.may_crash or step.joint == "||" for step in unit.steps)

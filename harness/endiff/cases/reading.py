@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from endiff.cases.actions import Vocabulary
 from endiff.cases.chains import Chain, chains
 from endiff.cases.conditions import Condition, Standing, features_of, listed
 from endiff.cases.directives import Directives
@@ -12,7 +13,7 @@ from endiff.cases.lit import RunLine, Script, Settings, Substitution, read_scrip
 from endiff.cases.model import PIPE, SOURCE, Case, Kind, Step, Variant, scratch_name
 from endiff.cases.names import Name
 from endiff.cases.probes import READ_BLOBS, probes
-from endiff.cases.script import Vocabulary, units
+from endiff.cases.script import units
 from endiff.cases.steps import KRNL_MODEL, TARGET_SUBSTITUTIONS, make_step
 from endiff.cases.suite import Suites
 from endiff.config.project import Config

@@ -24,15 +24,11 @@ _WRITE_TEXT = (
 )  # fmt: skip
 
 
-def changes_nothing(flag: str) -> bool:
-    return has_role(flag, Role.CHANGES_NOTHING)
-
-
 def make_step(tool: str, *args: str, stdin: str | None = None) -> Step:
     if tool in _RUN_PROGRAMS:
         return Step(tool, args, Kind.RUN, stdin=stdin, format="text")
     flags = {flag_name(arg) for arg in args if arg.startswith("-")}
-    changing = {flag for flag in flags if not changes_nothing(flag)}
+    changing = {flag for flag in flags if not has_role(flag, Role.CHANGES_NOTHING)}
     format: Format = "bytecode" if "emit-bytecode" in flags else "mlir"
     kind = Kind.PRINT if not changing and tool.endswith("-opt") else Kind.LOWER
     if translation := next((flag for flag in map(flag_name, args[::-1]) if flag in _TRANSLATIONS), None):

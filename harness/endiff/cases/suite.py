@@ -12,9 +12,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from endiff.cases.actions import Vocabulary
 from endiff.cases.lit import Settings, Substitution
 from endiff.cases.paths import BUILD_TREE
-from endiff.cases.script import Vocabulary
 from endiff.cases.session import is_reserved
 from endiff.cases.suite_site import CONFIG_NAMES, LIBRARIES, OBJECTS, SITE_NAMES, TOOLS
 from endiff.config.project import Config
@@ -118,7 +118,7 @@ class Suites:
         own_features = base.features if described["is_supplied"] else {f"mlir-{config.mlir}", *config.features}
         table = []
         for name, value, has_groups in described["substitutions"]:
-            if not any(re.fullmatch(name, known) for known in (*self._vocabulary.late, "%shlibext")):
+            if not _names_one_of(name, (*self._vocabulary.late, "%shlibext")):
                 value = _in_endiffs_words(value, tree, foreign)
                 is_plain = bool(_NAME.fullmatch(name)) and not has_groups
                 template = value if is_plain or has_groups else value.replace("\\", "\\\\")
@@ -133,6 +133,13 @@ class Suites:
             pipefail=described["pipefail"],
             passes=described["passes"],
         )
+
+
+def _names_one_of(pattern: str, names: Iterable[str]) -> bool:
+    try:
+        return any(re.fullmatch(pattern, name) for name in names)
+    except re.error as error:
+        raise UsageError(f"lit's configuration has the substitution '{pattern}', which is not valid: {error}") from None
 
 
 def _in_endiffs_words(value: str, tree: Path, foreign: set[Path]) -> str:

@@ -4,8 +4,9 @@ import os
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
+from endiff.cases.actions import Action, Mention
 from endiff.cases.paths import is_within
-from endiff.cases.script import Action, Mention, Unit
+from endiff.cases.script import Unit
 
 _NOT_WRITTEN = "reads a file that no command of endiff's wrote"
 

@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from endiff import limits
 from endiff.cases.commands.table import run_own
@@ -65,6 +65,7 @@ class Workspace:
         }
         if step.output != step.stdout and sum(step.output in arg for arg in args) == 1:
             files.pop(step.output, None)
+        _require_placeable({*files, step.output}, step.folders)
         return files
 
     def stdin(self, step: Step) -> Artifact | None:
@@ -104,8 +105,7 @@ class _View:
 
     def write(self, name: str, data: bytes) -> None:
         name = self._writable(name)
-        if any(known != name and (is_within(name, known) or is_within(known, name)) for known in self._files):
-            raise Unsupported("uses one name for both a file and a folder")
+        _require_placeable({*self._files, name}, ())
         self._files[name] = self._workspace.scratch.keep(data)
 
     def remove(self, name: str) -> None:
@@ -143,9 +143,15 @@ class _View:
         name = resolved(name, self._step.cwd)
         if not is_scratch(name) or name in (".", PIPE, self._workspace.source_name) or "\0" in name:
             raise Unsupported("names a file outside its scratch folder; use %t")
-        if any(len(os.fsencode(part)) > 255 for part in name.split("/")):
-            raise Unsupported("names a file whose name is too long")
         return name
+
+
+def _require_placeable(files: set[str], folders: Sequence[str]) -> None:
+    """A job will put these on disk."""
+    if not files.isdisjoint([*folders, *(str(parent) for name in files for parent in PurePosixPath(name).parents)]):
+        raise Unsupported("uses one name for both a file and a folder")
+    if any(len(os.fsencode(part)) > 255 for name in (*files, *folders) for part in name.split("/")):
+        raise Unsupported("names a file whose name is too long")
 
 
 def _read_outside(name: str) -> bytes:
