@@ -2,7 +2,7 @@
 # Sourced by the scripts of a checkout, with $top set: makes .venv on first use, and again when pyproject.toml changes.
 # The argument is what pip installs: "." or ".[dev]". PYTHON names the Python to make it with.
 use_venv() {
-  stamp="$top/.venv/installed-$(printf %s "$1" | tr -cd a-z)"
+  stamp="$top/.venv/installed-$(printf %s "$1" | tr -cd '[:lower:]')"
   if ! cmp -s "$top/pyproject.toml" "$stamp"; then
     echo "Installing endiff into $top/.venv ..." >&2
     if ! is_usable "$top/.venv/bin/python" pip; then
