@@ -113,6 +113,11 @@ def test_coverage_is_lost_to_bad_input_to_another_target_and_to_a_target_that_no
     assert outcome([cell(target="sparc")], [cell(target="sparc", target_applies=False)]) == (1, ["lost"])
 
 
+def test_a_cell_that_gains_a_target_goes_on():
+    assert outcome([cell("wrong")], [cell("wrong", target="sparc")]) == (0, ["remains"])
+    assert outcome([cell()], [cell(target="sparc", target_applies=False)]) == (0, [""])
+
+
 def test_input_that_was_always_rejected_is_forgiven_but_judges_nothing():
     good = cell(file="t/good.mlir")
     assert outcome([rejected()], [rejected()]) == (3, ["remains"])

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from endiff.cases.files import corpus
 from endiff.config.known_bugs import KnownBug, load_known_bugs
+from endiff.engine import target_plan
 from endiff.engine.digests import fingerprint_of, inputs_digest, project_commits, tools_digest
 from endiff.engine.engine import Engine, Progress, Tuning, open_engine
 from endiff.engine.fail_on import unless_lit_shows
@@ -69,13 +70,15 @@ class Checker:
         toolchains = sorted(self.engine.toolchains.values(), key=lambda toolchain: toolchain.host)
         stale = [f"a known-bugs entry names {path}, which does not exist" for path in self._bugs if not path.exists()]
         doubts = [self._earlier.doubt] if self._earlier and self._earlier.doubt else []
+        cells = tuple(changed_host_first(list(cells)))
+        unreached = target_plan.warnings(cells, self.selection.options.targets)
         return Report(
-            tuple(changed_host_first(list(cells))),
+            cells,
             tuple(
                 replace(record, digest=tools_digest(toolchain, self.selection.config, self._commits))
                 for toolchain, record in zip(toolchains, records(toolchains), strict=True)
             ),
-            (*doubts, *_warnings(toolchains), *stale, *self.selection.warnings),
+            (*doubts, *_warnings(toolchains), *stale, *self.selection.warnings, *unreached),
             self._baseline.gone if self._baseline else (),
             self.selection.options.shard,
             plan_digest(self.ids),

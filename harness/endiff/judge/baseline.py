@@ -32,7 +32,7 @@ class Baseline:
         """`varies` says that a known-bugs entry takes the cell's findings whatever their values."""
         before = self._earlier.get(cell.id)
         covered = before or self._replaced.get(cell.id)
-        if covered and _coverage(cell) < _coverage(covered):
+        if covered and _covers_less(cell, covered):
             return _lost(cell, covered)
         if cell.failure is None:
             return _without_failure(cell, before)
@@ -46,11 +46,10 @@ class Baseline:
         return _new(cell, before, held)
 
 
-def _coverage(cell: Cell) -> int:
+def _covers_less(cell: Cell, before: Cell) -> bool:
     """A cell whose pipeline no longer reaches its target is still judged, but for less."""
-    if not cell.is_judged:
-        return 0
-    return 2 if cell.target_applies else 1
+    misses_target = cell.target == before.target and before.target_applies and not cell.target_applies
+    return before.is_judged and (not cell.is_judged or misses_target)
 
 
 def _holds(before: Cell, cell: Cell) -> bool:

@@ -67,7 +67,8 @@ class Lineage:
             self.cases.append((old[old_name], new[name]))
             places = {(cell.hosts, cell.target): cell for cell in old[old_name]}
             for slot in new[name]:
-                if cell := places.get((slot.hosts, slot.target)):
+                # A case that a target did not reach before is still the same case, with more steps at its end.
+                if cell := places.get((slot.hosts, slot.target)) or places.get((slot.hosts, None)):
                     self.earlier[slot.id] = cell
 
 
