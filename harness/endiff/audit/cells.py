@@ -10,11 +10,11 @@ import numpy as np
 from endiff.audit.layout import Layout
 from endiff.audit.rules import Sightings
 from endiff.audit.search import Match
-from endiff.audit.tensors import BLOCK, Tensor, swapped
+from endiff.audit.tensors import BLOCK, Form, Tensor, swapped
 from endiff.judge.compare import compare_values
 from endiff.judge.result import Cell, Failure, Finding, Verdict
 from endiff.values.document import Constant
-from endiff.values.value import Value
+from endiff.values.value import Order, Value
 
 _NAMED = 3  # lost tensors in a cell's reason; its notes have them all
 _QUOTED = 5  # elements that a finding needs, from the first wrong one on
@@ -39,10 +39,18 @@ class Model:
         return cls({tensor: firsts.setdefault((tensor.value, tensor.shape), tensor) for tensor in tensors})
 
     @property
-    def distinct(self) -> list[Tensor]:
+    def _distinct(self) -> list[Tensor]:
         """Those that hold more than zeros."""
         firsts = dict.fromkeys(self.first_equal.values())
         return [tensor for tensor in firsts if tensor.value and tensor.nonzero_bytes]
+
+    @property
+    def short(self) -> list[Tensor]:
+        return [tensor for tensor in self._distinct if tensor.is_short]
+
+    def forms(self, expected: Order) -> list[Form]:
+        """What to look for."""
+        return [form for tensor in self._distinct if not tensor.is_short for form in tensor.forms(expected)]
 
     @property
     def counted(self) -> list[Tensor]:

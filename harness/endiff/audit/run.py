@@ -107,11 +107,9 @@ def _expected_order(layouts: Mapping[Path, Layout], target: str | None) -> Order
 
 
 def _search(path: Path, layout: Layout, model: Model, order: Order, advance: Callable[[float], None]) -> Searched:
-    image, tensors = _mapped(path), model.distinct
-    forms = [form for tensor in tensors if not tensor.is_short for form in tensor.forms(order)]
-    matches = search(image, layout, forms, advance)
-    short = [tensor for tensor in tensors if tensor.is_short]
-    return Searched(str(path), layout, sightings(matches, order, layout, image, short))
+    image = _mapped(path)
+    matches = search(image, layout, model.forms(order), advance)
+    return Searched(str(path), layout, sightings(matches, order, layout, image, model.short))
 
 
 def _command(artefacts: Sequence[Path], weights: Sequence[Path], target: str | None, percent: Fraction) -> str:

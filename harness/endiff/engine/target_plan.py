@@ -3,7 +3,6 @@
 import re
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from types import SimpleNamespace
 from typing import Protocol
 
 from endiff.cases.files import corpus, read_source
@@ -81,10 +80,6 @@ def platform_for(case: Case, target: str, config: Config) -> Platform:
     """The target, with the CPU that the case or else the run asks for."""
     platform = TARGETS[target]
     return replace(platform, cpu=cpu_for(target, (*config.cpu, *case.directives.cpu)) or platform.cpu)
-
-
-def plan(case: Case, last: Step, output: Artifact, target: str, config: Config) -> TargetPlan:
-    return carry_on(case, [SimpleNamespace(step=last, output=output)], target, config, ())
 
 
 def carry_on(case: Case, done: Sequence[Ran], target: str, config: Config, tools: Container[str]) -> TargetPlan:

@@ -1,0 +1,168 @@
+"""The audit's search and rules, on bytes made here. No file is opened."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from endiff.audit.cells import Model, Searched, cells
+from endiff.audit.layout import Layout, Span
+from endiff.audit.rules import sightings
+from endiff.audit.search import search
+from endiff.audit.tensors import Tensor
+from endiff.judge.result import Cell, Verdict
+from endiff.values.elements import element
+from endiff.values.value import Value
+
+TYPES = {"i1": "i8", "i2": "i16", "i4": "i32", "i8": "i64", "f2": "f16", "f4": "f32", "f8": "f64", "c8": "complex<f32>"}
+OTHER = {"big": "little", "little": "big"}
+FLOATS = np.random.default_rng(0).normal(size=(6, 5)).astype("f4")
+SMALL = np.array([1, 2, 3, 4], "i8")
+
+
+def stored(array, order):
+    return array.astype(array.dtype.newbyteorder(">" if order == "big" else "<")).tobytes()
+
+
+def audited(image, arrays, order="big", layout=None, min_found=100):
+    values = {name: Value(element(TYPES[a.dtype.str[1:]]), a.size, stored(a, "little")) for name, a in arrays.items()}
+    model = Model.of([Tensor.of(name, arrays[name].shape, value, "w") for name, value in values.items()])
+    layout = layout or Layout()
+    matches = search(image, layout, model.forms(order), lambda part: None)
+    seen = sightings(matches, order, layout, image, model.short)
+    blank = Cell("", "", (), None, Verdict.BLIND)
+    return cells(model, [Searched("a", layout, seen)], Fraction(min_found), blank)[0]
+
+
+def wrong(cell):
+    return {finding.constant for finding in cell.findings}
+
+
+@pytest.mark.parametrize("type_", ["f2", "f4", "f8", "c8"])
+def test_a_tensor_is_found_at_any_offset_in_either_order_and_transposed(type_):
+    array = FLOATS.astype(type_)
+    for before in range(9):
+        for form in (array, array.T):
+            assert audited(b"\1" * before + stored(form, "big"), {"w": array}).verdict == "pass"
+            [finding] = audited(b"\1" * before + stored(form, "little"), {"w": array}).findings
+            assert (finding.offset, finding.kind) == (before, "byte-swap")
+            assert ("transposed" in finding.location) == (form is not array)
+
+
+def test_a_finding_gives_the_first_element_that_a_swap_changes():
+    [finding] = audited(stored(np.arange(9), "little"), {"w": np.arange(9)}).findings
+    assert (finding.index, finding.count, finding.expected, finding.actual) == (1, 8, "1", str(1 << 56))
+
+
+@pytest.mark.parametrize("array", [FLOATS, SMALL, np.ones(8, "f4")])
+def test_a_reversed_copy_is_wrong_beside_a_right_one(array):
+    image = stored(array, "big") + bytes(64) + stored(array, "little") + bytes(64)
+    assert wrong(audited(image, {"w": array})) == {"w"}
+
+
+@pytest.mark.parametrize("place", [0, 5000, 39_999])
+def test_one_changed_byte_leaves_a_tensor_unjudged(place):
+    array = np.random.default_rng(1).normal(size=10_000).astype("f4")
+    image = bytearray(stored(array, "big"))
+    image[place] ^= 1
+    assert audited(bytes(image), {"w": array}).verdict == "blind"
+
+
+def test_min_found_is_a_share_of_the_bytes_that_can_show_a_swap():
+    arrays = {"here": FLOATS, "gone": FLOATS[:2] + 1, "zeros": np.zeros(999, "f4"), "bytes": np.arange(99, dtype="i1")}
+    cell = audited(stored(FLOATS, "big"), arrays)
+    assert (cell.verdict, [note.split()[0] for note in cell.unjudged]) == ("blind", ["gone"])
+    assert audited(stored(FLOATS, "big"), arrays, min_found=75).verdict == "pass"
+    assert audited(stored(FLOATS, "big"), arrays, min_found=76).verdict == "blind"
+    assert audited(b"none of them" * 99, arrays, min_found=0).verdict == "blind"
+
+
+def test_a_short_tensor_counts_only_if_it_cannot_match_by_chance():
+    arrays = {"w": FLOATS, "shape": SMALL[:2], "bias": FLOATS[0] * 3}
+    right = stored(FLOATS, "big") + stored(SMALL[:2], "little")
+    cell = audited(right + stored(arrays["bias"], "big"), arrays)
+    assert (cell.verdict, [note.split()[0] for note in cell.unjudged]) == ("pass", ["shape"])
+    assert wrong(audited(right + stored(arrays["bias"], "little"), arrays)) == {"bias"}
+
+
+@pytest.mark.parametrize("order", OTHER)
+@pytest.mark.parametrize("array", [SMALL, np.array([1, 0, 0, 0]), np.array([0, 0, 0, 1]), np.arange(100, dtype="i2")])
+def test_small_integers_among_zeros_go_by_their_alignment(array, order):
+    image = bytes(64) + stored(array, order) + bytes(64)
+    assert audited(image, {"w": array}, order).verdict == "pass"
+    assert audited(image, {"w": array}, OTHER[order]).verdict == "wrong"
+
+
+def test_a_symbol_outweighs_alignment():
+    image = bytes(57) + stored(SMALL, "big") + bytes(64)  # the reversed reading starts at 64
+    layout = Layout(symbols=[Span(57, 89, "w")])
+    assert audited(image, {"w": SMALL}, layout=layout).verdict == "pass"
+    assert audited(image, {"w": SMALL}, "little", layout).verdict == "wrong"
+
+
+def test_in_a_packed_file_a_tensor_starts_where_another_ends():
+    arrays = {"w": FLOATS, "small": SMALL}
+    start = b"\1" + stored(FLOATS, "big")
+    assert audited(start + stored(SMALL, "big") + bytes(9), arrays).verdict == "pass"
+    assert audited(start + bytes(8) + stored(SMALL, "big") + bytes(9), arrays).verdict == "blind"
+
+
+def test_the_tables_of_an_object_file_hold_no_small_tensor():
+    image = stored(SMALL, "big") + bytes(32) + stored(SMALL, "little")
+    assert audited(image, {"w": SMALL}, layout=Layout(tables=[Span(64, 96)])).verdict == "pass"
+
+
+def test_a_part_of_another_tensor_is_no_copy():
+    arrays = {"all": np.arange(512), "part": SMALL}
+    assert audited(stored(arrays["all"], "big"), arrays).verdict == "blind"
+    assert wrong(audited(stored(arrays["all"], "little") + stored(SMALL, "big"), arrays)) == {"all"}
+
+
+def test_other_tensors_explain_what_reads_like_a_reversed_one():
+    hot = np.array([0, 1, 0, 0])
+    arrays = {"hot": hot, "mask": np.frombuffer(stored(SMALL, "little"), "i1"), "small": SMALL}
+    arrays |= {"flag": np.array([1], "i1"), "w": FLOATS, "mirror": FLOATS.byteswap()}
+    assert audited(b"".join(stored(a, "big").ljust(128, b"\0") for a in arrays.values()), arrays).verdict == "pass"
+
+
+def test_equal_tensors_share_a_copy_and_each_gets_its_finding():
+    arrays = {"a": FLOATS, "b": FLOATS.copy()}
+    assert audited(stored(FLOATS, "big"), arrays).verdict == "pass"
+    assert wrong(audited(stored(FLOATS, "little"), arrays)) == {"a", "b"}
+
+
+def test_runs_of_one_value_hold_each_of_their_tensors():
+    arrays = {f"ones{count}": np.ones(count, "f2") for count in (100, 384, 768, 50_000)}
+    image = b"".join(stored(array, "big") for array in arrays.values())
+    assert audited(image, {"ones100": arrays["ones100"]}).verdict == "pass"
+    assert audited(image, {**arrays, "longer": np.ones(60_000, "f2")}, min_found=40).verdict == "pass"
+    assert audited(image, arrays, "little").verdict == "wrong"
+
+
+def random_model(seed):
+    random = np.random.default_rng(seed)
+    arrays = {"anchor": FLOATS}
+    for number in range(random.integers(1, 16)):
+        shape = tuple(random.integers(1, 9, random.integers(1, 3)))
+        values = random.integers(random.choice([0, 0, -2]), random.choice([2, 4, 100]), shape)
+        values *= random.random(shape) < random.choice([0.15, 1])
+        arrays[f"t{number}"] = values.astype(random.choice(["i1", "i2", "i4", "i8", "i8", "f4"]))
+    return random, arrays
+
+
+def laid_out(random, arrays, order, reversed_name=None):
+    image = b""
+    for name, array in arrays.items():
+        image += bytes(int(random.choice([0, 0, 8, 64])))
+        image += bytes(-len(image) % max(array.itemsize, int(random.choice([1, 16]))))
+        image += stored(array, OTHER[order] if name == reversed_name else order)
+    return image + bytes(int(random.choice([0, 64])))
+
+
+@pytest.mark.parametrize("seeds", [range(20), pytest.param(range(20, 3000), marks=pytest.mark.slow)])
+def test_random_right_artefacts_pass_and_one_reversed_tensor_never_does(seeds):
+    for seed in seeds:
+        random, arrays = random_model(seed)
+        order = ("big", "little")[seed % 2]
+        assert audited(laid_out(random, arrays, order), arrays, order).verdict == "pass", seed
+        arrays["victim"] = np.array([5, 101, 0, 102, 7]).astype(random.choice(["i8", "f8"]))
+        assert "victim" in wrong(audited(laid_out(random, arrays, order, "victim"), arrays, order)), seed
