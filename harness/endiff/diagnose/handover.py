@@ -1,14 +1,18 @@
 """A folder for each failure, with all that a maintainer needs and no need of endiff."""
 
+import json
 import re
 import shlex
 import shutil
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from endiff import __version__
 from endiff.cases.model import Step
+from endiff.cases.probes import ANY_DIALECT
 from endiff.cases.steps import KRNL_MODEL
+from endiff.config.cpus import cpu_for
 from endiff.diagnose.blame import Blame, blame
 from endiff.diagnose.passes import commands
 from endiff.diagnose.reduce import Reduction, reduced
@@ -113,13 +117,14 @@ def _commands(reduction: Reduction, planned: Planned, hosts: Sequence[str], name
         return [*settings, *(re.sub(r"%\{[-\w]+\}|%[st]", lambda m: filled.get(m[0], m[0]), each) for each in command)]
 
     lines = [" | ".join(map(" ".join, pipeline)) for pipeline in commands(steps, reduction.draft.name, start)]
-    if not planned.target or steps[-1].format != "llvm":
+    if not planned.target or not reduction.cell.target_applies or steps[-1].format not in ("llvm", "mlir"):
         yield from lines
         return
-    target, run = (
-        TARGETS[planned.target],
-        planned.case.directives.run if "run" in dict(reduction.draft.stated) else None,
-    )
+    if steps[-1].format == "mlir":
+        lines[-1] += f" | on_{hosts[-1]} mlir-translate {ANY_DIALECT} --mlir-to-llvmir"
+    stated, target = dict(reduction.draft.stated), TARGETS[planned.target]
+    target = replace(target, cpu=cpu_for(target.name, json.loads(stated.get("cpu", "[]"))) or target.cpu)
+    run = planned.case.directives.run if "run" in stated else None
     _, compile_step, *rest = targets.target_steps("", target, run)
     yield from lines[:-1]
     yield f'{lines[-1]} | "${{LLC:-llc-{reduction.cell.mlir}}}" {shlex.join(compile_step.args)}'

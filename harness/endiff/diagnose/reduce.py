@@ -11,7 +11,7 @@ from pathlib import Path
 
 from endiff.cases.files import read_source, source_format
 from endiff.cases.model import Case, Kind, scratch_name
-from endiff.cases.probes import READ_BLOBS
+from endiff.cases.probes import ANY_DIALECT, PROBES, READ_BLOBS
 from endiff.cases.steps import make_step
 from endiff.diagnose import cuts
 from endiff.diagnose.drafts import Draft, checks_between, fewer_passes, less_stated, stated_by
@@ -20,6 +20,7 @@ from endiff.diagnose.sample import LARGE_FILE, sampled
 from endiff.diagnose.tester import Tester, is_failing
 from endiff.engine.plan import Planned
 from endiff.engine.rewrites import blobs_as_globals
+from endiff.engine.stand_ins import constants_alone
 from endiff.errors import EndiffError, UsageError
 from endiff.judge.result import Cell, Finding, Verdict
 from endiff.report.words import headline, where
@@ -142,6 +143,14 @@ class _Reducer:
             [cell] = self.tester.engine.check([self._plan(case, self.planned.hosts)])
         return cell
 
+    def _is_refused(self, case: Case) -> bool:
+        """Whether the tools cannot parse a probe's model, so that the probe took its constants alone."""
+        parse = replace(
+            case.with_steps([make_step("mlir-opt", ANY_DIALECT, scratch_name(case.path))]), pipeline="parse"
+        )
+        [(trace, _)] = self.tester.engine.observe([Planned(parse, self.planned.hosts[:1], None)])
+        return trace.stop is not None and not trace.stop.crashed
+
     def _as_draft(self, case: Case) -> Draft:
         """The case as text with RUN lines: bytecode is printed, and endiff's own step is done beforehand."""
         name, body, steps = scratch_name(case.path), read_source(case.path), case.steps
@@ -152,7 +161,10 @@ class _Reducer:
             )
             if trace.stop:
                 raise UsageError(f"cannot print {case.name} as text: {trace.stop.diagnostics}")
-        draft = Draft(name, b"", steps, stated_by(case.directives, self.planned.target))
+        elif case.pipeline in PROBES and self._is_refused(case):
+            body = constants_alone(case, body) or body
+        cpu = (*self.tester.engine.config.cpu, *case.directives.cpu)
+        draft = Draft(name, b"", steps, stated_by(case.directives.model_copy(update={"cpu": cpu}), self.planned.target))
         body = cuts.blanked(body, draft.marker.encode())
         if any(step.tool == READ_BLOBS for step in steps):
             body, steps = blobs_as_globals(body), (replace(with_args(steps[-1], (*steps[-1].args, name)), stdin=None),)
