@@ -92,6 +92,7 @@ class Project:
         """Declare a script as the host's tool. In `body`, `real` is the stock tool."""
         with open_toolbox(ToolSettings(), scratch=self.folder, inputs=()) as toolbox:
             real = shlex.join(toolbox.toolchain(host).tools[tool].argv)
-        script = f'#!/bin/sh\nreal() {{ {real} "$@"; }}\n[ "$1" = --version ] && {{ real "$@"; exit; }}\n{body}\n'
+        probes = 'case $1 in --version | /proc/self/exe) real "$@"; exit;; esac'  # endiff asks what the tool is
+        script = f'#!/bin/sh\nreal() {{ {real} "$@"; }}\n{probes}\n{body}\n'
         self.write(f"tools/{tool}", script).chmod(0o755)
         self.write("endiff.yaml", f"tools:\n  {host}:\n    {tool}: tools/{tool}\n")
