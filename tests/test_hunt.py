@@ -5,10 +5,11 @@ from pathlib import Path
 from random import Random
 
 import pytest
+from endiff.config.tools import ToolSettings
 from endiff.diagnose.sample import sampled
 from endiff.hunt.generate import Space
 from endiff.hunt.routes import ROUTES, fixture
-from endiff.places import cache_dir
+from endiff.toolchains.toolbox import open_toolbox
 from processes import run_endiff
 from projects import FIXTURES, NATIVE, SWAPPED, printed
 
@@ -211,8 +212,9 @@ def test_the_handover_reproduces_without_endiff(project):
     [folder] = Path("out").iterdir()
     assert {path.name for path in folder.iterdir()} == {"test.mlir", "reproduce.sh", "versions.txt", "report.md"}
     assert "19.1.7" in (folder / "report.md").read_text()
-    [root] = {path.parents[4] for path in cache_dir().glob("**/llvm-19-s390x*/**/llvm-19/bin/mlir-translate")}
-    [qemu] = cache_dir().glob("**/usr/bin/qemu-s390x-static")
+    with open_toolbox(ToolSettings(), scratch=project.folder, inputs=()) as toolbox:
+        qemu, *_, tool = map(Path, toolbox.toolchain("s390x").tools["mlir-translate"].argv)
+    root = tool.parents[4]
     project.wrap('real "$@"', NATIVE, "mlir-translate")
     variables = {"S390X_ROOT": str(root), f"{NATIVE.upper()}_BIN": str(project.folder / "tools")}
     result = subprocess.run(
