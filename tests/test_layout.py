@@ -30,6 +30,7 @@ def test_imports_go_one_way(layer):
     files = [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/**/*.py")]
     names = {name for file in files for name in imports(file)}
     later = tuple(f"endiff.{each}." for each in ORDER[ORDER.index(layer) + 1 :])
+    assert files
     assert [name for name in names if f"{name}.".startswith(later)] == []
     if layer in ("values", "decode", "judge"):
         assert [name for name in names if any(f"{name}.".startswith(f"{io}.") for io in NO_IO)] == []
@@ -41,7 +42,7 @@ def test_imports_go_one_way(layer):
 
 def test_every_module_has_a_place_in_the_order():
     present = {path.stem for path in PACKAGE.iterdir() if not path.name.startswith(("_", "py.typed", "data"))}
-    assert present <= set(ORDER)
+    assert present == set(ORDER)
 
 
 def test_possessive_groups_work_on_early_releases_of_python_3_11():

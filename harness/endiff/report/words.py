@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from endiff.judge.result import Basis, Cell, Finding, Verdict
 from endiff.platforms import HOSTS
@@ -132,15 +131,3 @@ def _way(cell: Cell) -> object:
 def _shown_later(cell: Cell) -> tuple[bool, bool]:
     """A disagreement is told from the side that has changed, and else from the big-endian one."""
     return cell.change == "unchanged", all(HOSTS[host].order == "little" for host in cell.hosts if host in HOSTS)
-
-
-def __getattr__(moved: str) -> Any:
-    """What is said of a whole run is in `summary.py`."""
-    from endiff.report import summary
-
-    old = {"conclusion": summary.conclusion, "summary": summary.cell_counts, "changes": summary.changes}
-    if moved == "skip_reasons":
-        return lambda report: summary.reasons(report, Verdict.SKIPPED)
-    if moved not in old:
-        raise AttributeError(moved)
-    return old[moved]
