@@ -8,10 +8,14 @@ import sys
 from pathlib import Path
 
 import pytest
+from endiff import api, errors, options
 from endiff.cli.main import endiff
 from endiff.config.known_bugs import KnownBugs
 from endiff.config.project import Config
 from endiff.config.yamlfile import load_text
+from endiff.judge import result as results
+from endiff.judge.result import Cell, Finding
+from endiff.report.json_report import KEYS, REPORT_KEYS
 from projects import TOP
 
 PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/*.md"))]
@@ -62,3 +66,10 @@ def test_commands_settings_and_links_exist(page):
         assert not heading or f"# {heading}" in (page.parent / file).read_text().lower().replace(" ", "-").replace(
             "#-", "# "
         )
+
+
+def test_the_reference_has_every_key_and_public_name():
+    text = (TOP / "docs/reference.md").read_text()
+    names = [*REPORT_KEYS, *KEYS[Cell], *KEYS[Finding], *(name.replace("_", "-") for name in Config.model_fields)]
+    names += [name for module in (api, errors, options, results) for name in module.__all__]
+    assert [name for name in names if f"`{name}`" not in text] == []
