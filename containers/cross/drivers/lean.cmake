@@ -1,9 +1,9 @@
 # Links a slim tool without the libraries that LLVM declares as its dependencies but that it does not call.
-# They are a third of the build. If one is called after all, the link fails, and ENDIFF_LEAN=OFF brings them back.
+# They are two fifths of the files. If one is called after all, the link fails, and ENDIFF_LEAN=OFF brings them back.
 set(endiff_uncalled
   LLVMAggressiveInstCombine LLVMDebugInfo.* LLVMFrontendHLSL LLVMInstCombine LLVMMC LLVMMCParser LLVMObject
   LLVMObjectYAML LLVMProfileData LLVMScalarOpts LLVMSymbolize LLVMTextAPI
-  MLIRAffineAnalysis MLIRAffineTransforms MLIRAffineUtils MLIRBufferization.* MLIRFuncTransforms MLIRGPU.*
+  MLIRAffineTransforms MLIRAffineUtils MLIRBufferization.* MLIRFuncTransforms MLIRGPU.*
   MLIRLinalg.* MLIRMathDialect MLIRMemRefTransforms MLIRMesh.* MLIRNVGPU.* MLIRNVVM.* MLIROpenACC.*
   MLIROpenMP.* MLIRSCFUtils MLIRShard.* MLIRSparseTensor.*)
 list(JOIN endiff_uncalled "|" endiff_uncalled)
