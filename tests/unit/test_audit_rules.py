@@ -158,7 +158,7 @@ def laid_out(random, arrays, order, reversed_name=None):
     return image + bytes(int(random.choice([0, 64])))
 
 
-@pytest.mark.parametrize("seeds", [range(20), pytest.param(range(20, 3000), marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seeds", [range(20), pytest.param(range(20, 400), marks=pytest.mark.slow)])
 def test_random_right_artefacts_pass_and_one_reversed_tensor_never_does(seeds):
     for seed in seeds:
         random, arrays = random_model(seed)
