@@ -46,7 +46,7 @@ class Cost:
     peak: float = 0  # bytes of endiff's own memory
 
     def __str__(self):
-        return f"{self.wall:.3g} s, CPU {self.cpu:.3g} s"
+        return f"{self.wall:.2f} s, CPU {self.cpu:.2f} s"
 
 
 def timed(argv, folder, env=None):
