@@ -338,8 +338,9 @@ def test_raw_bytes_in_host_order_are_a_swap_of_their_width(mock, mode, where, wi
     assert (finding.constant, finding.kind, f"groups of {width}" in finding.cause) == (where, "byte-swap", True)
 
 
-def test_an_address_is_excused_because_it_varies(mock):
-    cells = mock("--address").cells
+@pytest.mark.parametrize("mode", ["--address", "--random-name"])
+def test_an_address_or_a_name_is_excused_because_it_varies(mock, mode):
+    cells = mock(mode).cells
     assert endings(cells) == ("pass", "pass")
     assert any("vary from run to run" in note for note in cells[1].unjudged)
 

@@ -47,5 +47,10 @@ int main(int argc, char **argv) {
     fprintf(stderr, "buffer at 0x%lx", address);
     print_bytes(stderr, " has the sum 0x", "%02x", values + 1, 4, "\n");
   }
+  if (MODE("--random-name")) {
+    char name[32];
+    sprintf(name, "%lx.txt", address);
+    fputs("the same\n", fopen(name, "w"));
+  }
   puts("}");
 }

@@ -65,6 +65,14 @@ def test_a_time_in_a_binary_file(data, expected):
     assert verdicts(GOOD, little, big, reruns=[rerun]) == f"{expected} {expected}"
 
 
+@pytest.mark.parametrize(("second", "expected"), [("8\n", "pass"), ("9\n", "differs")])
+def test_files_with_random_names_are_paired_by_content(second, expected):
+    little = step(GOOD, files={"a1": "7\n", "b2": "8\n"})
+    rerun = step(GOOD, files={"c3": "8\n", "d4": "7\n"})
+    big = step(GOOD, files={"e5": second, "f6": "7\n"})
+    assert verdicts(GOOD, little, big, reruns=[rerun]) == f"{expected} {expected}"
+
+
 def test_a_timing_report_keeps_its_names():
     def timed(*rows):
         return step(GOOD, said="\n".join(f"  {time} ( 50.0%)  {name}" for time, name in rows), args=("--mlir-timing",))

@@ -108,5 +108,8 @@ def blank_cell(planned: Planned) -> Cell:
 
 def _output_digest(execution: Execution) -> str:
     results = (done.result for done in execution.done)
-    given = [(r.status, r.stdout.digest, r.stderr.digest, sorted(f.digest for f in r.files.values())) for r in results]
+    given = [
+        (each.status, each.stdout.digest, each.stderr.digest, sorted((n, f.digest) for n, f in each.files.items()))
+        for each in results
+    ]
     return digest_of(repr(given).encode())

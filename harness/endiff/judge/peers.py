@@ -77,9 +77,12 @@ class _StepComparison:
             yield from self._output(0)
         disputes = list(self._text(_FILES, lambda stage: [file.name for file in stage.files]))
         yield from disputes
-        if not any(item.outcome is Outcome.DISPUTED for item in disputes):
-            for at in range(1, min(len(self.ours.outputs), len(self.theirs.outputs))):
-                yield from self._output(at)
+        if any(item.outcome is Outcome.DISPUTED for item in disputes):
+            return
+        if disputes:  # the names vary from run to run, so they cannot say which file is which
+            self.ours, self.theirs, *self.runs = map(_with_files_by_content, (self.ours, self.theirs, *self.runs))
+        for at in range(1, min(len(self.ours.outputs), len(self.theirs.outputs))):
+            yield from self._output(at)
 
     def _printed(self) -> Iterator[Item]:
         def lines(stage: Stage) -> list[str]:
@@ -185,6 +188,14 @@ class _StepComparison:
         finding = replace(finding, against=self.peer.trace.name, basis=Basis.PEER)
         located = placed(finding, self.case, self.party.trace, self.number, before, after)
         return Item(Outcome.DISPUTED, self.number, finding=replace(located, cause=finding.cause or located.cause))
+
+
+def _with_files_by_content(stage: Stage) -> Stage:
+    def content(file: Output) -> list[bytes]:
+        values = (constant.value.data for constant in file.document.constants if constant.value)
+        return [file.raw or b"", *(chunk.rest for chunk in file.document.chunks), *values]
+
+    return replace(stage, files=tuple(sorted(stage.files, key=content)))
 
 
 def _difference(theirs: Constant | None, ours: Constant | None) -> Finding | None:
