@@ -56,14 +56,16 @@ class Checker:
     def cells(self, planned: Sequence[Planned], progress: Progress = lambda _: None) -> list[Cell]:
         real_path = cache(Path.resolve)
         cells = []
-        for plan, cell in zip(planned, self.engine.check(planned, progress), strict=True):
+        judged = list(zip(planned, self.engine.check(planned, progress), strict=True))
+        red = {plan.case for plan, cell in judged if cell.lit == "fail"}
+        for plan, cell in judged:
             command = rerun_line(plan, self.selection.options)
             cell = replace(cell, command=command, fingerprint=self._fingerprints[plan.case.path])
             bugs = self._bugs.get(real_path(plan.case.path), ()) if self._bugs else ()
             cell = with_known_bugs(cell, bugs)
             if self._baseline:
                 cell = self._baseline.applied(cell, varies=any(bug.varies and covers(bug, cell) for bug in bugs))
-            cells.append(unless_lit_shows(cell, plan.case) if self._only_what_lit_shows else cell)
+            cells.append(unless_lit_shows(cell, plan.case, plan.case in red) if self._only_what_lit_shows else cell)
         return cells
 
     def report(self, cells: Iterable[Cell]) -> Report:

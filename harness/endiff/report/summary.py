@@ -95,7 +95,7 @@ def what_lit_shows(report: Report) -> str:
     for cells in _cases(report):
         answers = {shown_by_lit(cell) for cell in cells if cell.verdict.is_fault} - {None}
         if answers:
-            shown[True in answers] += 1
+            shown[any(cell.lit == "fail" for cell in cells)] += 1
     if not shown:
         return ""
     return f"Failing cases that would turn a lit bot red: {shown[True]:,}; that it cannot see: {shown[False]:,}."
