@@ -19,7 +19,9 @@ def cells_of(report, case, nth=0):
     return [cell for cell in cells if cell["pipeline"] == pipeline]
 
 
-@pytest.mark.parametrize("options", [(), pytest.param(("--mlir", "16"), marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "options", [(), *(pytest.param(("--mlir", each), marks=pytest.mark.slow) for each in ("16", "21", "22", "23"))]
+)
 def test_the_corpus_has_only_known_faults(corpus_run, options):
     report = corpus_run(*options)
     assert [
@@ -27,7 +29,7 @@ def test_the_corpus_has_only_known_faults(corpus_run, options):
     ] == []
     assert report["exit_status"] == 0
     assert all(cell["reason"] for cell in report["cells"] if cell["verdict"] == "skipped")
-    assert any(cell["verdict"] == "skipped" for cell in report["cells"]) == bool(options)
+    assert any(cell["verdict"] == "skipped" for cell in report["cells"]) == ("16" in options)
     files = {str(path.relative_to(FIXTURES)) for path in FIXTURES.rglob("*") if path.suffix in (".mlir", ".ll")}
     assert {cell["case"] for cell in report["cells"]} == files
 

@@ -18,6 +18,8 @@ _NOT_STARTED = re.compile(
 # qemu too. The file name in the message shows that the tool opened it, and not the script around the tool.
 _ITSELF = "/proc/self/exe"
 _QUOTED_HEADER = re.compile(rf"{_ITSELF}:1:\d+: error: [^\n]*\n\x7fELF[\x01\x02]([\x01\x02])")
+# mlir-translate reads nothing until it is told what to translate to.
+_WANTS_TRANSLATION = re.compile("must be specified at least once")
 _ORDERS = {"\x01": "little", "\x02": "big"}
 
 
@@ -43,7 +45,10 @@ def llvm_version(program: Program, name: str, scratch: Path) -> str:
 
 def byte_order(program: Program, scratch: Path) -> str:
     """The order of the process that reads the tool's input; empty if the tool does not show it."""
-    found = _QUOTED_HEADER.search(capture(program, [_ITSELF], scratch)[1])
+    _, text = capture(program, [_ITSELF], scratch)
+    if _WANTS_TRANSLATION.search(text):
+        _, text = capture(program, [_ITSELF, "--mlir-to-llvmir"], scratch)
+    found = _QUOTED_HEADER.search(text)
     return _ORDERS[found[1]] if found else ""
 
 
