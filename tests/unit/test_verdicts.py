@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 from itertools import combinations
+from types import SimpleNamespace
 
 import pytest
+from endiff.engine.fail_on import unless_lit_shows
 from endiff.judge.items import Item, Outcome, judged
 from endiff.judge.result import Failure, Finding, Report, Verdict
 from evidence import BLANK
@@ -69,3 +71,9 @@ def test_exit_status(cells, status):
 def test_a_shard_need_not_judge_anything():
     cells = (cell("x86_64", "pass"), cell("s390x", "skipped"))
     assert [Report(cells, shard=shard).exit_status for shard in ((1, 2), (1, 1))] == [0, 3]
+
+
+@pytest.mark.parametrize(("turns_red", "verdict"), [(False, "known"), (True, "wrong")])
+def test_fail_on_lit_forgives_no_exchange_of_a_case_that_lit_fails(turns_red, verdict):
+    exchange = replace(BLANK, hosts=("x86_64", "s390x"), verdict=Verdict.WRONG)
+    assert unless_lit_shows(exchange, SimpleNamespace(script=("mlir-opt",)), turns_red).verdict == verdict
