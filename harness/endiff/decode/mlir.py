@@ -151,10 +151,13 @@ class _Scanner:
         self.cursor.cut(start, self.position, constant.type.encode())
         self._attach(frame, constant)
 
-    def _attach(self, frame: _Frame, constant: Constant) -> None:
-        self.total += 1
+    def _count(self, constants: int) -> None:
+        self.total += constants
         if self.total > limits.CONSTANTS:
             raise too_many_constants()
+
+    def _attach(self, frame: _Frame, constant: Constant) -> None:
+        self._count(1)
         constant.role = ".".join(filter(None, (frame.path, frame.key, constant.role)))
         frame.op.constants.append(constant)
 
@@ -324,8 +327,12 @@ class _Scanner:
     def on_use(self, match: re.Match[bytes], frame: _Frame) -> None:
         if alias := self.aliases.get(match["use"]):
             alias.is_used = True
-            for constant in tuple(alias.constants):
-                self._attach(frame, replace(constant))
+            if frame.op.name or frame.op is self.ops[0] or frame.path is not None:
+                for constant in tuple(alias.constants):
+                    self._attach(frame, replace(constant))
+            else:  # one alias in another: copies are made where an operation uses it, and a chain may double each time
+                self._count(len(alias.constants))
+                frame.op.constants += tuple(alias.constants)
 
     def on_resources(self, match: re.Match[bytes], frame: _Frame) -> None:
         end = resources.end_of_section(self.text, self.position, self.end)
