@@ -42,7 +42,8 @@ def _compiled(chunk: Chunk, symbols: _Symbols, order: Order) -> Chunk:
             constants.append(replace(constant))
         elif reason := _why_unreadable(constant, constant.scope in without_data, symbol in symbols):
             unjudged.append(f"@{constant.scope}: {reason} is judged in LLVM IR, not in the object")
-            constants.append(replace(constant))
+            if constant.scope not in without_data:
+                constants.append(replace(constant))
         elif symbol not in symbols:
             problems.append(f"@{constant.scope}: the object file has no such symbol")
         else:

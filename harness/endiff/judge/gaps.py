@@ -12,7 +12,7 @@ from endiff.judge.follow import By, Identity, Names, global_names, identity, is_
 from endiff.judge.items import Item, Outcome
 from endiff.judge.source import Followed, records_host_order
 from endiff.judge.stated import needs_target
-from endiff.values.document import Chunk, Constant, Document
+from endiff.values.document import Constant, Document
 from endiff.values.value import Value
 
 _MOST_NAMES = 8
@@ -157,13 +157,17 @@ def _lost(case: Case, trace: Trace, source: Document, final: Stage, at_end: Sequ
     reached_symbols = {each.link.before.scope for each in at_end if each.link.by is By.SYMBOL}
     symbols = {symbol.name for chunk in final.output.chunks for symbol in chunk.symbols}
     must_stay, folded = [], []
+    has_no_data = trace.compiled and not any(each.comparison and each.comparison.shows_swap for each in at_end)
     for chunk in source.chunks:
         for constant in chunk.constants:
             if identity(constant) in reached or constant.value is None or records_host_order(case, constant):
                 continue
             if is_global(constant) and constant.scope in reached_symbols:
                 continue  # one of the scalars that LLVM holds as one array
-            if _is_absent(constant, chunk, symbols) and (item := _absent_global(case, trace, final, constant)):
+            # A global such as an `available_externally` one emits no data. Alone, it says nothing of the target.
+            is_declared = not symbols.isdisjoint(global_names(constant.scope, chunk.postfix))
+            is_absent = _is_users_global(constant) and (has_no_data or not is_declared)
+            if is_absent and (item := _absent_global(case, trace, final, constant, is_declared)):
                 yield item
             elif case.directives.preserves and is_tensor(constant):
                 must_stay.append(constant)
@@ -175,14 +179,13 @@ def _lost(case: Case, trace: Trace, source: Document, final: Stage, at_end: Sequ
         yield Item(Outcome.NOTED, reason=f"not followed into the output: {_listed(folded)}")
 
 
-def _is_absent(constant: Constant, chunk: Chunk, symbols: set[str]) -> bool:
-    if not is_global(constant) or constant.scope.startswith("llvm."):  # LLVM's own globals become operations
-        return False
-    return symbols.isdisjoint(global_names(constant.scope, chunk.postfix))
+def _is_users_global(constant: Constant) -> bool:
+    """LLVM's own globals, such as its list of constructors, become operations."""
+    return is_global(constant) and not constant.scope.startswith("llvm.")
 
 
-def _absent_global(case: Case, trace: Trace, final: Stage, constant: Constant) -> Item | None:
-    if trace.is_whole and Kind.LOWER not in trace.kinds(final):
+def _absent_global(case: Case, trace: Trace, final: Stage, constant: Constant, is_declared: bool) -> Item | None:
+    if trace.is_whole and Kind.LOWER not in trace.kinds(final) and not is_declared:
         return Item(Outcome.BROKEN, reason=f"@{constant.scope} is not in the output")
     if case.directives.preserves:
         return Item(Outcome.UNSEEN, reason=f"`preserves` cannot follow into the output: @{constant.scope}")
