@@ -18,7 +18,8 @@ def test_globals_that_leave_no_symbol_of_their_name_are_no_error(project):
     project.write("odd.mlir", TRANSLATE + ODD_GLOBALS)
     cell = project.check("odd.mlir", "--host", NATIVE, "--target", "s390x").on(NATIVE)
     assert cell["verdict"] == "pass"
-    assert {note.split(": ")[0] for note in cell["unjudged"]} == {"@elsewhere", "@note", "@.Llabel"}
+    named = {note.split(": ")[0] for note in cell["unjudged"]}
+    assert named == {"@elsewhere", "@note", "@.Llabel", "not followed into the output"}
 
 
 FIRST_BYTES = """

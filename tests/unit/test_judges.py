@@ -212,6 +212,13 @@ def test_lit_moves_no_blame_and_clears_no_finding(output, says, expected):
     assert " ".join(panel(*traces).cell(BLANK, each, lit).verdict for each in traces) == expected
 
 
+@pytest.mark.parametrize("stopped", ["time-out", ""])
+def test_a_tool_that_was_killed_is_no_dispute_about_lit(stopped):
+    traces = trace("x86_64", GOOD, GOOD), trace("s390x", GOOD, step(status=-9, stopped=stopped))
+    lit = dict(zip(traces, ("pass", "fail"), strict=True))
+    assert [panel(*traces).cell(BLANK, each, lit).verdict for each in traces] == ["pass", "error"]
+
+
 def test_no_cause_is_given_where_none_is_known():
     [finding] = judge(GOOD, GOOD, module(table("ok", [7, 0])))[1].findings
     assert (finding.kind, finding.cause) == ("zeroed", "")

@@ -29,10 +29,19 @@ def is_on_target(trace: Trace, stage: Stage) -> bool:
     return trace.compiled and stage.step.kind in (Kind.LINK, Kind.RUN)
 
 
+def says_nothing_of_the_host(trace: Trace) -> bool:
+    """Whether the pipeline ended for want of a tool, of time or of memory. lit would fail too, and prove nothing."""
+    return bool(trace.error or trace.skipped or (trace.stop and _was_cut_short(trace.stop)))
+
+
+def _was_cut_short(stop: Stage) -> bool:
+    return bool(stop.stopped) or stop.ending == "SIGKILL"
+
+
 def _of_stop(trace: Trace, stop: Stage, peers: Sequence[Trace], is_probe: bool) -> Item:
     number = len(trace.stages)
     is_program = is_on_target(trace, stop) and stop.step.kind is Kind.RUN
-    if not is_program and (stop.stopped or stop.ending == "SIGKILL"):
+    if not is_program and _was_cut_short(stop):
         return Item(Outcome.BROKEN, number, _cut_short(stop))
     message = _message("the program" if is_program else stop.step.tool, stop)
     if stop.status < 0 or is_on_target(trace, stop):

@@ -50,6 +50,7 @@ class Panel:
 
     def cell(self, blank: Cell, trace: Trace, lit: Mapping[Trace, str] = {}) -> Cell:
         """`lit` has "pass" or "fail" for each host on which it is known what lit would say."""
+        lit = {each: said for each, said in lit.items() if not endings.says_nothing_of_the_host(each)}
         items = [*self.items(trace), *self._lit_dispute(trace, lit)]
         cell = self._judged(replace(blank, lit=lit.get(trace)), trace, items)
         if trace.expected_to_fail and cell.failure and not cell.incomplete and self._xfail_covers(trace):
