@@ -24,6 +24,7 @@ def edit(file, old, new):
     file.write_text(file.read_text().replace(old, new))
 
 
+@pytest.mark.slow
 def test_it_builds_for_both_hosts_and_its_fault_is_caught(example):
     run = example.check()
     assert run.status == 1, run.out + run.err

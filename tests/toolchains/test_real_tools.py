@@ -54,7 +54,7 @@ def test_each_host_runs_in_its_own_byte_order(tools, tmp_path):
         "little",
         "big",
     ]
-    assert len({tool.digest for chain in (little, big) for tool in chain.tools.values()}) == 4
+    assert len({chain.tools[name].digest for chain in (little, big) for name in ("mlir-opt", "opt")}) == 4
 
 
 def test_a_tool_names_itself_alike_on_every_host(tools, tmp_path):
