@@ -16,6 +16,15 @@ MARKED_XFAIL = {
     "Target/LLVMIR/llvmir-le-specific.mlir",
 }
 BYTECODE_ACROSS_HOSTS = {"Bytecode/general.mlir", "Dialect/Builtin/Bytecode/attrs.mlir"}
+SPIRV_IN_HOST_ORDER = {
+    f"Target/SPIRV/{name}.mlir"
+    for name in ("array", "array-two-step-roundtrip", "constant", "logical-ops", "physical-storage-buffer")
+}
+JIT_CRASHES = {
+    "mlir-cpu-runner/math-polynomial-approx.mlir",
+    "mlir-cpu-runner/X86Vector/math-polynomial-approx-avx2.mlir",
+}
+SIGN_OF_A_NAN = "mlir-cpu-runner/test-expand-math-approx.mlir"
 
 
 @pytest.fixture(scope="module")
@@ -43,8 +52,12 @@ def test_the_files_with_constants_show_their_faults_and_no_others_however_they_r
     assert {(cell["case"], cell["verdict"], frozenset(cell["hosts"])) for cell in failing} == {
         *((case, "known", frozenset(["s390x"])) for case in MARKED_XFAIL),
         *((case, "wrong", frozenset([NATIVE, "s390x"])) for case in BYTECODE_ACROSS_HOSTS),
+        *((case, "failed", frozenset([NATIVE, "s390x"])) for case in SPIRV_IN_HOST_ORDER),
+        *((case, "wrong", frozenset(["s390x"])) for case in SPIRV_IN_HOST_ORDER),
+        *((case, "failed", frozenset(["s390x"])) for case in JIT_CRASHES),
+        *((SIGN_OF_A_NAN, "differs", frozenset([host])) for host in (NATIVE, "s390x")),
     }
-    assert all(cell["findings"] for cell in failing)
+    assert all(cell["findings"] for cell in failing if cell["case"] not in JIT_CRASHES)
     assert sum(cell["verdict"] == "pass" for cell in report["cells"]) >= 620
 
     cached = check(*with_constants())

@@ -139,6 +139,7 @@ def test_ids_are_those_of_the_first_release(cases):
     """Each was printed by 335b864."""
     lines = ["mlir-opt %s > %t", "sed -i s/my.w/my.v/ %t", "mlir-opt %t | FileCheck %s"]
     assert [case.pipeline for case in cases(*lines)] == ["print-263a00"]
+    assert cases("mlir-opt %s --cse | mlir-cpu-runner")[0].pipeline.startswith("run-")
     assert [case.pipeline for case in cases("mlir-opt %s -o %t", "rm %t", "not mlir-opt %t")] == ["print-fbf92e"]
     [alone] = cases("mlir-opt %s -o %t")
     for reader in ("mlir-runner %t", "env A=1 mlir-opt %t", "mlir-opt %t -o %{t:stem}", "diff %t %s", "awk 1 %t"):

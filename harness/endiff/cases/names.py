@@ -30,12 +30,15 @@ class Name:
     text: str
     flags: tuple[str, ...] = ()
     parts: tuple[Unit, ...] = ()  # the pipelines in `text`
+    has_later_tool: bool = False  # one that endiff once could not start: the case keeps the name that it had then
 
     def label(self, is_skipped: bool) -> str:
         """The first pass or translation, and a digest of the whole command."""
         telling = next((arg for arg in self.flags if not has_role(flag_name(arg), Role.NAMES_NO_CASE)), None)
-        if is_skipped or telling is None:
-            word = "run" if is_skipped else "print"
+        if is_skipped or self.has_later_tool:
+            word = "run"
+        elif telling is None:
+            word = "print"
         elif flag_name(telling) == "pass-pipeline":
             word = next(iter(re.findall(r"[(,]\s*([-\w]+)\s*[{,)]", telling)), "passes")
         else:
@@ -56,12 +59,15 @@ class Names:
 
     def is_plain(self, unit: Unit) -> bool:
         """Whether it is only declared tools, so that endiff has always run it and given it an id."""
+        is_conditional = unit.conditional and any(step.may_crash or step.joint == "||" for step in unit.steps)
+        is_later = _LATER_SYNTAX.search(unit.run.written or unit.run.text)
+        return self._has_only_tools(unit) and not is_conditional and not is_later
+
+    def _has_only_tools(self, unit: Unit) -> bool:
         commands = _before_checker(unit)
         if len(unit.commands) > len(unit.actions):
             commands = commands[1:]  # a `cat` that became a redirection
-        are_tools = all(tool_of(each) in self._tools and "env" not in each.words[:3] for each in commands)
-        is_conditional = unit.conditional and any(step.may_crash or step.joint == "||" for step in unit.steps)
-        return are_tools and not is_conditional and not _LATER_SYNTAX.search(unit.run.written or unit.run.text)
+        return all(tool_of(each) in self._tools and "env" not in each.words[:3] for each in commands)
 
     def add(self, unit: Unit) -> Name:
         steps = [step for step in takewhile(lambda step: step.tool not in CHECKERS, unit.steps) if step.is_tool]
@@ -77,6 +83,7 @@ class Names:
             " && ".join(each.text for each in chain),
             tuple(flag for each in chain for flag in each.flags),
             tuple(part for each in chain for part in each.parts),
+            not self._has_only_tools(unit),
         )
         if self.is_plain(unit) and not any(step.unavailable for step in steps):
             written = {file for step in steps for file in (step.stdout, step.output)} - {PIPE, DISCARD}
