@@ -42,6 +42,9 @@ class Options:
     ignore_markers: bool = False
     verbose: bool = False
     cpu: tuple[str, ...] = ()  # each as TARGET=NAME
+    sharpen: bool = False
+    sharpen_budget: int | None = None
+    execute: bool = False
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "Options":
@@ -127,6 +130,9 @@ FLAGS = (
     Flag("cell", "cells", "Report only this cell, such as 'hex[s390x]'.", "NAME", repeats=True),
     Flag("lit", "lit", "Let the suite's lit configuration decide. This runs its Python."),
     Flag("ignore-markers", "ignore_markers", "Run the tests that a lit marker keeps from big-endian hosts."),
+    Flag("sharpen", "sharpen", "Also run each test with constants that can show a swap."),
+    Flag("sharpen-budget", "sharpen_budget", "The most variants of one case. The default is 40.", "N", _count),
+    Flag("execute", "execute", "Also run each case's program, natively and on each target."),
     Flag("shard", "shard", "Take one of N balanced parts, counting from 1.", "I/N", _shard),
     Flag("config", "config", "Use this file in place of the nearest endiff.yaml.", "FILE", Path),
     Flag("mlir", "mlir", f"The release of MLIR, or latest. The default is {DEFAULT}.", "N", release_number),

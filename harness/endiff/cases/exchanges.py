@@ -22,11 +22,11 @@ def exchanges(case: Case, source: bytes) -> Iterator[Case]:
         return
     of_bitcode = replace(case, pipeline=f"{case.pipeline}-exchange", exchanges_bitcode=True, script=())
     if of_bitcode.writer_steps and not case.writer_steps:
-        variants = {host: replace(variant, script=()) for host, variant in case.variants.items()}
-        yield replace(of_bitcode, variants=variants)
+        commands = {host: replace(own, script=()) for host, own in case.by_host.items()}
+        yield replace(of_bitcode, by_host=commands)
     trips = ((at, flags) for at, step in enumerate(case.steps) if (flags := _halves(step)))
     at, flags = next(trips, (0, None))
-    if flags and not case.variants:
+    if flags and not case.by_host:
         stated = case.directives
         kept = Directives(hosts=stated.hosts, min_mlir=stated.min_mlir, blob_order=stated.blob_order)
         for suffix, steps in _parted(case, at, flags, source):

@@ -14,7 +14,10 @@ from endiff.errors import UsageError
 from endiff.places import bundled
 from endiff.values.document import BYTECODE_MAGIC, Format
 
-__all__ = ["SUFFIXES", "Reader", "corpus", "is_excluded", "quick_corpus", "read_cases", "read_source", "source_format"]
+__all__ = [
+    "SUFFIXES", "Reader", "corpus", "input_of", "is_excluded", "quick_corpus", "read_cases", "read_source",
+    "source_format",
+]  # fmt: skip
 
 
 @cache
@@ -41,6 +44,11 @@ def read_source(path: Path) -> bytes:
         return data
     data = data.removeprefix(codecs.BOM_UTF8)
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
+def input_of(case: Case) -> bytes:
+    """What `%s` holds when the case runs."""
+    return case.sharpening.make_text() if case.sharpening else read_source(case.path)
 
 
 def source_format(path: Path, data: bytes) -> Format:

@@ -1,7 +1,7 @@
 """A case is one input and one pipeline of steps."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
@@ -96,11 +96,20 @@ def flag_name(arg: str) -> str:
 
 
 @dataclass(frozen=True)
-class Variant:
+class HostCommands:
     """A case's commands on one host, where `%if` or lit's configuration gives hosts different ones."""
 
     steps: tuple[Step, ...]
     script: tuple[Step, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Sharpening:
+    """What makes a case a variant of a test: the same commands, on a text with other constants."""
+
+    of: str  # the `pipeline` of the test's own case
+    name: str  # what was done to the constants
+    make_text: Callable[[], bytes]  # variants are many, so none keeps its text
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,25 +125,26 @@ class Case:
     invalid: str = ""  # why the file is bad input
     written: str = ""  # its commands, as the file has them
     script: tuple[Step, ...] = ()  # what lit runs for it: the steps just as written, and the checks of their results
-    variants: Mapping[str, Variant] = field(default_factory=dict)  # by host
+    by_host: Mapping[str, HostCommands] = field(default_factory=dict)
     absent: Mapping[str, str] = field(default_factory=dict)  # the hosts on which its commands cannot run, with why
     standings: Mapping[str, Standing] = field(default_factory=dict)  # by host, where it has conditions
     marker: str = ""  # the directive that keeps it from big-endian hosts alone
     marker_lifted: bool = False
     exchanges_bitcode: bool = False
+    sharpening: Sharpening | None = None
 
     def on(self, writer: str, reader: str) -> "Case":
         """The case with the commands that these hosts get."""
-        if not self.variants:
+        if not self.by_host:
             return self
-        own = Variant(self.steps, self.script)
-        first, second = (self.variants.get(host, own) for host in (writer, reader))
-        early, late = (replace(self, steps=each.steps, script=each.script, variants={}) for each in (first, second))
+        own = HostCommands(self.steps, self.script)
+        first, second = (self.by_host.get(host, own) for host in (writer, reader))
+        early, late = (replace(self, steps=each.steps, script=each.script, by_host={}) for each in (first, second))
         return replace(late, steps=early.steps[: early.writer_steps] + late.steps[late.writer_steps :])
 
     def with_steps(self, steps: Sequence[Step]) -> "Case":
         """The same input under other commands, of which lit knows nothing."""
-        return replace(self, steps=tuple(steps), script=(), variants={})
+        return replace(self, steps=tuple(steps), script=(), by_host={})
 
     @cached_property
     def writer_steps(self) -> int:

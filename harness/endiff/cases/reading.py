@@ -10,7 +10,7 @@ from endiff.cases.conditions import Condition, Standing, features_of, listed
 from endiff.cases.directives import Directives
 from endiff.cases.exchanges import exchanges
 from endiff.cases.lit import RunLine, Script, Settings, Substitution, read_script, run_lines
-from endiff.cases.model import PIPE, SOURCE, Case, Kind, Step, Variant, scratch_name
+from endiff.cases.model import PIPE, SOURCE, Case, HostCommands, Kind, Step, scratch_name
 from endiff.cases.names import Name
 from endiff.cases.probes import READ_BLOBS, probes
 from endiff.cases.script import units
@@ -138,23 +138,23 @@ def _from_chains(blank: Case, by_host: Mapping[str, Mapping[str, Chain]], reader
             skip=first.skip,
             absent={**lacking, **{host: chain.skip for host, chain in own.items() if chain.skip}, **blank.absent},
         )
-        cases.append(_with_variants(case, running, reader.panel))
+        cases.append(_with_host_commands(case, running, reader.panel))
     cases = cases or [replace(blank, pipeline=Name("").label(is_skipped=True), skip="runs no tool")]
     return cases if reader.run is None else [_from_option(case) for case in cases]
 
 
-def _with_variants(case: Case, running: Mapping[str, Chain], panel: Sequence[str]) -> Case:
+def _with_host_commands(case: Case, running: Mapping[str, Chain], panel: Sequence[str]) -> Case:
     if all((chain.steps, chain.script) == (case.steps, case.script) for chain in running.values()):
         return case
-    variants = {}
+    commands = {}
     for host, chain in running.items():
         peers = [running[peer].steps for peer in panel if peer in running]
         steps = [
             replace(step, host_specific=any(peer[at : at + 1] != (step,) for peer in peers))
             for at, step in enumerate(chain.steps)
         ]
-        variants[host] = Variant(tuple(steps), chain.script)
-    return replace(case, steps=next(iter(variants.values())).steps, variants=variants)
+        commands[host] = HostCommands(tuple(steps), chain.script)
+    return replace(case, steps=next(iter(commands.values())).steps, by_host=commands)
 
 
 def _given_the_file(chain: Chain, path: Path) -> Chain:

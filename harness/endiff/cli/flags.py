@@ -14,7 +14,12 @@ Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 SELECTING = ("all", "run", "host", "target", "cell")
 TOOLS = ("config", "mlir", "toolchain", "runtime")
-RUNNING = (*TOOLS, "cpu", "lit", "ignore-markers", "blob-order", "timeout", "jobs", "no-cache", "no-batch")
+SEEING_MORE = ("sharpen", "sharpen-budget", "execute")
+RUNNING = (
+    *TOOLS,
+    *SEEING_MORE,
+    *("cpu", "lit", "ignore-markers", "blob-order", "timeout", "jobs", "no-cache", "no-batch"),
+)
 REPORTS = ("json", "junit", "html")
 
 paths = click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
@@ -43,7 +48,8 @@ class _Parsed(click.ParamType):  # type: ignore[type-arg,unused-ignore]
 def shared(*names: str) -> Decorator:
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         for flag in reversed([flag for flag in FLAGS if flag.name in names]):
-            spellings = (*["-j"] * (flag.name == "jobs"), f"--{flag.name}", flag.field)
+            short = ("-j",) if flag.name == "jobs" else ()
+            spellings = (*short, f"--{flag.name}", flag.field)
             value: dict[str, Any] = {"type": _Parsed(flag), "metavar": flag.metavar, "multiple": flag.repeats}
             command = click.option(*spellings, help=flag.help, **(value if flag.metavar else {"is_flag": True}))(
                 command

@@ -34,6 +34,9 @@ class Config(ToolSettings):
     lit: bool = False
     lit_site: dict[HostAsWritten, FilePath] = Field(default_factory=dict)
     fail_on: Literal["any", "lit"] = "any"
+    sharpen: bool = False
+    sharpen_budget: int = Field(default=40, ge=1)
+    execute: bool = False
     matrix: Matrix = Matrix()
 
 

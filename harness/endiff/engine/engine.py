@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from endiff.cases.files import read_source
+from endiff.cases.files import input_of
 from endiff.cases.model import Case
 from endiff.cases.steps import KRNL_MODEL
 from endiff.config.project import Config
@@ -61,9 +61,7 @@ class Engine:
         """What happens in each cell, decoded but not judged, and the output of its last step."""
         self.set_up(planned, peers=False)
         with self._session.block() as runner:
-            executions = [
-                self._execution(run, runner.scratch.keep(read_source(run.case.path)), runner) for run in planned
-            ]
+            executions = [self._execution(run, runner.scratch.keep(input_of(run.case)), runner) for run in planned]
             drive(executions, runner)
             return [(Tracer().trace(each), each.done[-1].output.read() if each.done else b"") for each in executions]
 
@@ -112,14 +110,15 @@ class Engine:
 
     def _hearings(self, block: list[Planned], runner: Runner, progress: Progress) -> Iterator[Hearing]:
         """Each is judged as soon as all its hosts have ended, while the tools work on the others."""
-        files = {path: runner.scratch.keep(read_source(path)) for path in {c.case.path for c in block if runs(c)}}
+        by_input = {(cell.case.path, cell.case.sharpening): cell.case for cell in block if runs(cell)}
+        files = {key: runner.scratch.keep(input_of(case)) for key, case in by_input.items()}
         selected: dict[_Group, list[Planned]] = defaultdict(list)
         for cell in filter(runs, block):
             selected[cell.case, cell.target].append(cell)
         executions: dict[_Group, dict[Hosts, Execution]] = {}
         for group, cells in selected.items():
             first, everyone = cells[0], dict.fromkeys((*self._members(cells[0].case), *(cell.hosts for cell in cells)))
-            source = files[first.case.path]
+            source = files[first.case.path, first.case.sharpening]
             executions[group] = {
                 hosts: self._execution(replace(first, hosts=hosts), source, runner) for hosts in everyone
             }

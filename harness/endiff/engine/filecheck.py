@@ -64,7 +64,7 @@ class Replay(Execution):
 def replays(executions: Iterable[Execution], failing: bool = False) -> list[Replay]:
     """For one case's executions. FileCheck is spared where every host did the same, unless a cell is `failing`."""
     whole = [each for each in executions if len(set(each.hosts)) == 1 and each.done and not each.error]
-    if not whole or not (failing or whole[0].case.marker or whole[0].case.variants or _differ(whole)):
+    if not whole or not (failing or whole[0].case.marker or whole[0].case.by_host or _differ(whole)):
         return []
     return [
         Replay(each.case, each.hosts, each.target, each.source, each.config, each.toolbox, each.scratch, original=each)

@@ -11,6 +11,7 @@ from endiff.judge.compare import digest_of
 from endiff.judge.evidence import Trace
 from endiff.judge.panel import Panel
 from endiff.judge.result import Cell, Verdict
+from endiff.judge.variants import why_dropped
 from endiff.places import from_here
 from endiff.platforms import native
 
@@ -37,10 +38,11 @@ class Hearing:
         little = [hosts for hosts in members if set(self._traces[hosts].orders) == {"little"}]
         self._little = min(little, key=lambda hosts: set(hosts) != {native().name}, default=None)
         self._reruns: dict[str, Trace] = {}  # by the digest of their output
+        self._dropped = why_dropped(self._traces[self._little]) if self._little and planned[0].case.sharpening else ""
 
     def to_rerun(self, round: int) -> list[Planned]:
         """The runs that could show a dispute to be noise."""
-        if self._little is None or (round == len(RERUN_ROUNDS) - 1 and not self._reruns):
+        if self._little is None or self._dropped or (round == len(RERUN_ROUNDS) - 1 and not self._reruns):
             return []
         if not any(map(self._panel.may_be_noise, self._traces.values())):
             return []
@@ -60,7 +62,7 @@ class Hearing:
 
     def replays(self) -> list[Replay]:
         """The runs that work out what lit would say, where that is worth knowing."""
-        return replays(self.executions.values(), self.fails)
+        return [] if self.planned[0].case.sharpening else replays(self.executions.values(), self.fails)
 
     def cells(self) -> dict[Planned, Cell]:
         lit = {self._traces[hosts]: each.lit for hosts, each in self.executions.items() if each.lit}
@@ -68,6 +70,8 @@ class Hearing:
 
     def _cell(self, planned: Planned, lit: Mapping[Trace, str]) -> Cell:
         blank = blank_cell(planned)
+        if self._dropped:
+            return replace(blank, reason=self._dropped, dropped=True)
         execution, trace = self.executions[planned.hosts], self._traces[planned.hosts]
         blank = replace(
             blank,
@@ -103,6 +107,7 @@ def blank_cell(planned: Planned) -> Cell:
         run_line=case.run_line,
         marker=case.marker,
         marker_lifted=case.marker_lifted,
+        sharpens=case.sharpening.of if case.sharpening else "",
     )
 
 

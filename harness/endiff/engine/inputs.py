@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from endiff.cases.model import DISCARD, Case, Step, Variant
+from endiff.cases.model import DISCARD, Case, HostCommands, Step
 from endiff.engine.jobs import paths_in
 
 
@@ -15,8 +15,8 @@ def files_read(cases: Iterable[Case]) -> set[Path]:
     """The files and folders that cases name by their path."""
     paths: set[Path] = set()
     for case in cases:
-        variants = (Variant(case.steps, case.script), *case.variants.values())
-        steps = {step for each in variants for step in (*each.steps, *each.script)}
+        commands = (HostCommands(case.steps, case.script), *case.by_host.values())
+        steps = {step for each in commands for step in (*each.steps, *each.script)}
         paths.update(path for step in steps for word in _words(step) if "/" in word for path in paths_in(word))
         if case.directives.run and case.directives.run.driver:
             paths.add(case.directives.run.driver)

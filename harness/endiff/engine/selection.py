@@ -16,8 +16,13 @@ from endiff.errors import UsageError, unknown_name
 from endiff.options import Options
 from endiff.places import from_here
 from endiff.platforms import host_named, target_named
+from endiff.sharpen.cases import with_variants
 
-OVERRIDES = ("mlir", "toolchains", "runtime", "blob_order", "timeout", "known_bugs", "lit", "cpu")  # of endiff.yaml
+# The options that take the place of a setting of endiff.yaml.
+OVERRIDES = (
+    *("mlir", "toolchains", "runtime", "blob_order", "timeout", "known_bugs", "lit", "cpu"),
+    *("sharpen", "sharpen_budget", "execute"),
+)
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,7 @@ class Selection:
     @property
     def paths(self) -> list[Path]:
         if self.options.paths or self.options.everything:
-            return [*self.options.paths, *[corpus()] * self.options.everything]
+            return [*self.options.paths, corpus()] if self.options.everything else list(self.options.paths)
         return [Path(from_here(path)) for path in self.config.fixtures] or quick_corpus()
 
     @property
@@ -77,6 +82,8 @@ class Selection:
         """The cells of all shards."""
         files = self.search.fixtures(self.paths)
         cases = [case for file in files for case in read_cases(file, self.reader)]
+        if self.config.sharpen:
+            cases = with_variants(cases, self.config.sharpen_budget)
         cells = self.plan(cases)
         if missing := set(self.options.cells) - {cell.name for cell in cells}:
             offered = plan(cases, self.hosts, panel_hosts(self.config.hosts), self.targets)

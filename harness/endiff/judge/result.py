@@ -135,6 +135,8 @@ class Cell:
     marker: str = ""  # the lit directive that keeps the test from big-endian hosts alone
     marker_lifted: bool = False
     target_applies: bool = True  # false where the case was judged as it would be without its target
+    sharpens: str = ""  # of a variant that `--sharpen` made: the `pipeline` of the test's own case
+    dropped: bool = False  # a variant that the little-endian host would not take
 
     @property
     def is_judged(self) -> bool:

@@ -1,0 +1,1 @@
+"""Variants of a test whose constants can show a swap."""

@@ -1,0 +1,2 @@
+def with_variants(cases, budget):
+    raise NotImplementedError
