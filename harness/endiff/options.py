@@ -131,7 +131,7 @@ FLAGS = (
     Flag("lit", "lit", "Let the suite's lit configuration decide. This runs its Python."),
     Flag("ignore-markers", "ignore_markers", "Run the tests that a lit marker keeps from big-endian hosts."),
     Flag("sharpen", "sharpen", "Also run each test with constants that can show a swap."),
-    Flag("sharpen-budget", "sharpen_budget", "The most variants of one case. The default is 40.", "N", _count),
+    Flag("sharpen-budget", "sharpen_budget", "The most variants of one case. The default is all.", "N", _count),
     Flag("execute", "execute", "Also run each case's program, natively and on each target."),
     Flag("shard", "shard", "Take one of N balanced parts, counting from 1.", "I/N", _shard),
     Flag("config", "config", "Use this file in place of the nearest endiff.yaml.", "FILE", Path),

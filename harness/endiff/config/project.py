@@ -35,7 +35,7 @@ class Config(ToolSettings):
     lit_site: dict[HostAsWritten, FilePath] = Field(default_factory=dict)
     fail_on: Literal["any", "lit"] = "any"
     sharpen: bool = False
-    sharpen_budget: int = Field(default=40, ge=1)
+    sharpen_budget: int | None = Field(default=None, ge=1)
     execute: bool = False
     matrix: Matrix = Matrix()
 

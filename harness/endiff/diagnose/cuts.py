@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from endiff.decode.mlir import SPLIT_MARKER
 from endiff.decode.mlir_attributes import Shaped, shaped
+from endiff.decode.mlir_outline import Statement, ancestry, blocks, outline, with_definitions, with_users, without
 from endiff.decode.mlir_tokens import end_of_literal
 from endiff.decode.text import STRING
-from endiff.diagnose.outline import Statement, ancestry, blocks, outline, with_definitions, with_users, without
 from endiff.errors import DecodeError
 
 _RETURN = re.compile(rb"\s*((?:func\.|llvm\.|onnx\.)?[rR]eturn)\b[^\n]*")

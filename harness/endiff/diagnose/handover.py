@@ -10,11 +10,11 @@ from pathlib import Path
 
 from endiff import __version__
 from endiff.cases.model import Step
+from endiff.cases.passes import commands
 from endiff.cases.probes import ANY_DIALECT
 from endiff.cases.steps import KRNL_MODEL
 from endiff.config.cpus import cpu_for
 from endiff.diagnose.blame import Blame, blame
-from endiff.diagnose.passes import commands
 from endiff.diagnose.reduce import Reduction, reduced
 from endiff.diagnose.tester import Tester, is_failing, open_tester
 from endiff.engine import targets
@@ -39,7 +39,8 @@ def hand_over_failures(selection: Selection, report: Report, folder: Path) -> No
         for cell in reversed(chosen.values()):
             place = folder / re.sub(r"[^\w.-]+", "-", cell.id).strip(".-")[-120:]
             try:
-                hand_over(tester, plans[cell.id], cell, place)
+                [plan] = tester.sharpener.fitted([plans[cell.id]])
+                hand_over(tester, plan, cell, place)
                 say(f"wrote {place}")
             except EndiffError as error:
                 say(f"no handover for {cell.id}: {error}")

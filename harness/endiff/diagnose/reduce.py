@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from endiff.cases.files import read_source, source_format
+from endiff.cases.files import input_of, source_format
 from endiff.cases.model import Case, Kind, scratch_name
+from endiff.cases.passes import with_args
 from endiff.cases.probes import ANY_DIALECT, PROBES, READ_BLOBS
 from endiff.cases.steps import make_step
 from endiff.diagnose import cuts
 from endiff.diagnose.drafts import Draft, checks_between, fewer_passes, less_stated, stated_by
-from endiff.diagnose.passes import with_args
 from endiff.diagnose.sample import LARGE_FILE, sampled
 from endiff.diagnose.tester import Tester, is_failing
 from endiff.engine.plan import Planned
@@ -153,7 +153,7 @@ class _Reducer:
 
     def _as_draft(self, case: Case) -> Draft:
         """The case as text with RUN lines: bytecode is printed, and endiff's own step is done beforehand."""
-        name, body, steps = scratch_name(case.path), read_source(case.path), case.steps
+        name, body, steps = scratch_name(case.path), input_of(case), case.steps
         if source_format(case.path, body) == "bytecode":
             printer = make_step("mlir-opt", "--allow-unregistered-dialect", name)
             [(trace, body)] = self.tester.engine.observe(

@@ -33,7 +33,8 @@ def failing_sample(tester: Tester, planned: Sequence[Planned]) -> Iterator[Plann
     with tester.files([small], path.name) as [file]:
         plans: list[Planned] = []
         for case, cells in groupby(planned, lambda cell: cell.case):
-            if not (case.directives.expect or case.directives.run):  # stated values depend on every weight
+            # Stated values depend on every weight, and a variant has weights of its own.
+            if not (case.directives.expect or case.directives.run or case.sharpening):
                 sample = replace(case, path=file)
                 plans += (replace(cell, case=sample) for cell in cells)
         judged = zip(plans, tester.engine.check(plans), strict=True)

@@ -12,6 +12,7 @@ from endiff.cases.model import Case
 from endiff.engine.engine import Engine, Tuning, folders_read, open_engine
 from endiff.engine.plan import Planned
 from endiff.engine.selection import Selection
+from endiff.engine.sharpener import Sharpener
 from endiff.errors import EndiffError, UsageError
 from endiff.judge.result import Cell, Verdict
 from endiff.report.words import headline
@@ -20,6 +21,7 @@ from endiff.report.words import headline
 class Tester:
     def __init__(self, selection: Selection, engine: Engine, folder: Path) -> None:
         self.selection, self.engine, self._folder = selection, engine, folder
+        self.sharpener = Sharpener(engine)
         self._reader = replace(selection.reader, run=None)  # a text here carries its own RUN lines
         self._numbers = itertools.count()
 
@@ -43,6 +45,7 @@ class Tester:
 
     def first_failure(self, planned: list[Planned]) -> tuple[Planned, Cell]:
         """Known faults count: they are as worth reducing as new ones."""
+        planned = self.sharpener.fitted(planned)
         cells = self.engine.check(planned)
         for plan, cell in zip(planned, cells, strict=True):
             if is_failing(cell):

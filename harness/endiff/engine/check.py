@@ -12,12 +12,13 @@ from endiff.config.known_bugs import KnownBug, load_known_bugs
 from endiff.engine import target_plan
 from endiff.engine.digests import fingerprint_of, inputs_digest, project_commits, tools_digest
 from endiff.engine.engine import Engine, Progress, Tuning, open_engine
-from endiff.engine.fail_on import unless_lit_shows
+from endiff.engine.fail_on import may_turn_red, unless_lit_shows, with_lit_runs
 from endiff.engine.inputs import folders_read
 from endiff.engine.keeper import Keeper
 from endiff.engine.plan import Planned
 from endiff.engine.rerun import rerun_line
 from endiff.engine.selection import Selection
+from endiff.engine.sharpener import Sharpener
 from endiff.judge.baseline import Baseline
 from endiff.judge.changes import changed_host_first
 from endiff.judge.forgive import covers, with_known_bugs
@@ -41,6 +42,7 @@ class Checker:
 
     def __init__(self, selection: Selection, whole: Sequence[Planned], earlier: Earlier | None, engine: Engine) -> None:
         self.selection, self.engine = selection, engine
+        self._sharpener = Sharpener(engine)
         self.ids = [cell.id for cell in whole]
         self._cases = {cell.case for cell in whole}
         self._fingerprints = fingerprints(whole)
@@ -56,16 +58,19 @@ class Checker:
     def cells(self, planned: Sequence[Planned], progress: Progress = lambda _: None) -> list[Cell]:
         real_path = cache(Path.resolve)
         cells = []
-        judged = list(zip(planned, self.engine.check(planned, progress), strict=True))
-        red = {plan.case for plan, cell in judged if cell.lit == "fail"}
-        for plan, cell in judged:
+        panel = self.engine.panel
+        asked = with_lit_runs(planned, panel) if self._only_what_lit_shows else planned
+        judged = dict(zip(asked, self._sharpener.check(asked, progress), strict=True))
+        for plan in planned:
             command = rerun_line(plan, self.selection.options)
-            cell = replace(cell, command=command, fingerprint=self._fingerprints[plan.case.path])
+            cell = replace(judged[plan], command=command, fingerprint=self._fingerprints[plan.case.path])
             bugs = self._bugs.get(real_path(plan.case.path), ()) if self._bugs else ()
             cell = with_known_bugs(cell, bugs)
             if self._baseline:
                 cell = self._baseline.applied(cell, varies=any(bug.varies and covers(bug, cell) for bug in bugs))
-            cells.append(unless_lit_shows(cell, plan.case, plan.case in red) if self._only_what_lit_shows else cell)
+            if self._only_what_lit_shows:
+                cell = unless_lit_shows(cell, plan.case, may_turn_red(plan, panel, judged))
+            cells.append(cell)
         return cells
 
     def report(self, cells: Iterable[Cell]) -> Report:

@@ -40,6 +40,9 @@ def selection_at(checkout: Checkout, head: Selection, whole: Sequence[Planned]) 
         hosts=hosts,
         targets=tuple(dict.fromkeys(targets)),
         shard=None,
+        # A change that turns a mode on has not brought the faults that the mode shows.
+        sharpen=head.config.sharpen,
+        execute=head.config.execute,
     )
     return Selection(options, config, file.parent if file else checkout.twin(head.root))
 

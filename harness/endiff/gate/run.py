@@ -25,12 +25,14 @@ def gate(
     whole = head.whole()
     with checked_out(ref, head.root) as checkout, progress(f"Checking {ref}") as advance:
         earlier = baseline_at(checkout, head, whole, same_tools, advance)
-    whole = [*whole, *_dropped(earlier.report, whole, checkout)]
+    whole = [*whole, *_no_longer_asked_for(earlier.report, whole, checkout, head.config.sharpen)]
     with open_checker(head, whole, earlier) as checker, progress("Checking the working tree") as advance:
         return checker.report(checker.cells(head.part(whole), advance))
 
 
-def _dropped(baseline: Report, whole: Sequence[Planned], checkout: Checkout) -> Iterator[Planned]:
+def _no_longer_asked_for(
+    baseline: Report, whole: Sequence[Planned], checkout: Checkout, sharpens: bool
+) -> Iterator[Planned]:
     """Cells that the revision judged, of tests that are still there, which the change's settings no longer ask for.
 
     They are planned as skipped, so that they count as lost coverage in one shard and in every report.
@@ -44,7 +46,13 @@ def _dropped(baseline: Report, whole: Sequence[Planned], checkout: Checkout) -> 
     left_out: dict[tuple[str, str], Case] = {}
     for cell in baseline.cells:
         path = checkout.original(Path(cell.path).absolute())
-        if cell.is_judged and file_of(cell) not in still_checked and path.is_file():
+        if file_of(cell) not in still_checked:
+            reason = "the change no longer selects this file"
+        elif cell.sharpens and not sharpens:
+            reason = "the change no longer asks for `sharpen`"
+        else:
+            continue
+        if cell.is_judged and path.is_file():
             case = Case(from_here(path), path, file_of(cell), cell.pipeline, line=cell.line, written=cell.run_line)
             case = left_out.setdefault((case.key, case.pipeline), case)
-            yield Planned(case, cell.hosts, cell.target, "the change no longer selects this file")
+            yield Planned(case, cell.hosts, cell.target, reason)

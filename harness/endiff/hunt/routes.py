@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from endiff.hunt.specimens import ENCODINGS, Specimen, coordinates, stated_literal, telling
+from endiff.hunt.specimens import ENCODINGS, Specimen, stated_literal, telling
 from endiff.releases import FLAGS_SINCE, Feature, since
 from endiff.values.elements import Element, element
+from endiff.values.writing import coordinates
 
 _DECIMAL = "--mlir-print-elementsattrs-with-hex-if-larger=-1"
 _TO_LLVM = "mlir-translate --mlir-to-llvmir"

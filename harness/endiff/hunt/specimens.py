@@ -8,6 +8,7 @@ from random import Random
 
 from endiff.releases import DEFAULT, Feature, has
 from endiff.values.elements import Element, element
+from endiff.values.writing import coordinates, decimals, hex_string, listed, little_endian_hex, nested, telling_integer
 
 ENCODINGS = ("decimal", "hex", "splat", "hex-splat", "sparse", "sparse-hex", "array", "resource", "scalar")
 
@@ -63,25 +64,25 @@ class Specimen:
         if "sparse" in self.encoding:
             stored = self.stored()
             patterns = [pattern for at in stored for pattern in patterns[at * kind.parts : (at + 1) * kind.parts]]
-            values = self._as_hex(patterns) if "hex" in self.encoding else _listed(_decimals(kind, patterns))
+            values = self._as_hex(patterns) if "hex" in self.encoding else listed(decimals(kind, patterns))
             return f"sparse<{[coordinates(at, self.shape) for at in stored]}, {values}>"
         if "hex" in self.encoding:
             return f"dense<{self._as_hex(patterns)}>"
-        numbers = _decimals(kind, patterns)
+        numbers = decimals(kind, patterns)
         if self.encoding == "array":
             return f"array<{self.type}: {', '.join(numbers)}>"
         if self.encoding == "scalar":
             return numbers[0]
-        return f"dense<{numbers[0] if self.encoding == 'splat' else _nested(numbers, self.shape)}>"
+        return f"dense<{numbers[0] if self.encoding == 'splat' else nested(numbers, self.shape)}>"
 
     def _as_hex(self, patterns: Sequence[int]) -> str:
         kind = self.element
         if kind.bits == 1 and not has(self.mlir, Feature.ONE_BYTE_BOOLEANS):
             packed = sum(bit << at for at, bit in enumerate(patterns))
-            return _hex_string([packed], (len(patterns) + 7) // 8)
+            return hex_string([packed], (len(patterns) + 7) // 8)
         if kind.part.name == "tf32" and has(self.mlir, Feature.TF32_IN_THREE_BYTES):
-            return _hex_string(patterns, 3)
-        return _hex_string(patterns, kind.part_size)
+            return hex_string(patterns, 3)
+        return hex_string(patterns, kind.part_size)
 
     def attribute(self, container: str = "tensor") -> str:
         literal = self.literal()
@@ -90,7 +91,7 @@ class Specimen:
 
     def blob(self) -> str:
         """Its entry among the file's resources."""
-        return f'{self.name}: "0x10000000{_little_endian(self.patterns(), self.element.part_size)}"'
+        return f'{self.name}: "0x10000000{little_endian_hex(self.patterns(), self.element.part_size)}"'
 
 
 @lru_cache(maxsize=1024)
@@ -117,47 +118,9 @@ def telling(kind: Element, random: Random, as_bits: bool) -> int:
             data = pattern.to_bytes(kind.part_size, "little")
             if math.isfinite(format.to_double(pattern)) and (len(data) == 1 or data != data[::-1]):
                 return pattern
-    if kind.bits == 1:
-        return random.getrandbits(1)
-    while True:
-        pool = random.sample(range(1, 256), min(kind.part_size, 255)) * (kind.part_size // 255 + 1)
-        pattern = int.from_bytes(bytes(pool[: kind.part_size]), "little") & ((1 << kind.bits) - 1)
-        data = pattern.to_bytes(kind.part_size, "little")
-        if all(data) and (len(data) == 1 or data != data[::-1]):
-            return pattern
-
-
-def coordinates(position: int, shape: Sequence[int]) -> list[int]:
-    return [position // math.prod(shape[axis + 1 :]) % size for axis, size in enumerate(shape)]
+    return telling_integer(kind, random)
 
 
 def stated_literal(kind: Element, patterns: Sequence[int]) -> str:
     """For `expect`, in a form that means the same in every release."""
-    return _listed(_decimals(kind, patterns)) if kind.bits == 1 else _hex_string(patterns, kind.part_size)
-
-
-def _hex_string(patterns: Sequence[int], size: int) -> str:
-    return f'"0x{_little_endian(patterns, size)}"'
-
-
-def _little_endian(patterns: Sequence[int], size: int) -> str:
-    return b"".join(pattern.to_bytes(size, "little") for pattern in patterns).hex().upper()
-
-
-def _decimals(kind: Element, patterns: Sequence[int]) -> list[str]:
-    if kind.format:
-        parts = [f"{kind.format.to_double(pattern):.{16 if kind.bits > 32 else 8}e}" for pattern in patterns]
-    else:
-        parts = [("false", "true")[pattern] if kind.bits == 1 else str(kind.number(pattern)) for pattern in patterns]
-    return parts if kind.parts == 1 else [f"({a}, {b})" for a, b in zip(parts[::2], parts[1::2], strict=True)]
-
-
-def _listed(items: Sequence[str]) -> str:
-    return f"[{', '.join(items)}]"
-
-
-def _nested(numbers: Sequence[str], shape: Sequence[int]) -> str:
-    if not shape:
-        return numbers[0]
-    size = len(numbers) // shape[0]
-    return _listed([_nested(numbers[at : at + size], shape[1:]) for at in range(0, len(numbers), size)])
+    return listed(decimals(kind, patterns)) if kind.bits == 1 else hex_string(patterns, kind.part_size)

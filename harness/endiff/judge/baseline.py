@@ -48,6 +48,8 @@ class Baseline:
 
 def _covers_less(cell: Cell, before: Cell) -> bool:
     """A cell whose pipeline no longer reaches its target is still judged, but for less."""
+    if cell.dropped:
+        return False
     misses_target = cell.target == before.target and before.target_applies and not cell.target_applies
     return before.is_judged and (not cell.is_judged or misses_target)
 

@@ -16,9 +16,11 @@ def covers(bug: KnownBug, cell: Cell) -> bool:
         pairs = zip(pattern, cell.hosts, strict=False)
         return len(pattern) == len(cell.hosts) and all(name in (host, HOSTS[host].order) for name, host in pairs)
 
+    # An entry for a whole file was written for the file's own constants, and so says nothing of a variant.
+    is_whole_file = not bug.pipeline and not cell.sharpens
     return (
         cell.mlir in bug.mlir
-        and (not bug.pipeline or cell.pipeline in bug.pipeline)
+        and (is_whole_file or cell.pipeline in bug.pipeline)
         and (not bug.targets or cell.target in bug.targets)
         and any(is_cell(pattern.split(TO)) for pattern in bug.hosts)
     )

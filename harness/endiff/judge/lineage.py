@@ -3,6 +3,7 @@
 It needs no verdict of this run, so every shard and every pytest worker finds the same.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -58,6 +59,8 @@ class Lineage:
 
     def _follow_cases(self, old: Mapping[str, list[Cell]], new: Mapping[str, list[Slot]]) -> None:
         def rank(name: str, old_name: str) -> Rank:
+            if _added_as(name) != _added_as(old_name):
+                return ()
             # Between equals a judged case goes on, so that a doubt never hides lost coverage.
             alike = shared_part(_command_words(new[name][0]), _command_words(old[old_name][0]))
             return alike, any(cell.is_judged for cell in old[old_name])
@@ -101,6 +104,12 @@ def _edited_rank(new: Mapping[str, Fingerprint], old: Mapping[str, Fingerprint],
 
 def _name_rank(name: str, old_name: str) -> Rank:
     return _last_part(name) == _last_part(old_name), SequenceMatcher(None, name, old_name).quick_ratio()
+
+
+def _added_as(pipeline: str) -> str:
+    """The ending of a case that a mode adds to a test's own. Such cases share their RUN line."""
+    ending = re.search(r"-(?:sharp-.*|execute.*)", re.sub(r"^.*-[0-9a-f]{6}(?=-|$)", "", pipeline))
+    return ending[0] if ending else ""
 
 
 def _last_part(name: str) -> str:

@@ -137,6 +137,8 @@ class Cell:
     target_applies: bool = True  # false where the case was judged as it would be without its target
     sharpens: str = ""  # of a variant that `--sharpen` made: the `pipeline` of the test's own case
     dropped: bool = False  # a variant that the little-endian host would not take
+    mlir_faults: tuple[Finding, ...] = ()  # of constants that a variant left out, as MLIR alone gets them wrong
+    culprit: str = ""  # the pass or tool after which a variant first fails
 
     @property
     def is_judged(self) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from endiff.judge.changes import counted_changes
 from endiff.judge.result import Cell, Report, Verdict
-from endiff.report import markers
+from endiff.report import markers, variants
 from endiff.report.words import counted, shown_by_lit, visible
 
 _CHANGES = {
@@ -35,16 +35,22 @@ def cell_counts(report: Report) -> str:
 
 def lines(report: Report) -> list[str]:
     """All that stands between the count of cells and the conclusion."""
-    found = (coverage(report), what_lit_shows(report), *map(visible, markers.lines(report)), changes(report))
+    found = (
+        coverage(report),
+        *variants.lines(report),
+        what_lit_shows(report),
+        *map(visible, markers.lines(report)),
+        changes(report),
+    )
     return [line for line in found if line]
 
 
 def _cases(report: Report) -> list[list[Cell]]:
-    """The cells of each case. An audit has no cases."""
+    """The cells of each case, with those of its variants. An audit has no cases."""
     cases = defaultdict(list)
     for cell in report.cells:
         if cell.hosts:
-            cases[cell.case, cell.pipeline].append(cell)
+            cases[cell.case, cell.sharpens or cell.pipeline].append(cell)
     return list(cases.values())
 
 
@@ -54,7 +60,7 @@ def _unjudged_cases(report: Report) -> list[Cell]:
     found = []
     for cells in _cases(report):
         if not any(cell.judges_big_endian if big_endian else cell.is_judged for cell in cells):
-            found.append(max(cells, key=lambda cell: (not cell.is_judged, cell.asks_for_big_endian)))
+            found.append(max(cells, key=lambda cell: (not cell.sharpens, not cell.is_judged, cell.asks_for_big_endian)))
     return found
 
 
@@ -83,7 +89,7 @@ def _why_unjudged(cell: Cell) -> str:
 
 def reasons(report: Report, verdict: Verdict) -> list[tuple[str, int]]:
     """Why cells are blind or skipped, the commonest first. A blind cell names its constants after a colon."""
-    cells = [cell for cell in report.cells if cell.verdict is verdict]
+    cells = [cell for cell in report.cells if cell.verdict is verdict and not cell.sharpens]
     general = (
         cell.reason.partition(": ")[0] if verdict is Verdict.BLIND and cell.hosts else cell.reason for cell in cells
     )

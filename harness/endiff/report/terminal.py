@@ -48,13 +48,14 @@ def _verdict(cell: Cell | None) -> Text:
     )
 
 
-def _is_unjudged(cell: Cell) -> bool:
-    return cell.verdict in (Verdict.BLIND, Verdict.SKIPPED) and not words.is_problem(cell)
+def _is_only_counted(cell: Cell) -> bool:
+    says_little = cell.verdict in (Verdict.BLIND, Verdict.SKIPPED) or (bool(cell.sharpens) and not cell.failure)
+    return says_little and not words.is_problem(cell)
 
 
 def _grid(grid: Grid, verbose: bool) -> list[Text]:
-    """Rows of blind and skipped cells are counted below, by reason."""
-    rows = [row for row in grid.rows.items() if verbose or not all(map(_is_unjudged, row[1].values()))]
+    """Rows of blind and skipped cells are counted below, and so are those of variants that pass."""
+    rows = [row for row in grid.rows.items() if verbose or not all(map(_is_only_counted, row[1].values()))]
     total = len(rows)
     if len(rows) > _MOST_ROWS and not verbose:
         telling = [row for row in rows if any(cell.failure or words.is_problem(cell) for cell in row[1].values())]

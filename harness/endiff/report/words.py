@@ -23,6 +23,8 @@ def counted(count: int, noun: str) -> str:
 
 def commands(cell: Cell) -> str:
     """A case as people know it: by its RUN line, or by the name of its probe."""
+    if cell.sharpens:
+        return f"{cell.pipeline.removeprefix(f'{cell.sharpens}-')}: {cell.run_line}"
     return cell.run_line if cell.run_line and _HASHED.search(cell.pipeline) else cell.pipeline
 
 
@@ -59,6 +61,8 @@ def details(cell: Cell, most: int = MOST_FINDINGS) -> Iterator[tuple[str, str]]:
     if cell.hosts and cell.run_line:
         yield "run", visible(commands(cell))
     yield from (("reason", visible(line)) for line in cell.reason.splitlines())
+    if cell.culprit:
+        yield "pass", visible(cell.culprit)
     cause = ""
     for finding in cell.findings[:most]:
         yield from ((label, visible(text)) for label, text in _finding(cell, finding))
@@ -109,7 +113,10 @@ def shown_by_lit(cell: Cell) -> bool | None:
 
 
 def each_once(cells: Iterable[Cell]) -> list[list[Cell]]:
-    """Groups of cells that went wrong in one way, with the one to show first. A disagreement is one group."""
+    """Groups of cells that went wrong in one way, with the one to show first.
+
+    A disagreement is one group, and so are all the variants that fail in one pass for one cause.
+    """
     groups: dict[object, list[Cell]] = {}
     for cell in cells:
         groups.setdefault(_way(cell), []).append(cell)
@@ -121,6 +128,9 @@ def _is_dispute(cell: Cell) -> bool:
 
 
 def _way(cell: Cell) -> object:
+    if cell.culprit and cell.failure:
+        first = cell.findings[0] if cell.findings else None
+        return cell.verdict, cell.culprit, cell.failure.status, first and first.cause
     if _is_dispute(cell):
         return cell.case, cell.pipeline, cell.target, cell.verdict, frozenset((f.place, f.step) for f in cell.findings)
     same = (cell.verdict, cell.reason, cell.note, *((f.constant, f.digest) for f in cell.findings))
