@@ -7,7 +7,7 @@ import pytest
 from endiff.cases.conditions import holds
 from endiff.cases.files import Reader, read_cases
 from endiff.cases.lit import Settings, read_script, run_lines
-from endiff.cases.paths import SCRATCH, Paths
+from endiff.cases.paths import SCRATCH, PathSubstitutions
 from endiff.cases.shell import pipelines
 from endiff.config.project import Config
 from lit import TestRunner
@@ -84,7 +84,7 @@ def test_every_substitution_of_lits_has_its_value(tmp_path):
     source = tmp_path / "a&b" / "t.mlir"
     test = SimpleNamespace(getSourcePath=lambda: str(source), config=SimpleNamespace(substitutions=[]))
     table = TestRunner.getDefaultSubstitutions(test, "/out", "/out/t.mlir")
-    paths = Paths(source, frozenset(), complete=True)
+    paths = PathSubstitutions(source, frozenset(), complete=True)
     assert len(table) > 30
     for name, _ in table:
         [expected] = TestRunner.applySubstitutions([name], table)

@@ -10,9 +10,9 @@ from pathlib import Path
 from endiff.cases.commands.table import OWN_COMMANDS, files_changed
 from endiff.cases.lit import Settings
 from endiff.cases.model import DISCARD, FILECHECK, PIPE, SOURCE, Kind, Step, flag_name, scratch_name
-from endiff.cases.paths import SCRATCH, Paths, is_scratch
-from endiff.cases.session import Session, assign
+from endiff.cases.paths import SCRATCH, PathSubstitutions, is_scratch
 from endiff.cases.shell import ShellCommand, Unsupported
+from endiff.cases.shell_state import ShellState, assign
 from endiff.cases.steps import make_step
 
 _TAKE_PATTERNS = ("grep", FILECHECK)
@@ -67,15 +67,15 @@ class CommandReader:
 
     def __init__(self, path: Path, vocabulary: Vocabulary, settings: Settings) -> None:
         self.tools = vocabulary.tools
-        self.paths = Paths(path, vocabulary.late, settings.from_lit)
+        self.paths = PathSubstitutions(path, vocabulary.late, settings.from_lit)
         self.source = scratch_name(path)
-        self.session = Session(settings.environment)
+        self.state = ShellState(settings.environment)
 
     def change_state(self, words: list[str]) -> None:
         try:
-            self.session.change(words[0], [self.paths.filled(word) for word in words[1:]])
+            self.state.change(words[0], [self.paths.filled(word) for word in words[1:]])
         except Unsupported as reason:
-            self.session.lost = self.session.lost or str(reason)
+            self.state.lost = self.state.lost or str(reason)
 
     def action(self, command: ShellCommand, piped: bool) -> Action:
         try:
@@ -84,12 +84,12 @@ class CommandReader:
             return self._unavailable(command, piped, str(reason))
 
     def _runnable(self, command: ShellCommand, piped: bool) -> Action:
-        tool, session = tool_of(command), self.session
+        tool, state = tool_of(command), self.state
         is_own = tool not in self.tools or tool == FILECHECK
         if is_own and tool not in (*OWN_COMMANDS, FILECHECK):
             raise Unsupported(f"needs {tool}, which is not a declared tool")
-        if session.lost:
-            raise Unsupported(session.lost)
+        if state.lost:
+            raise Unsupported(state.lost)
         at = command.words.index(tool)
         prefix = self._prefix(command.words[:at], tool)
         words, globs = self._words(command, at + 1)
@@ -106,10 +106,10 @@ class CommandReader:
             appends=frozenset(streams.appends),
             must_fail=prefix.negations % 2 == 1,
             must_crash=prefix.must_crash,
-            env=tuple(sorted((name, session.spelled(value)) for name, value in prefix.env.items())),
-            cwd=session.tool_cwd,
-            folders=tuple(sorted(session.folders)),
-            globs=frozenset(map(session.spelled, globs)),
+            env=tuple(sorted((name, state.spelled(value)) for name, value in prefix.env.items())),
+            cwd=state.tool_cwd,
+            folders=tuple(sorted(state.folders)),
+            globs=frozenset(map(state.spelled, globs)),
         )
         redirected = [name for name in (stdout, stderr) if name not in ("", PIPE, DISCARD)]
         read = [Mention(name) for name in (streams.stdin, *streams.appends) if name and name != PIPE]
@@ -119,7 +119,7 @@ class CommandReader:
 
     def _prefix(self, words: list[str], tool: str) -> _Prefix:
         # FileCheck's options would only keep a tool from sharing its process and its cached results.
-        env = {name: value for name, value in self.session.env.items() if tool == FILECHECK or "FILECHECK" not in name}
+        env = {name: value for name, value in self.state.env.items() if tool == FILECHECK or "FILECHECK" not in name}
         prefix, rest = _Prefix(env), [self.paths.filled(word) for word in words]
         while rest:
             word = rest.pop(0)
@@ -139,9 +139,9 @@ class CommandReader:
         for written in command.words[start:]:
             word = self.paths.filled(written, is_pattern=command.words[start - 1] in _TAKE_PATTERNS)
             is_glob = written in command.globs and not word.startswith("-")
-            found = self.session.matches(word, self.paths.path.parent) if is_glob else []
+            found = self.state.matches(word, self.paths.path.parent) if is_glob else []
             words += found or [word]
-            if is_glob and is_scratch(self.session.name_of(word)):
+            if is_glob and is_scratch(self.state.name_of(word)):
                 globs.append(word)
         return words, globs
 
@@ -150,7 +150,7 @@ class CommandReader:
         for how, word in command.redirections:
             stream = how[0] if how[0].isdigit() else "1"
             if how == "<":
-                streams.stdin = None if word == DISCARD else self.session.name_of(self.paths.filled(word))
+                streams.stdin = None if word == DISCARD else self.state.name_of(self.paths.filled(word))
             elif stream not in "12" or (not word and how[-1] not in "12"):
                 raise Unsupported(f"uses the redirection {how}")
             elif not word:
@@ -167,31 +167,31 @@ class CommandReader:
         rest = iter(words)
         for word in rest:
             if not word.startswith("-") or flag_name(word) != "o":
-                others.append(self.session.anchored(word))
+                others.append(self.state.anchored(word))
                 args.append(others[-1])
             elif (file := word.partition("=")[2] or next(rest, "-")) != "-":
                 output = DISCARD if file == DISCARD else self._writable(file)
                 args += ["-o", output if output == DISCARD else SCRATCH + output]
-        step = replace(make_step(tool, *map(self.session.spelled, args)), output=output)
+        step = replace(make_step(tool, *map(self.state.spelled, args)), output=output)
         return Action(step, tuple(self._mentions(others)), () if output in (PIPE, DISCARD) else (output,))
 
     def _own_action(self, tool: str, words: list[str]) -> Action:
         changed = files_changed(tool, words) if tool != FILECHECK else ()
         writes = [self._writable(word, may_be_top=True) for word in changed]
         if tool not in ("echo", "printf"):
-            words = [self.session.anchored(word) for word in words]
+            words = [self.state.anchored(word) for word in words]
         replaces = tool in _REPLACE and "-a" not in words
-        gone = [name for name in writes if replaces and name != "." and name not in self.session.folders]
+        gone = [name for name in writes if replaces and name != "." and name not in self.state.folders]
         mentions = [mention for mention in self._mentions(words) if mention.name not in gone]
-        step = Step(tool, tuple(map(self.session.spelled, words)), Kind.PREPARE, format="text")
+        step = Step(tool, tuple(map(self.state.spelled, words)), Kind.PREPARE, format="text")
         return Action(step, tuple(mentions), tuple(writes))
 
     def _follow_folders(self, tool: str, names: Sequence[str]) -> None:
         for name in names:
             if tool in ("mkdir", "split-file"):
-                self.session.make_folder(name)
+                self.state.make_folder(name)
             elif tool == "rm":
-                self.session.remove_folder(name)
+                self.state.remove_folder(name)
 
     def _unavailable(self, command: ShellCommand, piped: bool, reason: str) -> Action:
         """It might have changed any file that it names, so all of those count as its work."""
@@ -201,15 +201,15 @@ class CommandReader:
         mentions = [each for each in self._mentions(words) if each.is_file and each.name != self.source]
         targets = [self._filled_if_known(word) for how, word in command.redirections if word and how != "<"]
         targets += (word for before, word in pairwise(words) if before == "-o")
-        writes = [self.session.name_of(word) for word in targets if word not in (DISCARD, "-")]
+        writes = [self.state.name_of(word) for word in targets if word not in (DISCARD, "-")]
         if not is_own or tool in _MAY_EDIT:
             writes += (mention.name for mention in mentions)
-            writes += [self.session.cwd] if self.session.tool_cwd != "." else []
+            writes += [self.state.cwd] if self.state.tool_cwd != "." else []
         if is_own:
             with suppress(Unsupported):
-                writes += map(self.session.name_of, files_changed(tool, words[1:]) if tool != FILECHECK else ())
+                writes += map(self.state.name_of, files_changed(tool, words[1:]) if tool != FILECHECK else ())
         kind = Kind.PREPARE if is_own else Kind.LOWER
-        args = tuple(map(self.session.spelled, words[1:])) if tool == words[0] else ()
+        args = tuple(map(self.state.spelled, words[1:])) if tool == words[0] else ()
         step = Step(tool, args, kind, stdin=PIPE if piped else None, format="text", unavailable=reason)
         return Action(step, tuple(mentions), tuple(writes))
 
@@ -225,12 +225,12 @@ class CommandReader:
             if SCRATCH in word:
                 is_whole = word.startswith(SCRATCH) and word.count(SCRATCH) == 1
                 found = [word] if is_whole else _IN_SCRATCH.findall(word)
-                yield from (Mention(self.session.name_of(each), flag) for each in found)
+                yield from (Mention(self.state.name_of(each), flag) for each in found)
             elif value := (word.rpartition("=")[2] if "=" in word or not flag else ""):
-                yield Mention(self.session.name_of(value), flag, is_file=False)
+                yield Mention(self.state.name_of(value), flag, is_file=False)
 
     def _writable(self, word: str, may_be_top: bool = False) -> str:
-        name = self.session.name_of(word)
+        name = self.state.name_of(word)
         if not is_scratch(name) or name in (self.source, PIPE, SOURCE) or (name == "." and not may_be_top):
             raise Unsupported("names a file outside its scratch folder; use %t")
         return name

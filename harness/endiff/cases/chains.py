@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from endiff.cases.model import DISCARD, PIPE, Step
-from endiff.cases.names import CHECKERS, MOST_STEPS, Name, Names, digest
+from endiff.cases.names import CHECKERS, MOST_STEPS, Name, Namer, digest
 from endiff.cases.script import Unit
 from endiff.cases.writers import Writers
 
@@ -43,7 +43,7 @@ def chains(units: Iterable[Unit], source: str, declared: frozenset[str]) -> dict
 
 class _Graph:
     def __init__(self, source: str, declared: frozenset[str]) -> None:
-        self._writers, self._namer = Writers(source), Names(declared)
+        self._writers, self._namer = Writers(source), Namer(declared)
         self._order: dict[Unit, int] = {}
         self._needs: dict[Unit, set[Unit]] = {}  # all that must run before it
         self._checks: dict[Unit, set[Unit]] = {}  # for each pipeline without a tool, those with one that it looks at

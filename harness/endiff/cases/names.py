@@ -50,7 +50,7 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:6]
 
 
-class Names:
+class Namer:
     """Is told the pipelines that have a tool, in order."""
 
     def __init__(self, declared: frozenset[str]) -> None:

@@ -22,7 +22,7 @@ _FIXED = {
 }  # fmt: skip
 
 
-class Paths:
+class PathSubstitutions:
     """`late` names are left for the cell to fill in. With `complete`, no configuration is left unread."""
 
     def __init__(self, path: Path, late: frozenset[str], complete: bool) -> None:

@@ -8,8 +8,8 @@ from pathlib import Path
 from endiff.cases.actions import Action, CommandReader, Vocabulary
 from endiff.cases.lit import RunLine, Settings
 from endiff.cases.model import Kind, Step
-from endiff.cases.session import CHANGE_STATE
 from endiff.cases.shell import Pipeline, ShellCommand, Unsupported, pipelines
+from endiff.cases.shell_state import CHANGE_STATE
 
 
 @dataclass(frozen=True, eq=False)

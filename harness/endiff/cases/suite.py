@@ -15,7 +15,7 @@ from typing import Any
 from endiff.cases.actions import Vocabulary
 from endiff.cases.lit import Settings, Substitution
 from endiff.cases.paths import BUILD_TREE
-from endiff.cases.session import is_reserved
+from endiff.cases.shell_state import is_reserved
 from endiff.cases.suite_site import CONFIG_NAMES, LIBRARIES, OBJECTS, SITE_NAMES, TOOLS
 from endiff.config.project import Config
 from endiff.errors import UsageError

@@ -12,7 +12,7 @@ _NOT_WRITTEN = "reads a file that no command of endiff's wrote"
 
 
 @dataclass
-class _Entry:
+class _Authorship:
     unit: Unit
     flag: str = ""  # a tool named the file with this option before anything wrote it, so it presumably did
     removed: bool = False
@@ -24,7 +24,7 @@ class Writers:
 
     def __init__(self, source: str) -> None:
         self._source = source
-        self._entries: dict[str, _Entry] = {}  # by the name of a file or folder, the oldest first
+        self._entries: dict[str, _Authorship] = {}  # by the name of a file or folder, the oldest first
         self._has_gap = False  # some command could not run, and may have written anything
 
     def checked(self, unit: Unit) -> Unit:
@@ -76,14 +76,14 @@ class Writers:
         if is_tool:
             is_new = not holders if mention.flag else not needed
             if is_new and mention.is_file and mention.name != ".":
-                self._put(mention.name, _Entry(unit, mention.flag))
+                self._put(mention.name, _Authorship(unit, mention.flag))
             for entry in holders:
                 entry.readers.append((unit, mention.name))
         return needed
 
-    def _holders(self, mention: Mention) -> list[_Entry]:
+    def _holders(self, mention: Mention) -> list[_Authorship]:
         """The entries of the file itself, of the folders around it, and of what is in it or matches it."""
-        name, found = mention.name, list[_Entry]()
+        name, found = mention.name, list[_Authorship]()
         for known, entry in self._entries.items():
             if known == name:
                 found = [each for each in found if not each.removed]
@@ -94,7 +94,7 @@ class Writers:
                 found.append(entry)
         return found
 
-    def _stems(self, mention: Mention) -> list[_Entry]:
+    def _stems(self, mention: Mention) -> list[_Authorship]:
         """A driver may add an ending of its own to a name that it is given."""
         names = [name for name in self._entries if mention.name.startswith(name) and name != "."]
         return [self._entries[max(names, key=len)]] if names else []
@@ -105,17 +105,17 @@ class Writers:
             if name in self._entries and self._entries[name].removed:
                 del self._entries[name]
         elif tool != "rm":
-            self._put(name, _Entry(unit))
+            self._put(name, _Authorship(unit))
         elif had_writer:
             for known in [known for known in self._entries if is_within(known, name) or fnmatchcase(known, name)]:
-                self._put(known, _Entry(unit, removed=True))
-            self._put(name, _Entry(unit, removed=True))
+                self._put(known, _Authorship(unit, removed=True))
+            self._put(name, _Authorship(unit, removed=True))
 
-    def _put(self, name: str, entry: _Entry) -> None:
+    def _put(self, name: str, entry: _Authorship) -> None:
         self._entries.pop(name, None)
         self._entries[name] = entry
 
 
-def _given_its_stem(name: str, entries: list[_Entry]) -> set[Unit]:
+def _given_its_stem(name: str, entries: list[_Authorship]) -> set[Unit]:
     """A file that nothing has named may be the work of any tool that was given its folder, or its name's start."""
     return {unit for entry in entries for unit, given in entry.readers if name.startswith(given) and name != given}

@@ -101,4 +101,5 @@ def _bits(token: bytes, kind: Element) -> int:
     if exponent == 0x7FF:
         return kind.format.nan(negative, mantissa << kind.format.mantissa_bits >> 52, quiet=False)
     power = max(exponent, 1) - 1075
-    return kind.format.encode(negative, (bool(exponent) << 52 | mantissa) << max(power, 0), 1 << max(-power, 0))
+    significand = 1 << 52 | mantissa if exponent else mantissa
+    return kind.format.encode(negative, significand << max(power, 0), 1 << max(-power, 0))

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from endiff import limits
 from endiff.decode.llvm_numbers import numbers, scalar
-from endiff.decode.text import STRING, unescape
+from endiff.decode.text import NESTING, STRING, unescape
 from endiff.errors import DecodeError
 from endiff.values.elements import Element, element, find_element
 from endiff.values.value import Value, concatenate
@@ -170,7 +170,7 @@ class Parser:
             if depth == 0 and match[0] in b",])}>\n":
                 self.position = match.start()
                 return self.text[start : self.position].strip()
-            depth += (match[0] in b"[({<") - (match[0] in b"])}>")
+            depth += NESTING.get(match[0], 0)
         raise DecodeError("an aggregate is never closed")
 
 

@@ -99,8 +99,11 @@ def end_of_literal(text: bytes, start: int, end: int) -> int:
     stop = text.find(b">", start, end)
     plain = stop >= 0 and all(text.find(mark, start, stop) < 0 for mark in (b"/", b"<", b"\\"))
     if plain:
-        first = text.find(b'"', start, stop)
-        if first < 0 or start <= first < text.find(b'"', first + 1, stop) == text.rfind(b'"', start, stop):
+        opening = text.find(b'"', start, stop)
+        if opening < 0:
+            return stop
+        ending = text.find(b'"', opening + 1, stop)
+        if ending >= 0 and text.find(b'"', ending + 1, stop) < 0:
             return stop
     return closing(text, start, end)
 

@@ -33,7 +33,7 @@ def decode(binary: bytes) -> Document:
     if len(binary) % 4 or len(binary) < 4 * _HEADER_WORDS or binary[:4] not in MAGICS:
         raise DecodeError("not a whole SPIR-V module")
     words: list[int] = np.frombuffer(binary, MAGICS[binary[:4]]).tolist()
-    module = _Module()
+    module = _Instructions()
     module.lines.append(f"header: {' '.join(map(str, words[1:_HEADER_WORDS]))}")
     at = _HEADER_WORDS
     while at < len(words):
@@ -52,7 +52,7 @@ def _bytes(words: list[int]) -> bytes:
     return np.array(words, "<u4").tobytes()
 
 
-class _Module:
+class _Instructions:
     def __init__(self) -> None:
         self.types: dict[int, Element] = {}
         self.values: dict[int, Value] = {}

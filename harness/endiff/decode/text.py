@@ -10,6 +10,7 @@ from endiff.values.document import HOLE
 # A group that repeats possessively ends in `|(?!)`, here and elsewhere. Without that, Python before 3.11.5, which
 # Debian 12 has, goes on from wherever the last and failed repetition stopped.
 STRING = rb'"[^"\\\n]*+(?:\\.[^"\\\n]*+|(?!))*+"'  # unrolled: the plain form takes gigabytes on a large string
+NESTING = {b"[": 1, b"(": 1, b"{": 1, b"<": 1, b"]": -1, b")": -1, b"}": -1, b">": -1}  # what each adds to the depth
 
 _BARE_BACKSLASH = re.compile(rb"\\(?![0-9a-fA-F]{2})")
 

@@ -27,7 +27,8 @@ def is_raw(expected: Constant, actual: Constant) -> bool:
     wanted, found = expected.value, actual.value
     if wanted is None or found is None or expected.indices:
         return False
-    return found.element is BYTE and wanted.element.size > 1 and 0 < found.count == wanted.count * wanted.element.size
+    has_its_size = found.count > 0 and found.count == wanted.count * wanted.element.size
+    return found.element is BYTE and wanted.element.size > 1 and has_its_size
 
 
 def compare(expected: Constant, actual: Constant, order: Order | None = None) -> Comparison | None:

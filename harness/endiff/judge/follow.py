@@ -145,10 +145,8 @@ def _across_steps(sources: list[Constant], results: list[Constant], postfix: str
     globals_ = _groups(filter(is_global, results), lambda constant: constant.scope)
     for name, olds in _groups(filter(is_global, sources), lambda constant: constant.scope).items():
         news = next((globals_[each] for each in global_names(olds[0].scope, postfix) if each in globals_), [])
-        values = [old.value for old in olds if old.value and not old.indices]
-        one_list = len({value.element for value in values}) == len({old.line for old in olds}) == 1
-        if one_list and len(news) == 1 < len(olds) == len(values):  # scalars, which LLVM holds as one array
-            olds = [replace(olds[0], value=concatenate(values), label=f"@{name}")]
+        if len(news) == 1 and (array := _as_one_array(olds)):
+            olds = [replace(olds[0], value=array, label=f"@{name}")]
         if len(olds) == len(news):
             yield from (Link(old, new, By.SYMBOL) for old, new in zip(olds, news, strict=True))
     yield from _in_order(
@@ -157,6 +155,15 @@ def _across_steps(sources: list[Constant], results: list[Constant], postfix: str
         lambda constant: (constant.scope, constant.owned, constant.role),
         may_move=True,
     )
+
+
+def _as_one_array(scalars: list[Constant]) -> Value | None:
+    """A list of scalars of one type, as LLVM holds it."""
+    values = [each.value for each in scalars if each.value and not each.indices]
+    if len(scalars) < 2 or len(values) < len(scalars):
+        return None
+    is_one_list = len({value.element for value in values}) == 1 and len({each.line for each in scalars}) == 1
+    return concatenate(values) if is_one_list else None
 
 
 def _by_bytes(sources: list[Constant], results: list[Constant], links: list[Link]) -> Iterator[Link]:

@@ -7,7 +7,7 @@ import re
 
 from endiff.cases.model import Kind, Step
 from endiff.decode.mlir_tokens import closing
-from endiff.decode.text import STRING
+from endiff.decode.text import NESTING, STRING
 from endiff.errors import DecodeError
 from endiff.values.document import HOLE, Document
 
@@ -88,7 +88,7 @@ def _sorted_entries(text: bytes) -> bytes:
             break
         cuts, depth = [match.end() - 1], 0
         for mark in _ENTRY_MARK.finditer(text, match.end(), end):
-            depth += (mark[0] in b"<[(") - (mark[0] in b">])")
+            depth += NESTING.get(mark[0], 0)
             if mark[0] == b"," and depth == 0:
                 cuts.append(mark.start())
         entries = (text[start + 1 : stop].strip() for start, stop in zip(cuts, (*cuts[1:], end), strict=True))

@@ -24,7 +24,7 @@ class Panel:
 
     def __init__(self, case: Case, members: Sequence[Trace]) -> None:
         self.case, self.members = case, members
-        self._follower = source.Follower(case)
+        self._follower = source.ConstantFollower(case)
         self._followed = {trace: self._follower.follow(trace) for trace in members}
         self._witnesses = [source.Witness.of(trace, self._followed[trace]) for trace in members]
         self._parties: dict[Trace, Party] = {}

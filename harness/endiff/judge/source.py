@@ -46,7 +46,7 @@ class Followed(NamedTuple):
         return self.step, self.output.name, self.link.part, self.link.before.scope
 
 
-class Follower:
+class ConstantFollower:
     """Follows one case's constants. Hosts mostly print the same text, which is then followed only once."""
 
     def __init__(self, case: Case) -> None:

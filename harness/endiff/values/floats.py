@@ -26,7 +26,7 @@ class FloatFormat:
 
     @property
     def sign_bit(self) -> int:
-        return self.signed << (self.bits - 1)
+        return 1 << (self.bits - 1) if self.signed else 0
 
     @property
     def _largest(self) -> int:
@@ -37,21 +37,22 @@ class FloatFormat:
     def _pack(self, negative: bool, magnitude: int) -> int:
         if self.explicit_one:
             exponent, mantissa = divmod(magnitude, 1 << self.mantissa_bits)
-            magnitude = (exponent << 1 | bool(exponent)) << self.mantissa_bits | mantissa
+            leading_bit = 1 if exponent else 0
+            magnitude = (exponent << 1 | leading_bit) << self.mantissa_bits | mantissa
         return magnitude | (self.sign_bit if negative else 0)
 
     def nan(self, negative: bool = False, payload: int = 0, quiet: bool = True) -> int:
         if self.special == "minus-zero":
             return self.sign_bit
-        if self.special == "ieee":
-            payload |= quiet << (self.mantissa_bits - 1)
+        if self.special == "ieee" and quiet:
+            payload |= 1 << (self.mantissa_bits - 1)
         return self._pack(negative, self._largest + 1 + payload)
 
     def infinity(self, negative: bool) -> int:
         """Infinity, or what a format without one makes of an overflow."""
         if self.special == "minus-zero":
             return self.sign_bit
-        return self._pack(negative, self._largest + (self.special != "none"))
+        return self._pack(negative, self._largest if self.special == "none" else self._largest + 1)
 
     def encode(self, negative: bool, numerator: int, denominator: int) -> int:
         """The pattern nearest to a non-negative ratio, ties to even."""
@@ -88,9 +89,9 @@ class FloatFormat:
             return "nan"
         if exponent << self.mantissa_bits | mantissa > self._largest:
             return "inf" if self.special == "ieee" and not mantissa else "nan"
-        normal = exponent > 0 or not self.has_zero
-        significand = normal << self.mantissa_bits | mantissa
-        return significand * Fraction(2) ** (exponent + (not normal) - self.bias - self.mantissa_bits)
+        is_subnormal = exponent == 0 and self.has_zero
+        significand, power = (mantissa, 1) if is_subnormal else (1 << self.mantissa_bits | mantissa, exponent)
+        return significand * Fraction(2) ** (power - self.bias - self.mantissa_bits)
 
     def to_double(self, pattern: int) -> float:
         number = self.magnitude(pattern)

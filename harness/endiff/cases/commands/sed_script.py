@@ -36,7 +36,7 @@ class Instruction:
 
 
 def read_sed_script(text: str, extended: bool) -> list[Instruction]:
-    parser = _Parser(text, extended)
+    parser = _ScriptReader(text, extended)
     script = []
     while parser.take(r"(?:[\s;]|#[^\n]*)*") is not None and parser.at < len(text):
         script.append(parser.instruction())
@@ -60,7 +60,7 @@ def _link(script: list[Instruction]) -> None:
         raise Unsupported("has a sed script with a { that is never closed")
 
 
-class _Parser:
+class _ScriptReader:
     def __init__(self, text: str, extended: bool) -> None:
         self.text, self.extended, self.at = text, extended, 0
         self.latest = ""  # what an empty expression stands for

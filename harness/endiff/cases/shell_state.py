@@ -39,7 +39,7 @@ def assign(env: dict[str, str], words: Sequence[str]) -> list[str]:
     return rest
 
 
-class Session:
+class ShellState:
     def __init__(self, environment: Iterable[tuple[str, str]]) -> None:
         self.env = dict(environment)
         self.cwd = "."  # a folder of the scratch folder, or an absolute path
