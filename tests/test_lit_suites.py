@@ -1,5 +1,6 @@
 """Whole lit suites: the commands around the tools, lit's configuration, FileCheck, the JIT and markers."""
 
+import json
 from collections import defaultdict
 from pathlib import Path
 
@@ -7,8 +8,10 @@ import pytest
 from endiff.engine.selection import Selection
 from endiff.errors import UsageError
 from endiff.options import Options
-from projects import NATIVE
+from endiff.places import cache_dir
+from projects import NATIVE, Project, essence
 
+CACHE = cache_dir()  # pytester moves the home folder
 RIGHT = "module attributes {my.w = dense<[7, 70000]> : tensor<2xi32>} {}\n"
 FAULTY = 'module attributes {my.w = dense<"0x070000701101"> : tensor<2xi24>} {}\n'  # s390x reads [7, 0]
 CHECK = "// CHECK: [7, 70000]\n"
@@ -157,6 +160,20 @@ def test_a_project_can_fail_only_on_what_lit_shows(project):
     assert verdicts == {"unseen.mlir": "known", "seen.mlir": "wrong", "unknown.mlir": "wrong"}
 
 
+def test_what_fail_on_forgives_does_not_depend_on_the_selection(project):
+    project.write("endiff.yaml", "fail-on: lit\n")
+    exchange = "mlir-opt %s --emit-bytecode | mlir-opt"
+    red = f"{exchange} | FileCheck %s {ON_S390X} %{{ --check-prefix=BIG %}}"
+    project.write("red.mlir", lit_test([red], f"{RIGHT}{CHECK}// BIG: absent\n"))
+    project.write("green.mlir", lit_test([f"{exchange} | FileCheck %s"], RIGHT + CHECK))
+    project.write("unknown.mlir", lit_test([f"{exchange} | grep -P 70000"], RIGHT))
+    for selection in ([], ["--host", "native"]):
+        cells = project.check(".", *selection).cells
+        verdicts = {cell["case"]: cell["verdict"] for cell in cells if cell["hosts"] == [NATIVE, "s390x"]}
+        assert verdicts == {"red.mlir": "wrong", "green.mlir": "known", "unknown.mlir": "wrong"}
+    assert ["s390x", "s390x"] not in [cell["hosts"] for cell in cells]
+
+
 def planned(*paths, **options):
     """For each file, what each host would run, or why it would not; and the warnings."""
     selection = Selection.of(Options(paths=tuple(map(Path, paths)), **options))
@@ -236,20 +253,59 @@ def test_a_site_configuration_is_supplied(project):
     assert [reason[:16] for reason in found["test/b.mlir"]] == ["needs a file of "] * 2 + ["needs other-tool"] * 2
 
 
-@pytest.mark.parametrize("path", ["test", "build/test"])
-def test_a_builds_site_configuration_is_taken(project, path):
-    suite_in(project)
-    build = project.write("build/CMakeCache.txt", "").parent
-    values = {"LIT_SITE_CFG_IN_HEADER": "", "LLVM_TARGET_TRIPLE": f"{NATIVE}-unknown-linux-gnu", "MY_FLAG": '"--cse"'}
+def build_in(project, folder, host, flag):
+    """What CMake leaves of the suite in a build tree."""
+    build = project.write(f"{folder}/CMakeCache.txt", "").parent
+    values = {"LIT_SITE_CFG_IN_HEADER": "", "LLVM_TARGET_TRIPLE": f"{host}-unknown-linux-gnu", "MY_FLAG": repr(flag)}
     values |= {"LLVM_TOOLS_DIR": build / "bin", "MLIR_LIB_DIR": build / "lib", "MY_BINARY_DIR": build}
     site = TEMPLATE
     for name, value in {**values, "MY_SOURCE_DIR": project.folder}.items():
         site = site.replace(f"@{name}@", str(value))
-    project.write("build/test/lit.site.cfg.py", site)
+    project.write(f"{folder}/test/lit.site.cfg.py", site)
+    return build
+
+
+@pytest.mark.parametrize("path", ["test", "build/test"])
+def test_a_builds_site_configuration_is_taken(project, path):
+    suite_in(project)
+    build = build_in(project, "build", NATIVE, "--cse")
     found, _ = planned(path, lit=True)
     assert found["test/a.mlir"] == ["mlir-opt %s --cse", "mlir-opt %s --cse '%{mlir_runner_utils}'"]
     assert found["test/b.mlir"][0] == f"mlir-opt %s {build}/lib/P.so"
     assert "needs a file of a build tree" in found["test/b.mlir"][1]
+
+
+@pytest.mark.parametrize("site", ["out/big/test", "out/big/test/lit.site.cfg.py"])
+def test_lit_site_names_one_hosts_configuration(project, site):
+    suite_in(project)
+    little, big = build_in(project, "build", NATIVE, "--cse"), build_in(project, "out/big", "s390x", "--sccp")
+    project.write("endiff.yaml", f"lit: true\nlit-site:\n  s390x: {site}\n")
+    found, _ = planned("test")
+    assert found["test/a.mlir"] == ["mlir-opt %s --cse", "mlir-opt %s --sccp '%{mlir_runner_utils}'"]
+    assert found["test/b.mlir"][:2] == [f"mlir-opt %s {build}/lib/P.so" for build in (little, big)]
+
+
+def test_a_lit_site_that_is_none_is_bad_input(project):
+    suite_in(project)
+    project.write("endiff.yaml", "lit: true\nlit-site:\n  s390x: test\n")
+    with pytest.raises(UsageError, match="is not a site configuration"):
+        planned("test")
+
+
+def test_pytest_takes_the_suites_configuration_too(pytester, monkeypatch):
+    monkeypatch.setenv("ENDIFF_CACHE", str(CACHE))
+    project = Project(pytester.path)
+    local = 'config.suffixes = [".test"]\nconfig.substitutions.append(("%flag", "--cse"))'
+    project.write("t/lit.local.cfg", local)
+    project.write("t/faulty.test", lit_test(["mlir-opt %s %flag | FileCheck %s"], FAULTY + CHECK))
+    project.write("t/no-test.mlir", RIGHT)
+    project.write("t/off/lit.local.cfg", "config.unsupported = True")
+    project.write("t/off/faulty.test", lit_test(["mlir-opt %s"], FAULTY))
+    result = pytester.runpytest_subprocess("--endiff", "--endiff-lit", "--endiff-json", "out.json", "t")
+    result.assert_outcomes(passed=1, failed=1, skipped=2)
+    report = json.loads((project.folder / "out.json").read_text())
+    assert essence(report) == essence(project.check("--lit", "t").report)
+    assert not report["cut_short"]
 
 
 def test_a_broken_configuration_is_bad_input(project):
