@@ -9,10 +9,10 @@ ARG BASE=debian:bookworm-slim
 
 # `--target emulators` is the image that runs programs for every target.
 FROM ${BASE} AS emulators
-ARG MIRROR
+ARG MIRROR MACHINES="x86_64 aarch64 i386 s390x sparc64 sparc ppc64 mips aarch64_be armeb"
 COPY runtime/lists runtime/unpack /recipe/
 RUN sh /recipe/unpack "$(dpkg --print-architecture)" /qemu --alone qemu-user-static \
- && for machine in x86_64 aarch64 i386 s390x sparc64 sparc ppc64 mips aarch64_be armeb; do \
+ && for machine in $MACHINES; do \
       mv /qemu/usr/bin/qemu-$machine-static /usr/local/bin/; \
     done \
  && rm -r /qemu

@@ -16,6 +16,7 @@ class Platform:
     triple: str  # LLVM's name for it
     gnu: str  # the prefix of Debian's compiler for it, and the name of its library folders
     machine: str  # e_machine in its ELF files
+    back_end: str  # its name in LLVM_TARGETS_TO_BUILD
     debian: str | None = None  # its architecture in Debian's main archive, where it has one
     cpu: str | None = None  # for llc
     cc_flags: tuple[str, ...] = ()
@@ -43,21 +44,23 @@ class Platform:
 
 
 PLATFORMS = (
-    Platform("x86_64", "little", 64, "x86_64-unknown-linux-gnu", "x86_64-linux-gnu", "EM_X86_64", "amd64"),
-    Platform("aarch64", "little", 64, "aarch64-unknown-linux-gnu", "aarch64-linux-gnu", "EM_AARCH64", "arm64",
-             target=False),
-    Platform("i386", "little", 32, "i386-unknown-linux-gnu", "i686-linux-gnu", "EM_386", "i386",
+    Platform("x86_64", "little", 64, "x86_64-unknown-linux-gnu", "x86_64-linux-gnu", "EM_X86_64", "X86", "amd64"),
+    Platform("aarch64", "little", 64, "aarch64-unknown-linux-gnu", "aarch64-linux-gnu", "EM_AARCH64", "AArch64",
+             "arm64", target=False),
+    Platform("i386", "little", 32, "i386-unknown-linux-gnu", "i686-linux-gnu", "EM_386", "X86", "i386",
              cpu="i686", host=False),
-    Platform("s390x", "big", 64, "s390x-unknown-linux-gnu", "s390x-linux-gnu", "EM_S390", "s390x"),
-    Platform("sparc64", "big", 64, "sparc64-unknown-linux-gnu", "sparc64-linux-gnu", "EM_SPARCV9"),
-    Platform("sparc", "big", 32, "sparc-unknown-linux-gnu", "sparc64-linux-gnu", "EM_SPARC",
+    Platform("s390x", "big", 64, "s390x-unknown-linux-gnu", "s390x-linux-gnu", "EM_S390", "SystemZ", "s390x"),
+    Platform("sparc64", "big", 64, "sparc64-unknown-linux-gnu", "sparc64-linux-gnu", "EM_SPARCV9", "Sparc"),
+    Platform("sparc", "big", 32, "sparc-unknown-linux-gnu", "sparc64-linux-gnu", "EM_SPARC", "Sparc",
              cpu="leon3", cc_flags=("-m32", "-mcpu=leon3"), multilib=True, libraries=False, cross="sparc64",
              qemu_flags=("-cpu", "LEON3"), host=False),
-    Platform("ppc64", "big", 64, "powerpc64-unknown-linux-gnu", "powerpc64-linux-gnu", "EM_PPC64", host=False),
-    Platform("mips", "big", 32, "mips-unknown-linux-gnu", "mips-linux-gnu", "EM_MIPS", cpu="mips32r2", host=False),
-    Platform("aarch64_be", "big", 64, "aarch64_be-unknown-linux-gnu", "aarch64-linux-gnu", "EM_AARCH64",
+    Platform("ppc64", "big", 64, "powerpc64-unknown-linux-gnu", "powerpc64-linux-gnu", "EM_PPC64", "PowerPC",
+             host=False),
+    Platform("mips", "big", 32, "mips-unknown-linux-gnu", "mips-linux-gnu", "EM_MIPS", "Mips",
+             cpu="mips32r2", host=False),
+    Platform("aarch64_be", "big", 64, "aarch64_be-unknown-linux-gnu", "aarch64-linux-gnu", "EM_AARCH64", "AArch64",
              cc_flags=("-mbig-endian",), libraries=False, cross="arm64", host=False),
-    Platform("armeb", "big", 32, "armeb-unknown-linux-gnueabi", "arm-linux-gnueabi", "EM_ARM",
+    Platform("armeb", "big", 32, "armeb-unknown-linux-gnueabi", "arm-linux-gnueabi", "EM_ARM", "ARM",
              cpu="cortex-a15", cc_flags=("-mbig-endian", "-mcpu=cortex-a15"), libraries=False, cross="armel",
              host=False),
 )  # fmt: skip
@@ -72,6 +75,11 @@ def native() -> Platform:
         if machine in (platform.name, platform.debian):  # macOS says arm64
             return platform
     raise ToolchainError(f"endiff does not run on {machine}", f"It runs on: {', '.join(HOSTS)}.")
+
+
+def native_target() -> Platform:
+    """The little-endian target that `--execute` compares the others with."""
+    return TARGETS.get(native().name) or TARGETS["x86_64"]
 
 
 def host_named(name: str) -> Platform:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from endiff.judge.result import Basis, Cell, Finding, Verdict
 from endiff.platforms import HOSTS
 
+BYTES = "bytes"  # the label of the line that the HTML report replaces with a drawing
 MOST_FINDINGS = 5  # of one cell; the JSON report has them all
 
 # Control characters would act on a terminal and are not legal in XML; the others reorder or break a line.
@@ -97,7 +98,7 @@ def _finding(cell: Cell, finding: Finding) -> Iterator[tuple[str, str]]:
         yield "expected", f"{expected}  (from {finding.against})"
         yield "actual", actual
     if finding.expected_bytes:
-        yield "bytes", f"{finding.expected_bytes} became {finding.actual_bytes}"
+        yield BYTES, f"{finding.expected_bytes} became {finding.actual_bytes}"
 
 
 def described(cell: Cell) -> str:
