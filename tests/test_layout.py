@@ -10,7 +10,7 @@ PACKAGE = TOP / "harness/endiff"
 # Each may import those before it. The engine drives what comes before it, and the fronts stand on the engine.
 ORDER = (
     "errors", "limits", "places", "platforms", "releases", "progress", "options",
-    "values", "decode", "launch", "config", "toolchains", "cases", "sharpen", "judge", "report",
+    "values", "decode", "launch", "config", "toolchains", "cases", "sharpen", "programs", "judge", "report",
     "engine", "audit", "gate", "diagnose", "hunt",
     "api", "pytest_plugin", "plugin", "cli",
 )  # fmt: skip

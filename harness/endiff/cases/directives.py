@@ -13,6 +13,10 @@ def _flat(value: Any) -> Any:
     return [leaf for item in value for leaf in _flat(item)] if isinstance(value, list) else [value]
 
 
+def _without_at(name: Any) -> Any:
+    return name.removeprefix("@") if isinstance(name, str) else name
+
+
 class Stated(Section):
     """Literals for each byte order, or one MLIR attribute with its type."""
 
@@ -60,6 +64,15 @@ class Directives(Section):
     cause: Annotated[tuple[str, ...], OneOrMore] = ()  # the groups of `endiff hunt` that this fixture stands for
     run: Run | None = None
     descriptor: Descriptor | None = None
+    execute: bool | None = None  # takes the place of the run's setting
+    entry: Annotated[tuple[Annotated[str, BeforeValidator(_without_at)], ...], OneOrMore] = ()
+    tolerance: float | None = Field(default=None, ge=0, lt=1)
+    depends_on_byte_order: bool = False
+
+    @property
+    def results_depend_on_order(self) -> bool:
+        """A result that is stated for each byte order says so too."""
+        return self.depends_on_byte_order or bool(self.run and self.run.result.little != self.run.result.big)
 
     @model_validator(mode="before")
     @classmethod

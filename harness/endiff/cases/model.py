@@ -112,6 +112,18 @@ class Sharpening:
     make_text: Callable[[], bytes]  # variants are many, so none keeps its text
 
 
+@dataclass(frozen=True)
+class Entry:
+    """What makes a case a program: the function of its output that `--execute` runs."""
+
+    name: str
+    line: int | None = None
+    # The types that the source gives it. None where only the lowered module can tell.
+    arguments: tuple[str, ...] | None = None
+    results: tuple[str, ...] = ()
+    lines: tuple[int, int] | None = None  # of its part of a split file, as a slice
+
+
 @dataclass(frozen=True, eq=False)
 class Case:
     name: str  # the path as given
@@ -132,6 +144,7 @@ class Case:
     marker_lifted: bool = False
     exchanges_bitcode: bool = False
     sharpening: Sharpening | None = None
+    entry: Entry | None = None
 
     def on(self, writer: str, reader: str) -> "Case":
         """The case with the commands that these hosts get."""
@@ -168,7 +181,8 @@ class Case:
                 words.append(f"< {step.stdin}")
             if step.stdout != PIPE:
                 words.append(f"> {step.stdout}")
-        return " ".join(words).replace(TEMPORARY, "%t").replace(f"{self.path.parent}/", "%S/") or self.written
+        line = " ".join(words).replace(TEMPORARY, "%t").replace(f"{self.path.parent}/", "%S/") or self.written
+        return f"@{self.entry.name} of {line}" if self.entry else line
 
     @property
     def reads_source(self) -> bool:

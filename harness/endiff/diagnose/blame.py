@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from endiff.cases.model import PIPE, SOURCE, Case, Step, flag_name, scratch_name
+from endiff.cases.passes import passes_of, with_args, with_passes
 from endiff.cases.steps import make_step
-from endiff.diagnose.passes import passes_of, with_args, with_passes
 from endiff.diagnose.tester import Tester, is_failing
 from endiff.engine.plan import Planned
 from endiff.judge.compare import sample

@@ -17,12 +17,14 @@ from endiff.engine.hearing import RERUN_ROUNDS, Hearing, Hosts, blank_cell, runs
 from endiff.engine.inputs import files_read, folders_read
 from endiff.engine.keeper import Keeper
 from endiff.engine.plan import Planned, host_tuples, panel_hosts
+from endiff.engine.program_hearing import ProgramHearing
 from endiff.engine.runner import Runner
 from endiff.engine.session import Progress, Session, Tuning, as_finished, blocks, drive, drive_anew, open_session
 from endiff.engine.traces import Documents, Tracer
 from endiff.errors import EndiffError
 from endiff.judge.evidence import Trace
 from endiff.judge.result import Cell
+from endiff.platforms import HOSTS
 from endiff.toolchains.model import Toolchain
 from endiff.toolchains.once import in_parallel
 
@@ -46,6 +48,10 @@ class Engine:
         self.config, self.toolbox, self._session = config, session.toolbox, session
         self.panel = panel_hosts(config.hosts)
         self.toolchains: dict[str, Toolchain] = {}  # those that have been used
+
+    def with_timeout(self, seconds: float) -> "Engine":
+        """The same engine, but for the time that it gives each tool."""
+        return Engine(self.config.model_copy(update={"timeout": seconds}), self._session)
 
     def check(self, planned: Sequence[Planned], progress: Progress = lambda _: None) -> list[Cell]:
         """The cells, in the order given, before anything is forgiven."""
@@ -97,7 +103,9 @@ class Engine:
         with self._session.block() as runner:
             cells = {each: blank_cell(each) for each in block if not runs(each)}
             unsettled: list[Hearing] = []
-            for hearing in self._hearings(block, runner, progress):
+            programs = [each for each in block if each.case.entry and runs(each)]
+            others, share = [each for each in block if not each.case.entry], len(programs) / len(block)
+            for hearing in self._hearings(others, runner, partial(_within, progress, 0, 1 - share)):
                 if hearing.to_rerun(0) or hearing.replays():
                     unsettled.append(hearing)
                 else:  # its outputs can be dropped
@@ -106,7 +114,21 @@ class Engine:
             drive([replay for hearing in unsettled for replay in hearing.replays()], runner)
             for hearing in unsettled:
                 cells |= hearing.cells()
+            cells |= self._program_cells(programs, runner, partial(_within, progress, 1 - share, share))
             return [cells[each] for each in block]
+
+    def _program_cells(self, planned: list[Planned], runner: Runner, progress: Progress) -> dict[Planned, Cell]:
+        by_case: dict[Case, list[Planned]] = defaultdict(list)
+        for cell in planned:
+            by_case[cell.case].append(cell)
+        hearings = []
+        for case, cells in by_case.items():
+            members, source = self._members(case) or [cells[0].hosts], runner.scratch.keep(input_of(case))
+            home = max(members, key=lambda hosts: sum(HOSTS[host].order == "little" for host in hosts))
+            place = (self.config, self.toolbox, runner.scratch)
+            hearings.append(ProgramHearing(case, home, None, source, *place, planned=cells, members=members))
+        drive(hearings, runner, progress)
+        return {planned: cell for hearing in hearings for planned, cell in hearing.cells.items()}
 
     def _hearings(self, block: list[Planned], runner: Runner, progress: Progress) -> Iterator[Hearing]:
         """Each is judged as soon as all its hosts have ended, while the tools work on the others."""

@@ -77,19 +77,29 @@ class Execution:
         return Workspace(scratch_name(self.case.path), self.source, self.scratch)
 
     def steps(self) -> Steps[None]:
+        yield from self._noting_trouble(self._all_steps())
+        yield from self._print_unread_binaries()
+
+    def own_steps(self) -> Steps[None]:
+        """The case's steps alone, for a caller that carries their result on itself."""
+        yield from self._noting_trouble(self._all_steps(carries_on=False))
+
+    def _all_steps(self, carries_on: bool = True) -> Steps[None]:
+        self._check_applies()
+        self._start_from(stand_ins.sampled(self.case, self.source))
+        finished = yield from self._case_steps()
+        if self.done and self._start_from(stand_ins.for_refused(self.case, self.source, self.done[0].result)):
+            finished = yield from self._case_steps()
+        if finished and self.target and carries_on:
+            yield from self._target_steps(self.target)
+
+    def _noting_trouble(self, steps: Steps[None]) -> Steps[None]:
         try:
-            self._check_applies()
-            self._start_from(stand_ins.sampled(self.case, self.source))
-            finished = yield from self._own_steps()
-            if self.done and self._start_from(stand_ins.for_refused(self.case, self.source, self.done[0].result)):
-                finished = yield from self._own_steps()
-            if finished and self.target:
-                yield from self._target_steps(self.target)
+            yield from steps
         except Unsupported as skip:  # the steps before it are still judged
             self.skipped, self.lacks_tool = str(skip), isinstance(skip, NoTool)
         except EndiffError as error:
             self.error = str(error)
-        yield from self._print_unread_binaries()
 
     def _start_from(self, stand_in: stand_ins.StandIn | None) -> bool:
         """Whether there is a stand-in for a probe's model. It then takes the source's place."""
@@ -99,7 +109,7 @@ class Execution:
             self.notes += stand_in.notes
         return stand_in is not None
 
-    def _own_steps(self) -> Steps[bool]:
+    def _case_steps(self) -> Steps[bool]:
         """Whether all of the case's steps ran, and ended as it expects."""
         steps = self._own_case.steps
         for number, step in enumerate(steps, 1):

@@ -9,7 +9,7 @@ from endiff.cases.steps import TARGET_SUBSTITUTIONS
 from endiff.config.known_bugs import TO
 from endiff.engine.target_plan import may_compile
 from endiff.judge.result import plan_digest
-from endiff.platforms import HOSTS, native
+from endiff.platforms import HOSTS, native, native_target
 
 DEFAULT_BIG_HOST = "s390x"
 DEFAULT_TARGETS = ("x86_64", "s390x")  # for a case that needs a target and names none
@@ -52,14 +52,17 @@ def host_tuples(case: Case, hosts: Sequence[str]) -> list[tuple[str, ...]]:
 
 
 def plan(cases: Iterable[Case], hosts: Sequence[str], panel: Sequence[str], targets: Sequence[str]) -> list[Planned]:
-    """An exchange cell belongs to both its writer and its reader, so selecting either selects it."""
+    """An exchange cell belongs to both its writer and its reader, so selecting either selects it.
+
+    A variant has none between two hosts: what goes wrong there is the format's own fault, which its test shows.
+    """
     everyone = in_table_order((*hosts, *panel))
     cells = []
     for case in cases:
         applies = case.directives.hosts
         for target, skip in _targets(case, targets):
             for pair in host_tuples(case, everyone):
-                if not set(pair).isdisjoint(hosts):
+                if not set(pair).isdisjoint(hosts) and not (case.sharpening and len(set(pair)) > 1):
                     elsewhere = applies and not set(pair) <= set(applies)
                     reason = f"the case is for the hosts {', '.join(applies)}" if elsewhere else skip
                     cells.append(Planned(case, pair, target, reason))
@@ -68,8 +71,13 @@ def plan(cases: Iterable[Case], hosts: Sequence[str], panel: Sequence[str], targ
 
 def _targets(case: Case, selected: Sequence[str]) -> list[tuple[str | None, str]]:
     own = case.directives.targets
+    chosen = [target for target in own if not selected or target in selected]
+    if case.entry and (chosen or not own):
+        return [
+            (target, "")
+            for target in dict.fromkeys((native_target().name, *(chosen or selected or [DEFAULT_BIG_HOST])))
+        ]
     if own:
-        chosen = [target for target in own if not selected or target in selected]
         return [(target, "") for target in chosen] or [(selected[0], f"the case is for the targets {', '.join(own)}")]
     args = [arg for step in case.steps for arg in step.args if "%{" in arg]
     if case.directives.run or any(name in arg for arg in args for name in TARGET_SUBSTITUTIONS):

@@ -7,7 +7,9 @@
 typedef __SIZE_TYPE__ size_t;
 typedef unsigned long long u64;
 
+#ifndef POISON
 #define POISON 0xA5
+#endif
 #define WEAK __attribute__((weak))
 
 extern ENDIFF_RESULT ENDIFF_ENTRY(void);

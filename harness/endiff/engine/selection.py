@@ -16,6 +16,7 @@ from endiff.errors import UsageError, unknown_name
 from endiff.options import Options
 from endiff.places import from_here
 from endiff.platforms import host_named, target_named
+from endiff.programs.entries import with_programs
 from endiff.sharpen.cases import with_variants
 
 # The options that take the place of a setting of endiff.yaml.
@@ -75,19 +76,19 @@ class Selection:
         return list(self.search.warnings)
 
     def plan(self, cases: Sequence[Case]) -> list[Planned]:
-        cells = plan(cases, self.hosts, panel_hosts(self.config.hosts), self.targets)
-        return [cell for cell in cells if not self.options.cells or cell.name in self.options.cells]
+        return [cell for cell in self._offered(cases) if not self.options.cells or cell.name in self.options.cells]
+
+    def _offered(self, cases: Sequence[Case]) -> list[Planned]:
+        cases = with_programs(with_variants(cases, self.config), self.config.execute)
+        return plan(cases, self.hosts, panel_hosts(self.config.hosts), self.targets)
 
     def whole(self) -> list[Planned]:
         """The cells of all shards."""
         files = self.search.fixtures(self.paths)
         cases = [case for file in files for case in read_cases(file, self.reader)]
-        if self.config.sharpen:
-            cases = with_variants(cases, self.config.sharpen_budget)
         cells = self.plan(cases)
         if missing := set(self.options.cells) - {cell.name for cell in cells}:
-            offered = plan(cases, self.hosts, panel_hosts(self.config.hosts), self.targets)
-            raise UsageError(unknown_name("cell", min(missing), {cell.name for cell in offered}))
+            raise UsageError(unknown_name("cell", min(missing), {cell.name for cell in self._offered(cases)}))
         return cells
 
     def part(self, whole: Sequence[Planned]) -> list[Planned]:

@@ -103,16 +103,21 @@ def carry_on(case: Case, done: Sequence[Ran], target: str, config: Config, tools
 
 def withdrawal(case: Case, target: str, step: Step, result: Result) -> str:
     """A note, if one of a plan's steps has shown that the target cannot apply after all. That step is then void."""
-    if step.kind is Kind.COMPILE and (unknown := _UNKNOWN_CPU.search(result.stderr.head())):
-        # llc only warns, and compiles for its default.
-        raise UsageError(
-            f"llc knows no CPU '{unknown[1].decode(errors='replace')}' for {target}",
-            f"`endiff exec --target {target} llc -mattr=help /dev/null` lists them.",
-        )
+    if step.kind is Kind.COMPILE:
+        require_known_cpu(target, result)
     if step.tool == _TRANSLATE and result.status > 0 and not result.stopped:
         said = result.stderr.head().decode(errors="replace").partition("\n")[0].rpartition("error: ")[2]
         return _without_target(case, target, f"{_TRANSLATE} refuses the output ({said[:200]})")
     return ""
+
+
+def require_known_cpu(target: str, compiled: Result) -> None:
+    """llc only warns, and compiles for its default."""
+    if unknown := _UNKNOWN_CPU.search(compiled.stderr.head()):
+        raise UsageError(
+            f"llc knows no CPU '{unknown[1].decode(errors='replace')}' for {target}",
+            f"`endiff exec --target {target} llc -mattr=help /dev/null` lists them.",
+        )
 
 
 def _without_target(case: Case, target: str, obstacle: str) -> str:

@@ -9,6 +9,7 @@ from endiff.engine.rewrites import KEEP_SYMBOLS
 from endiff.platforms import Platform
 
 RUNTIME = "endiff-runtime.c"
+CC_FLAGS = ("-O1", "-static", "-fno-pie", "-no-pie", "-fno-stack-protector", "-Wl,-z,noexecstack")
 
 _OBJECT, _PROGRAM = "endiff-module.o", "endiff-program"
 _C_TYPES = {"i8": "unsigned char", "i16": "unsigned short", "i32": "unsigned", "i64": "unsigned long long"}
@@ -43,12 +44,17 @@ def target_steps(module: str, target: Platform, run: Run | None) -> list[Step]:
 
 def _link_args(target: Platform, run: Run) -> tuple[str, ...]:
     entry = "__real_main" if run.libc and run.entry == "main" else run.entry
-    args = ["-O1", "-static", "-fno-pie", "-no-pie", "-fno-stack-protector", "-Wl,-z,noexecstack"]
+    args = list(CC_FLAGS)
     args += (
         f"-D{define}" for define in (f"ENDIFF_ENTRY={entry}", f"ENDIFF_RESULT={_C_TYPES[run.returns]}", *run.defines)
     )
     args += [RUNTIME, *([str(run.driver)] if run.driver else []), _OBJECT, "-o", _PROGRAM]
-    if run.libc:
-        return (*args, "-DENDIFF_LIBC", "-Wl,--wrap=main,--wrap=malloc", "-lm")
+    return (*args, *runtime_flags(target, run.libc))
+
+
+def runtime_flags(target: Platform, libc: bool) -> tuple[str, ...]:
+    """For compiling and linking the runtime, after the files."""
+    if libc:
+        return ("-DENDIFF_LIBC", "-Wl,--wrap=main,--wrap=malloc", "-lm")
     helpers = "-lgcc" if target.libraries else "-DENDIFF_NO_LIBGCC"
-    return (*args, "-ffreestanding", "-nostdlib", "-Wl,--entry=_start", helpers)
+    return ("-ffreestanding", "-nostdlib", "-Wl,--entry=_start", helpers)

@@ -17,6 +17,7 @@ from endiff.engine.rewrites import KEEP_SYMBOLS
 from endiff.errors import DecodeError
 from endiff.judge.evidence import Output, Stage, Trace
 from endiff.platforms import HOSTS, TARGETS
+from endiff.releases import RUNNERS
 from endiff.values.document import Chunk, Document, Format
 from endiff.values.value import Order
 
@@ -26,7 +27,7 @@ _A_MODULE = re.compile(rb'^(?:module\b|"builtin\.module")', re.MULTILINE)
 _A_TRIPLE = re.compile(rb'target(?: triple|_triple"?) = "[^"]')
 
 
-class _Lineage(NamedTuple):
+class _Descent(NamedTuple):
     """The text that a file is a form of, and the steps that have led from there to it."""
 
     source: Document | None
@@ -66,7 +67,7 @@ class Tracer:
     def _stages(self, execution: Execution, printed: Reading) -> tuple[list[Stage], Document | None]:
         """The stages, and the source whose lines are those of the user's file."""
         stages: list[Stage] = []
-        lineages: dict[str, _Lineage] = {}
+        lineages: dict[str, _Descent] = {}
         with_users_lines, users_source, same_command = {execution.source.digest}, None, True
         for number, done in enumerate(execution.done, 1):
             same_command = same_command and not _is_host_specific(done, execution)
@@ -80,15 +81,15 @@ class Tracer:
             source, path = self._lineage(done, execution, lineages, printed)
             if done.given and (done.has_users_lines or done.given.digest in with_users_lines) and not path:
                 users_source = source
-            lineages[done.output.digest] = _Lineage(source, (*path, number))
+            lineages[done.output.digest] = _Descent(source, (*path, number))
             stage = replace(stage, source=source, path=(*path, number), same_command=same_command)
             stages.append(self._with_outputs(stage, done, stages, printed))
         return stages, users_source
 
-    def _lineage(self, done: Done, execution: Execution, known: dict[str, _Lineage], printed: Reading) -> _Lineage:
+    def _lineage(self, done: Done, execution: Execution, known: dict[str, _Descent], printed: Reading) -> _Descent:
         given = done.given
         if given is None or done.step.kind in (Kind.LINK, Kind.RUN):
-            return _Lineage(None, ())
+            return _Descent(None, ())
         if given.digest in known:
             return known[given.digest]
         if given.digest == execution.source.digest:
@@ -96,9 +97,9 @@ class Tracer:
         else:
             format = "llvm" if "import-llvm" in done.step.flags else "mlir"
         if format_of(given.head(), format) == "bytecode":
-            return _Lineage(None, ())
+            return _Descent(None, ())
         reading = replace(printed, printed=False, split=done.step.splits)
-        return _Lineage(_decoded(self._sources, given, format, reading), ())
+        return _Descent(_decoded(self._sources, given, format, reading), ())
 
     def _with_outputs(self, stage: Stage, done: Done, earlier: list[Stage], printed: Reading) -> Stage:
         stage = replace(stage, diagnostics=_diagnostics(done))
@@ -161,9 +162,9 @@ def _target_order(execution: Execution) -> Order | None:
 
 
 def _is_host_specific(done: Done, execution: Execution) -> bool:
-    """Given no triple, llc compiles for the host that it runs on."""
+    """A JIT compiles for the host that it runs on, and so does an llc that is given no triple."""
     step = done.step
-    if step.host_specific:
+    if step.host_specific or (step.tool in RUNNERS and execution.case.directives.depends_on_byte_order):
         return True
     if step.tool != "llc" or step.kind is Kind.COMPILE:
         return False

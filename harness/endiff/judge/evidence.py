@@ -11,6 +11,12 @@ from endiff.values.value import Order
 _GIVE_A_MODULE = (Kind.PRINT, Kind.LOWER, Kind.TRANSLATE, Kind.COMPILE)
 
 
+def ending_of(status: int, stopped: str) -> str:
+    if stopped or status >= 0:
+        return stopped or f"exit {status}"
+    return signal.Signals(-status).name if -status in list(signal.Signals) else f"signal {-status}"
+
+
 @dataclass(frozen=True, eq=False)
 class Output:
     """One thing that a step wrote."""
@@ -58,9 +64,7 @@ class Stage:
 
     @property
     def ending(self) -> str:
-        if self.stopped or self.status >= 0:
-            return self.stopped or f"exit {self.status}"
-        return signal.Signals(-self.status).name if -self.status in list(signal.Signals) else f"signal {-self.status}"
+        return ending_of(self.status, self.stopped)
 
 
 @dataclass(frozen=True, eq=False)

@@ -145,7 +145,11 @@ class Panel:
     def _lit_dispute(self, trace: Trace, lit: Mapping[Trace, str]) -> Iterator[Item]:
         """FileCheck never says who is right, since tests are written on little-endian machines."""
         other = next((peer for peer in self.members if trace in lit and lit.get(peer, lit[trace]) != lit[trace]), None)
-        if other and not any(map(self.fails, (trace, *self.members))):
+        if (
+            other
+            and not self.case.directives.depends_on_byte_order
+            and not any(map(self.fails, (trace, *self.members)))
+        ):
             digest, step = digest_of(lit[other].encode(), lit[trace].encode()), len(trace.stages)
             finding = Finding("what lit says", "text", 0, lit[other], lit[trace], "other", digest=digest)
             finding = replace(finding, against=other.name, basis=Basis.PEER, step=step)

@@ -1,0 +1,60 @@
+"""How far two targets' floats may lie apart. They fuse and round differently, and neither is wrong for that."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from endiff.values.value import Rows, Value
+
+# Relative. Each is far below the change that one misplaced byte of the fraction's upper half makes.
+DEFAULTS = {"bf16": 3e-2, "f16": 1e-2, "f32": 1e-4, "f64": 1e-9, "f128": 1e-9}
+
+_OF_TYPICAL = 0.1  # a value that cancelled out is measured against this part of the median magnitude
+_NUMPY_TYPES = {"f16": "<f2", "f32": "<f4", "f64": "<f8"}
+
+
+def without_rounding(expected: Value, actual: Value, tolerance: float | None) -> Value:
+    """`actual`, with the expected element wherever only rounding tells the two apart. None takes the default."""
+    if not expected.element.format or expected.data == actual.data:
+        return actual
+    wanted, found = expected.rows(), actual.rows()
+    unequal = (wanted != found).any(axis=1)
+    is_rounding = _are_close(expected, actual, tolerance) & ~_are_swaps(wanted, found)
+    if _only_change_places(wanted[unequal], found[unequal]):
+        return actual
+    return Value(actual.element, actual.count, np.where(is_rounding[:, None], wanted, found).tobytes())
+
+
+def _are_close(expected: Value, actual: Value, tolerance: float | None) -> NDArray[np.bool_]:
+    """Which NaN an operation gives is the target's choice, so all of them are alike."""
+    with np.errstate(all="ignore"):
+        wanted, found = _numbers(expected), _numbers(actual)
+        allowed = DEFAULTS[expected.element.name] if tolerance is None else tolerance
+        if tolerance is None and expected.element.name == "f64":  # `printf` widens an f32
+            were_narrow = (wanted.astype("f4") == wanted) & (found.astype("f4") == found)
+            allowed = np.where(were_narrow, DEFAULTS["f32"], allowed)  # type: ignore[assignment]
+        magnitudes = np.abs(wanted[np.isfinite(wanted) & (wanted != 0)])
+        typical = np.median(magnitudes) * _OF_TYPICAL if len(magnitudes) else 0.0
+        scale = np.maximum(np.maximum(np.abs(wanted), np.abs(found)), typical)
+        are_near = np.isfinite(scale) & (np.abs(wanted - found) <= allowed * scale) & (tolerance != 0)
+        return np.asarray(are_near | (np.isnan(wanted) & np.isnan(found)))
+
+
+def _numbers(value: Value) -> NDArray[np.float64]:
+    kind = value.element
+    if kind.name == "bf16":
+        return (np.frombuffer(value.data, "<u2").astype("<u4") << 16).view("<f4").astype(np.float64)
+    if kind.name in _NUMPY_TYPES:
+        return np.frombuffer(value.data, _NUMPY_TYPES[kind.name]).astype(np.float64)
+    return np.array([kind.number(pattern) for pattern in kind.patterns(value.data)], np.float64)
+
+
+def _are_swaps(wanted: Rows, found: Rows) -> NDArray[np.bool_]:
+    """Whether each element is the expected one with its bytes, or its halves, the other way round."""
+    halves = np.roll(wanted, wanted.shape[1] // 2, axis=1)
+    return np.asarray((wanted[:, ::-1] == found).all(axis=1) | (halves == found).all(axis=1))
+
+
+def _only_change_places(wanted: Rows, found: Rows) -> bool:
+    """As the lanes of a vector do, when it is read from the wrong end."""
+    left, right = (np.sort(np.ascontiguousarray(rows).view(f"V{rows.shape[1]}").ravel()) for rows in (wanted, found))
+    return left.tobytes() == right.tobytes()

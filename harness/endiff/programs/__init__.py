@@ -1,0 +1,1 @@
+"""What `--execute` knows of a program as text: its entry functions, their drivers, and what a run records."""

@@ -1,0 +1,146 @@
+"""The functions that a source defines, with the types that lowering erases."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+
+from endiff.decode.text import STRING
+
+_STRING = STRING.decode()
+_NAME = r"[\w$.-]+"
+_COMMENT = re.compile(rf"({_STRING})|//.*")
+_FUNCTION = re.compile(
+    rf"\b(?:func|llvm)\.func\s+(?P<words>(?:\w+\s+)*)@(?P<name>{_NAME})\s*(?=\()"
+    r'|"func\.func"\(\)\s*<(?=\{)'
+)
+_LLVM_FUNCTION = re.compile(rf"^define (?P<words>[^@\n]*)@(?P<name>{_NAME})\(", re.MULTILINE)
+_ALIAS = re.compile(rf"^\s*([!#]{_NAME})\s*=\s*(.*\S)", re.MULTILINE)
+_ALIAS_USE = re.compile(rf"[!#]{_NAME}")
+_MARK = re.compile(rf"{_STRING}|->|[<>]=|[-\[\](){{}}<>,]")
+_BRACE = re.compile(rf"{_STRING}|[{{}}]")
+_TYPE_NAME = re.compile(r"\s*!?[\w.]+")
+_ARROW = re.compile(r"\s*->\s*")
+_BEFORE_BODY = re.compile(r"\s*(attributes\s*)?(?=\{)")
+_HIDDEN = {"private", "internal", "nested"}
+_PRINTS = re.compile(r"\b(?:print|call)\b")
+_ALIAS_DEPTH = 4
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    line: int
+    is_public: bool
+    # As the source spells them. None where LLVM IR will say all that there is to say.
+    arguments: tuple[str, ...] | None = None
+    results: tuple[str, ...] = ()
+    may_print: bool = True
+    is_called: bool = False
+
+
+def functions_in(source: str, is_llvm_ir: bool) -> list[Function]:
+    """Those that have a body."""
+    if is_llvm_ir:
+        return [
+            Function(match["name"], _line(source, match), _HIDDEN.isdisjoint(match["words"].split()))
+            for match in _LLVM_FUNCTION.finditer(source)
+        ]
+    text = _COMMENT.sub(r"\1", source)
+    aliases = dict(_ALIAS.findall(text))
+    found = (_function(text, match, aliases) for match in _FUNCTION.finditer(text))
+    return [function for function in found if function]
+
+
+def split_list(text: str) -> list[str]:
+    """The items between commas, less those inside brackets."""
+    cuts = [-1, *(mark.start() for mark, depth in _marks(text, 0) if mark[0] == "," and not depth), len(text)]
+    items = [text[start + 1 : end].strip() for start, end in pairwise(cuts)]
+    return items if any(items) else []
+
+
+def end_of_brackets(text: str, start: int) -> int:
+    """Just past the bracket that closes the one at `start`."""
+    return next((mark.end() for mark, depth in _marks(text, start) if not depth), len(text))
+
+
+def _marks(text: str, start: int) -> Iterator[tuple[re.Match[str], int]]:
+    """Each bracket and comma, with the depth after it."""
+    depth = 0
+    for mark in _MARK.finditer(text, start):
+        depth += (mark[0] in ("(", "[", "{", "<")) - (mark[0] in (")", "]", "}", ">"))
+        yield mark, depth
+
+
+def _line(text: str, match: re.Match[str]) -> int:
+    return text.count("\n", 0, match.start()) + 1
+
+
+def _function(text: str, match: re.Match[str], aliases: Mapping[str, str]) -> Function | None:
+    name, words, start = match["name"], match["words"], match.end()
+    if name:
+        arguments, results, end = _signature(text, start)
+        body = _body(text, end)
+    else:  # the generic form
+        end = end_of_brackets(text, start)
+        properties = {key.strip(): value.strip() for key, _, value in _entries(text[start + 1 : end - 1])}
+        name, words = properties.get("sym_name", "").strip('"'), properties.get("sym_visibility", "").strip('"')
+        arguments, results, _ = _signature(properties.get("function_type", "()"), 0)
+        body = _body(text, text.find("(", end) + 1)
+    if not body[1:-1].strip() or not re.fullmatch(_NAME, name):
+        return None
+    return Function(
+        name,
+        _line(text, match),
+        _HIDDEN.isdisjoint(words.split()),
+        tuple(_expanded(each, aliases) for each in arguments),
+        tuple(_expanded(each, aliases) for each in results),
+        bool(_PRINTS.search(body)),
+        bool(re.search(rf"(?:call|callee =) @{re.escape(name)}(?![\w$.-])", text.replace(body, "", 1))),
+    )
+
+
+def _entries(text: str) -> Iterator[tuple[str, str, str]]:
+    return (entry.partition("=") for entry in split_list(text))
+
+
+def _signature(text: str, start: int) -> tuple[list[str], list[str], int]:
+    """The types of the arguments and of the results, and where they end."""
+    end = end_of_brackets(text, start)
+    arguments, results = _types(text[start + 1 : end - 1]), []
+    if arrow := _ARROW.match(text, end):
+        start = arrow.end()
+        is_list = text.startswith("(", start)
+        end = end_of_brackets(text, start) if is_list else _end_of_type(text, start)
+        results = _types(text[start + 1 : end - 1] if is_list else text[start:end])
+    return arguments, results, end
+
+
+def _types(text: str) -> list[str]:
+    typed = (item.partition(":")[2] if item.startswith("%") else item for item in split_list(text))
+    return [item[: _end_of_type(item, 0)].strip() for item in typed]
+
+
+def _end_of_type(text: str, start: int) -> int:
+    name = _TYPE_NAME.match(text, start)
+    end = name.end() if name else start
+    return end_of_brackets(text, end) if text.startswith("<", end) else end
+
+
+def _body(text: str, start: int) -> str:
+    """With its braces; empty for a declaration."""
+    opening = _BEFORE_BODY.match(text, start)
+    if not opening:
+        return ""
+    depth = 0
+    for brace in _BRACE.finditer(text, opening.end()):
+        depth += (brace[0] == "{") - (brace[0] == "}")
+        if not depth:
+            return _body(text, brace.end()) if opening[1] else text[opening.end() : brace.end()]
+    return ""
+
+
+def _expanded(spelling: str, aliases: Mapping[str, str]) -> str:
+    for _ in range(_ALIAS_DEPTH):
+        spelling = _ALIAS_USE.sub(lambda use: aliases.get(use[0], use[0]), spelling[:1000])
+    return spelling
