@@ -20,6 +20,8 @@ _NO_START = re.compile(
     r"|^\S+: \S+: version `[^']*' not found.*",
     re.MULTILINE,
 )
+_SHELL_REFUSAL = re.compile(r": (?:(?:command )?not found|No such file or directory|Permission denied)$", re.MULTILINE)
+_CRASH_REPORT = "PLEASE submit a bug report"
 _LACKING = re.compile(
     r"Unknown command line argument '(?P<flag>[^'=]+)|'(?P<pass>[^']+)' does not refer to a registered pass"
     r"|Dialect `(?P<dialect>\w+)' not found|op '(?P<op>[\w.]+)' is unknown|unregistered operation '(?P<generic>[\w.]+)'"
@@ -39,7 +41,9 @@ def did_not_start(step: Step, status: int, diagnostics: str) -> str:
     if step.kind is Kind.RUN and step.tool == "run":  # a compiled program may end with any status
         return ""
     said = _NO_START.search(diagnostics)
-    if said or status in (126, 127):
+    # A JIT's program may end with any status, and qemu can end with 127 while it passes on a tool's crash.
+    may_have_run = _CRASH_REPORT in diagnostics or (step.kind is Kind.RUN and not _SHELL_REFUSAL.search(diagnostics))
+    if said or (status in (126, 127) and not may_have_run):
         return (said[0] if said else diagnostics.strip().partition("\n")[0] or f"exit {status}")[:300]
     return ""
 

@@ -10,14 +10,14 @@ from endiff.errors import UsageError
 from endiff.launch.command import Program
 from endiff.platforms import Platform, native
 from endiff.releases import nearest_packaged
-from endiff.toolchains.built.registry import Built, all_built, choose
+from endiff.toolchains.built.registry import BuiltToolchain, all_built, choose
 from endiff.toolchains.debian.trees import Debian
 from endiff.toolchains.files import file_program, is_script, remembered
 from endiff.toolchains.model import Supplier, Toolchain
 from endiff.toolchains.once import in_parallel
-from endiff.toolchains.probe import Examined, examine_script, llvm_version
+from endiff.toolchains.probe import ToolFacts, examine_script, llvm_version
 from endiff.toolchains.runtime import Runtime
-from endiff.toolchains.stock import with_both_runners
+from endiff.toolchains.stock import with_both_runners, with_close_mappings
 from endiff.toolchains.store import NotSetUp
 
 
@@ -31,7 +31,7 @@ class ToolSources:
     scratch: Path
 
 
-def _picked(settings: ToolSettings) -> list[Built]:
+def _picked(settings: ToolSettings) -> list[BuiltToolchain]:
     return [built for built in all_built() if built.name in settings.toolchains] if settings.toolchains else []
 
 
@@ -52,7 +52,7 @@ def uses_stock(settings: ToolSettings, host: Platform) -> bool:
     return bool(host.debian) and not (has_image or has_own or has_built)
 
 
-def assemble(sources: ToolSources, host: Platform) -> tuple[Toolchain, Built | None]:
+def assemble(sources: ToolSources, host: Platform) -> tuple[Toolchain, BuiltToolchain | None]:
     """The toolchain, and the build that its `mlir-opt` comes from, if it does."""
     own = sources.settings.tools_of(host.name).programs
     built, toolchain = choose(host, sources.settings.toolchains, sources.settings.mlir), None
@@ -79,10 +79,12 @@ def assemble(sources: ToolSources, host: Platform) -> tuple[Toolchain, Built | N
     if not sources.debian.store.examining:
         for name in sources.settings.projects:
             toolchain = _with_project(sources, host, toolchain, name, built)
+    if host != native():
+        toolchain = replace(toolchain, tools=with_close_mappings(toolchain.tools))
     return toolchain, None if "mlir-opt" in own else built
 
 
-def _from_build(sources: ToolSources, host: Platform, built: Built) -> Toolchain:
+def _from_build(sources: ToolSources, host: Platform, built: BuiltToolchain) -> Toolchain:
     tools = sources.runtime.built_tools(host, built)
     supplier = Supplier.BORROWED if built.borrowed else Supplier.IMPORTED if built.imported else Supplier.BUILT
     scripts = {name: path for name, path in built.tools.items() if is_script(path)}
@@ -105,16 +107,16 @@ def _from_build(sources: ToolSources, host: Platform, built: Built) -> Toolchain
 
 def _examined(
     sources: ToolSources, host: Platform, tools: Mapping[str, Program], paths: Mapping[str, Path]
-) -> dict[str, Examined]:
+) -> dict[str, ToolFacts]:
     tasks = [partial(examine_file, sources, host, tools[name], path) for name, path in paths.items()]
     return dict(zip(paths, in_parallel(tasks), strict=True))
 
 
-def examine_file(sources: ToolSources, host: Platform, program: Program, path: Path) -> Examined:
+def examine_file(sources: ToolSources, host: Platform, program: Program, path: Path) -> ToolFacts:
     if is_script(path):
         return examine_script(program, str(path), host, sources.scratch)
     version = remembered(("version", program.digest), lambda: llvm_version(program, str(path), sources.scratch))
-    return Examined(version, proved=True)  # `file_program` has read its ELF header
+    return ToolFacts(version, proved=True)  # `file_program` has read its ELF header
 
 
 def _with_tools(base: Toolchain, tools: Mapping[str, Program], supplier: Supplier) -> Toolchain:
@@ -163,7 +165,9 @@ def _with_own_tools(sources: ToolSources, host: Platform, base: Toolchain | None
     )
 
 
-def _with_project(sources: ToolSources, host: Platform, base: Toolchain, name: str, built: Built | None) -> Toolchain:
+def _with_project(
+    sources: ToolSources, host: Platform, base: Toolchain, name: str, built: BuiltToolchain | None
+) -> Toolchain:
     from endiff.toolchains.built.projects import build_project
 
     settings = sources.settings
