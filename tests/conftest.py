@@ -7,6 +7,7 @@ from endiff.launch.docker_daemon import DockerDaemon
 from endiff.toolchains.containers.base import MADE, OFFICIAL, make_base
 from endiff.toolchains.debian.trees import open_debian
 from filelock import FileLock
+from forks import start_fork_server
 from hypothesis import HealthCheck, settings
 from processes import run_endiff
 from projects import Project
@@ -18,19 +19,25 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would pass on that it is ignored
 
 
+@pytest.fixture(scope="session", autouse=True)
+def fork_server():
+    """Before any test changes the environment, by which some tests find the processes that they left behind."""
+    start_fork_server()
+
+
 @pytest.fixture(scope="session")
-def engine():
+def daemon():
     return DockerDaemon(lambda: None)
 
 
 @pytest.fixture(scope="session")
-def base_image(engine):
+def base_image(daemon):
     """With a base at hand, no test asks a registry for one."""
     with open_debian() as debian, debian.store.locked("base-image"):
-        if engine.image_id(OFFICIAL):
+        if daemon.image_id(OFFICIAL):
             return OFFICIAL
-        if not engine.image_id(MADE):
-            make_base(engine, debian)
+        if not daemon.image_id(MADE):
+            make_base(daemon, debian)
     return MADE
 
 
@@ -59,7 +66,7 @@ def corpus_run(tmp_path_factory, worker_id):
         file = folder / f"corpus{''.join(options).replace('/', '-')}.json"
         with FileLock(f"{file}.lock"):
             if not file.exists():
-                result = run_endiff("check", "--all", "--json", file, *options, cwd=folder)
+                result = run_endiff("check", "--all", "--json", file, *options, cwd=folder, anew=True)
                 assert file.exists(), result.stderr
         return json.loads(file.read_text())
 

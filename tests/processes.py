@@ -9,15 +9,19 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from forks import run_forked
 
 ENDIFF = [sys.executable, "-c", "from endiff.cli.main import main; main()"]
 
 
-def run_endiff(*args, prefix=(), **options):
-    argv = [*prefix, *ENDIFF, *map(str, args)]
-    options.setdefault("input", "")
-    options.setdefault("timeout", 1200)
-    result = subprocess.run(argv, capture_output=True, text=True, **options)
+def run_endiff(*args, prefix=(), cwd=".", input="", timeout=1200, anew=False, **options):
+    """Forks share their imports and their hash seed. A run that is `anew`, or has other options, gets a new Python."""
+    words = [*map(str, args)]
+    if anew or prefix or options:
+        argv = [*prefix, *ENDIFF, *words]
+        result = subprocess.run(argv, capture_output=True, text=True, cwd=cwd, input=input, timeout=timeout, **options)
+    else:
+        result = run_forked(words, cwd, input, timeout)
     # The command turns any exception into this message, so a traceback alone would hardly ever show.
     assert "internal error" not in result.stderr and "Traceback" not in result.stderr, result.stderr
     return result

@@ -5,11 +5,11 @@ import subprocess
 import uuid
 
 import pytest
-from endiff.config.cmake_projects import Project
+from endiff.config.cmake_projects import CMakeProject
 from endiff.places import bundled
 from endiff.platforms import native
 from endiff.toolchains.built import registry
-from endiff.toolchains.built.cmake import Pace, cmake_builder
+from endiff.toolchains.built.cmake import BuildPace, cmake_builder
 from endiff.toolchains.built.llvm import make_tools
 from endiff.toolchains.built.projects import build_project
 from endiff.toolchains.debian.trees import open_debian
@@ -30,7 +30,7 @@ def build(debian):
     name = uuid.uuid4().hex
 
     def build(source):
-        products = build_project(debian, name, Project(source=source, tools="tool"), native(), 19, None)
+        products = build_project(debian, name, CMakeProject(source=source, tools="tool"), native(), 19, None)
         tool = products.tools["tool"]
         [log] = [file for folder in tool.parents if (file := folder / "build.log").is_file()]
         return output_of(tool, products.sysroot), log.read_text().count("Reused an earlier compilation")
@@ -128,7 +128,7 @@ def test_a_library_that_tools_seldom_call_is_compiled_only_if_they_do(debian, tm
     }
     source, folder = write(tmp_path / "source", files), tmp_path / "build"
     builder = cmake_builder(debian, native(), source, tmp_path / "log")
-    make_tools(builder, "tiny", source, folder, [*builder.compiler_options], Pace())
+    make_tools(builder, "tiny", source, folder, [*builder.compiler_options], BuildPace())
     assert (folder / "endiff-tools").is_file()
     assert any(folder.rglob("seldom.c.o")) == calls
 

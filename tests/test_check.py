@@ -110,7 +110,7 @@ def test_a_host_that_needs_a_build_names_the_command(project, tmp_path, monkeypa
 def test_stated_values(api, stated, verdict):
     cells = api.check(f"{GOOD}// ENDIFF: expect: {stated}\n").cells
     assert [cell.verdict for cell in cells] == [verdict] * 2
-    assert [finding.expected for finding in cells[0].findings] == ["256"] * (verdict == "wrong")
+    assert [finding.expected for finding in cells[0].findings] == (["256"] if verdict == "wrong" else [])
 
 
 def test_folding_alike_on_every_host_is_no_fault_unless_constants_must_be_kept(api):

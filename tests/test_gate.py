@@ -73,7 +73,7 @@ def test_the_gate_leaves_the_tree_alone_and_caches_its_baseline(project):
         project.git("stash", "list"),
     ) == state
     project.write("test/a.mlir", GOOD)
-    second = project.run("gate", "--base", "HEAD")
+    second = project.run("gate", "--base", "HEAD", anew=True)
     assert second.status == 0
     assert "from the cache" in second.err
     assert project.run("gate", "--base", "no-such-branch").status == 2

@@ -11,7 +11,7 @@ from endiff.errors import ToolchainError, UsageError
 from endiff.gate.checkout import checked_out
 from endiff.gate.paths import at_revision
 from endiff.gate.tools import Counterparts
-from endiff.toolchains.built.registry import RECORD, Built, record_text
+from endiff.toolchains.built.registry import RECORD, BuiltToolchain, record_text
 from gates import MISREAD, RIGHT, gated, outcome, with_constants
 from projects import NATIVE, printed
 
@@ -148,7 +148,7 @@ def sides(project, tmp_path, monkeypatch):
 
 
 def register(name, host="s390x", **facts):
-    built = replace(Built(1, host, "19.1.7", True, False, "a test"), name=name, digest=name, **facts)
+    built = replace(BuiltToolchain(1, host, "19.1.7", True, False, "a test"), name=name, digest=name, **facts)
     for tool in built.tools.values():
         tool.parent.mkdir(parents=True, exist_ok=True)
         tool.touch()

@@ -179,7 +179,7 @@ def test_reduce_refuses_a_file_that_passes_and_never_replaces_its_input(project)
     assert run_endiff("reduce", "b.mlir", "-o", "./b.mlir").returncode == 2
 
 
-@pytest.mark.parametrize("place", [pytest.param(at, marks=[pytest.mark.slow] * (at != 4)) for at in range(10)])
+@pytest.mark.parametrize("place", [at if at == 4 else pytest.param(at, marks=pytest.mark.slow) for at in range(10)])
 def test_blame_names_the_pass_among_ten(project, place):
     passes = [*HARMLESS[:place], "convert-arith-to-spirv", *HARMLESS[place:]]
     flags = " ".join(f"--{name}" for name in passes)

@@ -27,8 +27,8 @@ from processes import eventually, processes_with, run_endiff
 pytestmark = pytest.mark.docker
 
 
-def containers_of(engine, pid):
-    return engine.api.containers(all=True, filters={"label": f"{LABEL}={socket.gethostname()} {pid}"})
+def containers_of(daemon, pid):
+    return daemon.api.containers(all=True, filters={"label": f"{LABEL}={socket.gethostname()} {pid}"})
 
 
 def shell(launcher, folder, script, timeout=600):
@@ -36,12 +36,12 @@ def shell(launcher, folder, script, timeout=600):
 
 
 @pytest.fixture
-def launcher(engine, base_image, tmp_path):
+def launcher(daemon, base_image, tmp_path):
     for name in ("scratch", "inputs", "private"):
         (tmp_path / name).mkdir()
         (tmp_path / name / "file").write_text(name)
     folders = {"writable": [tmp_path / "scratch"], "readable": [tmp_path / "inputs"]}
-    with closing(ContainerLauncher(engine, base_image, **folders)) as launcher:
+    with closing(ContainerLauncher(daemon, base_image, **folders)) as launcher:
         yield launcher
 
 
@@ -67,30 +67,30 @@ def test_a_container_sees_only_its_folders_and_has_no_network(launcher, tmp_path
     assert (tmp_path / "inputs/file").read_text() == "inputs"
 
 
-def test_one_container_serves_the_run_through_a_time_out_and_is_then_removed(launcher, engine, tmp_path):
-    before = containers_of(engine, os.getpid())
+def test_one_container_serves_the_run_through_a_time_out_and_is_then_removed(launcher, daemon, tmp_path):
+    before = containers_of(daemon, os.getpid())
     assert shell(launcher, tmp_path / "scratch", "sleep 600", timeout=0.2).timed_out
-    running = containers_of(engine, os.getpid())
+    running = containers_of(daemon, os.getpid())
     assert shell(launcher, tmp_path / "scratch", "true") == Exit(0)
     assert len(running) == len(before) + 1
-    assert {each["Id"] for each in containers_of(engine, os.getpid())} == {each["Id"] for each in running}
+    assert {each["Id"] for each in containers_of(daemon, os.getpid())} == {each["Id"] for each in running}
     launcher.close()
-    assert len(containers_of(engine, os.getpid())) == len(before)
+    assert len(containers_of(daemon, os.getpid())) == len(before)
 
 
-def test_a_killed_container_is_an_error_and_the_next_command_gets_a_new_one(launcher, engine, tmp_path):
+def test_a_killed_container_is_an_error_and_the_next_command_gets_a_new_one(launcher, daemon, tmp_path):
     scratch = tmp_path / "scratch"
     with ThreadPoolExecutor() as pool:
         running = pool.submit(shell, launcher, scratch, "hostname > name; mv name started; sleep 600")
         eventually((scratch / "started").exists)
-        engine.api.kill((scratch / "started").read_text().strip())
+        daemon.api.kill((scratch / "started").read_text().strip())
     assert isinstance(running.exception(), ToolchainError)
     assert "stopped while it ran sh" in str(running.exception())
     assert shell(launcher, scratch, "exit 4") == Exit(4)
 
 
-def test_a_folder_that_would_hide_the_image_is_refused(engine, base_image, tmp_path):
-    launcher = ContainerLauncher(engine, base_image, writable=[tmp_path], readable=[Path("/usr")])
+def test_a_folder_that_would_hide_the_image_is_refused(daemon, base_image, tmp_path):
+    launcher = ContainerLauncher(daemon, base_image, writable=[tmp_path], readable=[Path("/usr")])
     with closing(launcher), pytest.raises(ToolchainError, match="cannot be given /usr"):
         shell(launcher, tmp_path, "true")
 
@@ -111,13 +111,13 @@ with open_toolbox(settings, scratch=here, inputs=()) as toolbox:
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=lambda number: number.name)
-def test_no_container_outlives_endiff(engine, base_image, tmp_path, number):
+def test_no_container_outlives_endiff(daemon, base_image, tmp_path, number):
     with subprocess.Popen([sys.executable, "-c", HANG, base_image], cwd=tmp_path, stderr=subprocess.DEVNULL) as run:
         eventually((tmp_path / "started").exists)
-        assert len(containers_of(engine, run.pid)) == 1
+        assert len(containers_of(daemon, run.pid)) == 1
         run.send_signal(number)
-    assert number == signal.SIGKILL or containers_of(engine, run.pid) == []
-    eventually(lambda: not containers_of(engine, run.pid) and not processes_with(tmp_path))
+    assert number == signal.SIGKILL or containers_of(daemon, run.pid) == []
+    eventually(lambda: not containers_of(daemon, run.pid) and not processes_with(tmp_path))
 
 
 def test_a_missing_engine_is_an_error_and_nothing_falls_back(tmp_path, monkeypatch):
@@ -127,7 +127,7 @@ def test_a_missing_engine_is_an_error_and_nothing_falls_back(tmp_path, monkeypat
     assert "cannot reach Docker" in result.stderr and "Start Docker" in result.stderr
 
 
-def test_a_teams_own_image(engine, base_image, tmp_path):
+def test_a_teams_own_image(daemon, base_image, tmp_path):
     with open_toolbox(ToolSettings(runtime="docker"), scratch=tmp_path, inputs=()) as toolbox:
         stock = toolbox.toolchain("s390x").origin.rpartition(" ")[2]
     settings = ToolSettings(runtime="docker", images={"s390x": stock, "sparc64": base_image})
@@ -148,15 +148,15 @@ def test_a_named_image_that_cannot_be_had(tmp_path, closed_port):
         toolbox.toolchain("s390x")
 
 
-def test_an_image_that_fails_to_build_shows_why_and_leaves_no_container(engine, base_image, tmp_path):
+def test_an_image_that_fails_to_build_shows_why_and_leaves_no_container(daemon, base_image, tmp_path):
     marker = uuid.uuid4().hex
     (tmp_path / "Dockerfile").write_text(f"FROM {base_image}\nRUN : {marker}; echo the $((6 * 7))nd cause; false\n")
     with pytest.raises(ToolchainError, match="the 42nd cause"):
-        engine.build(f"endiff-test:{marker}", tmp_path, tmp_path / "Dockerfile", None, {}, lambda line: None)
-    assert not any(marker in each["Command"] for each in engine.api.containers(all=True))
+        daemon.build(f"endiff-test:{marker}", tmp_path, tmp_path / "Dockerfile", None, {}, lambda line: None)
+    assert not any(marker in each["Command"] for each in daemon.api.containers(all=True))
 
 
-def test_a_run_that_is_killed_while_it_builds_leaves_no_container(engine, base_image, tmp_path):
+def test_a_run_that_is_killed_while_it_builds_leaves_no_container(daemon, base_image, tmp_path):
     marker = uuid.uuid4().hex
     (tmp_path / "Dockerfile").write_text(f"FROM {base_image}\nRUN sleep 600; : {marker}\n")
     code = (
@@ -166,16 +166,16 @@ def test_a_run_that_is_killed_while_it_builds_leaves_no_container(engine, base_i
     with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path) as run:
         eventually(lambda: processes_with(marker))
         run.kill()
-    eventually(lambda: not any(marker in each["Command"] for each in engine.api.containers(all=True)))
+    eventually(lambda: not any(marker in each["Command"] for each in daemon.api.containers(all=True)))
 
 
 @pytest.mark.slow
 def test_a_base_that_cannot_be_pulled_is_made_and_then_nothing_needs_apt(
-    engine, tmp_path, closed_port, capsys, monkeypatch
+    daemon, tmp_path, closed_port, capsys, monkeypatch
 ):
     made = f"endiff-test-base:{uuid.uuid4().hex}"
     with open_debian() as debian:
-        assert find_base(engine, debian, f"{closed_port}/debian", made) == made
+        assert find_base(daemon, debian, f"{closed_port}/debian", made) == made
     assert "making the base image" in capsys.readouterr().err
     monkeypatch.setenv("PATH", "/nowhere")
     monkeypatch.setenv("ENDIFF_CACHE", str(tmp_path / "cache"))
@@ -190,7 +190,7 @@ def test_a_base_that_cannot_be_pulled_is_made_and_then_nothing_needs_apt(
                 assert capture(toolbox.toolchain(host).tools["mlir-opt"], args, tmp_path)[0] == Exit(0)
     finally:
         for tag in [*re.findall(r"Building the image (\S+): done", capsys.readouterr().err)[::-1], made]:
-            engine.api.remove_image(tag)
+            daemon.api.remove_image(tag)
 
 
 @pytest.mark.slow

@@ -27,8 +27,8 @@ def scratch(tmp_path_factory):
 def make_launcher(request, scratch):
     if request.param == "local":
         return lambda: LocalLauncher(LIMIT)
-    engine, image = map(request.getfixturevalue, ("engine", "base_image"))
-    return lambda: ContainerLauncher(engine, image, writable=[scratch], readable=[], file_limit=LIMIT)
+    daemon, image = map(request.getfixturevalue, ("daemon", "base_image"))
+    return lambda: ContainerLauncher(daemon, image, writable=[scratch], readable=[], file_limit=LIMIT)
 
 
 @pytest.fixture(scope="module")

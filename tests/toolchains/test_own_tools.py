@@ -31,7 +31,7 @@ def stock(tree, name):
 
 
 @contextmanager
-def bench_for(text, folder):
+def toolbox_for(text, folder):
     (folder / "scratch").mkdir(exist_ok=True)
     settings = load_text(text, ToolSettings, "endiff.yaml", folder)
     with open_toolbox(settings, scratch=folder / "scratch", inputs=()) as toolbox:
@@ -47,7 +47,7 @@ def script(path, body):
 def test_a_stock_tool_under_another_name(trees, runtime, tmp_path, host, order):
     shutil.copy(stock(trees[host], "mlir-translate"), tmp_path / "driver")
     text = f"runtime: {runtime}\ntools:\n  {host}:\n    sysroot: {trees[host]}\n    onnx-mlir: driver"
-    with bench_for(text, tmp_path) as toolbox:
+    with toolbox_for(text, tmp_path) as toolbox:
         toolchain = toolbox.toolchain(host)
         assert (toolchain.suppliers["mlir-opt"], toolchain.suppliers["onnx-mlir"]) == (Supplier.STOCK, Supplier.OWN)
         assert toolchain.scripts == toolchain.unproved == set()
@@ -57,7 +57,7 @@ def test_a_stock_tool_under_another_name(trees, runtime, tmp_path, host, order):
 
 def test_own_mlir_opt_gets_debians_libraries_and_the_krnl_model(trees, tmp_path):
     (tmp_path / "mine").symlink_to(stock(trees["s390x"], "mlir-opt"))
-    with bench_for("tools: {s390x: {mlir-opt: mine}}", tmp_path) as toolbox:
+    with toolbox_for("tools: {s390x: {mlir-opt: mine}}", tmp_path) as toolbox:
         assert toolbox.toolchain("s390x").mlir == 19
         assert toolbox.krnl_model("s390x")
 
@@ -65,7 +65,7 @@ def test_own_mlir_opt_gets_debians_libraries_and_the_krnl_model(trees, tmp_path)
 @pytest.mark.parametrize("version", ["19.1.7", "20.0.0git"])
 def test_a_tool_that_cannot_load_the_model_gets_none(tmp_path, version):
     script(tmp_path / "mine", f'echo "LLVM version {version}"; [ "$1" = --version ]')
-    with bench_for("tools: {native: {mlir-opt: mine}}", tmp_path) as toolbox:
+    with toolbox_for("tools: {native: {mlir-opt: mine}}", tmp_path) as toolbox:
         assert toolbox.toolchain("native").version == version
         assert toolbox.krnl_model("native") is None
         assert bool(toolbox.toolchain("native").warnings) == version.startswith("20")
@@ -88,17 +88,17 @@ def test_the_digest_follows_the_tool_and_its_libraries(tmp_path):
                 env={"PATH": "/usr/bin", **compiler.env},
                 check=True,
             )
-        with bench_for("tools: {s390x: {tool: tool, library-path: lib}}", tmp_path) as toolbox:
+        with toolbox_for("tools: {s390x: {tool: tool, library-path: lib}}", tmp_path) as toolbox:
             program = toolbox.toolchain("s390x").tools["tool"]
             assert capture(program, [], tmp_path)[0].status == value + offset
             return program.digest
 
-    with bench_for("", tmp_path) as toolbox:
+    with toolbox_for("", tmp_path) as toolbox:
         compiler = toolbox.c_compiler("s390x")
     digests = [build(1, 0), build(1, 0), build(2, 0), build(2, 1)]
     assert digests[0] == digests[1] and len(set(digests)) == 3
     with (
-        bench_for("tools: {s390x: {tool: tool}}", tmp_path) as toolbox,
+        toolbox_for("tools: {s390x: {tool: tool}}", tmp_path) as toolbox,
         pytest.raises(ToolchainError, match="needs libvalue"),
     ):
         toolbox.toolchain("s390x")
@@ -109,7 +109,7 @@ def test_a_script_is_asked_anew_and_own_tools_need_no_debian(tmp_path, monkeypat
     script(tmp_path / "mine", f"cat {tmp_path}/behind")
     for mlir in (21, 22):
         (tmp_path / "behind").write_text(f"LLVM version {mlir}.1.0")
-        with bench_for("tools: {sparc64: {mlir-opt: mine, mlir-translate: mine}}", tmp_path) as toolbox:
+        with toolbox_for("tools: {sparc64: {mlir-opt: mine, mlir-translate: mine}}", tmp_path) as toolbox:
             toolchain = toolbox.toolchain("sparc64")
         assert toolchain.mlir == mlir
         assert toolchain.scripts == toolchain.unproved == {"mlir-opt", "mlir-translate"}
@@ -130,7 +130,7 @@ def test_a_wrong_file_is_refused(trees, tmp_path, entry, message):
     with stock(trees["s390x"], "mlir-opt").open("rb") as file:
         (tmp_path / "cut").write_bytes(file.read(100_000))
     with (
-        bench_for(f"tools: {{s390x: {{{entry}}}}}", tmp_path) as toolbox,
+        toolbox_for(f"tools: {{s390x: {{{entry}}}}}", tmp_path) as toolbox,
         pytest.raises(ToolchainError, match=message),
     ):
         toolbox.toolchain("s390x")
@@ -146,15 +146,15 @@ def test_doctor_sees_through_a_little_endian_tool_named_for_s390x(trees, tmp_pat
 
 
 def test_a_script_is_proved_by_what_it_starts(tmp_path):
-    with bench_for("", tmp_path) as toolbox:
+    with toolbox_for("", tmp_path) as toolbox:
         big, little = (shlex.join(toolbox.toolchain(host).tools["llvm-as"].argv) for host in ("s390x", "native"))
     for name, body in (("right", f'exec {big} "$@"'), ("copies", f'cat "$1" | {little}'), ("wrong", f'{little} "$@"')):
         script(tmp_path / name, body)
-    with bench_for("tools: {s390x: {right: right, copies: copies}}", tmp_path) as toolbox:
+    with toolbox_for("tools: {s390x: {right: right, copies: copies}}", tmp_path) as toolbox:
         toolchain = toolbox.toolchain("s390x")
     assert (toolchain.scripts, toolchain.unproved) == ({"right", "copies"}, {"copies"})
     with (
-        bench_for("tools: {s390x: {wrong: wrong}}", tmp_path) as toolbox,
+        toolbox_for("tools: {s390x: {wrong: wrong}}", tmp_path) as toolbox,
         pytest.raises(ToolchainError, match="runs little-endian, but s390x is big-endian"),
     ):
         toolbox.toolchain("s390x")
@@ -166,7 +166,7 @@ def test_a_script_is_proved_by_what_it_starts(tmp_path):
 def test_a_tool_that_cannot_start(tmp_path, body):
     script(tmp_path / "mine", body)
     with (
-        bench_for("tools: {s390x: {mlir-opt: mine, mlir-translate: mine}}", tmp_path) as toolbox,
+        toolbox_for("tools: {s390x: {mlir-opt: mine, mlir-translate: mine}}", tmp_path) as toolbox,
         pytest.raises(ToolchainError, match="does not start"),
     ):
         toolbox.toolchain("s390x")
@@ -175,10 +175,10 @@ def test_a_tool_that_cannot_start(tmp_path, body):
 def test_llc_is_the_users_own_or_of_the_release_in_use(tmp_path):
     script(tmp_path / "old", "echo LLVM version 14.0.6")
     script(tmp_path / "usual", "echo LLVM version 19.1.0")
-    with bench_for("tools: {native: {llc: old}}", tmp_path) as toolbox:
+    with toolbox_for("tools: {native: {llc: old}}", tmp_path) as toolbox:
         assert toolbox.llvm_tool("llc", "s390x").argv == (str(tmp_path / "old"),)
         assert "llc is LLVM 14, which is too old for what MLIR 19 writes" in toolbox.too_old("llc", "s390x")
-    with bench_for("mlir: 16\ntools: {s390x: {mlir-opt: usual, mlir-translate: usual}}", tmp_path) as toolbox:
+    with toolbox_for("mlir: 16\ntools: {s390x: {mlir-opt: usual, mlir-translate: usual}}", tmp_path) as toolbox:
         assert "LLVM version 19" in capture(toolbox.llvm_tool("llc", "s390x"), ["--version"], tmp_path)[1]
         assert toolbox.too_old("llc", "s390x") == ""
 

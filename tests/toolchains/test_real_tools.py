@@ -13,7 +13,7 @@ from endiff.errors import ToolchainError
 from endiff.launch.command import Exit
 from endiff.platforms import HOSTS, TARGETS, native
 from endiff.toolchains.debian import mirror, recipes
-from endiff.toolchains.debian.trees import Tree, open_debian
+from endiff.toolchains.debian.trees import TreeRecipe, open_debian
 from endiff.toolchains.elf import read_binary
 from endiff.toolchains.files import capture
 from endiff.toolchains.probe import byte_order
@@ -108,7 +108,7 @@ def test_code_runs_on_the_target(tools, tmp_path, name):
     ir.write_text(FIRST_BYTE)
     main.write_text(ON_V8 if name == "sparc" else WITH_LIBC)
     output_of(tools.llvm_tool("llc"), [*target.llc_flags, "-filetype=obj", ir, "-o", code], tmp_path)
-    flags = ["-static", "-fno-pie", *["-nostdlib"] * (name == "sparc")]
+    flags = ["-static", "-fno-pie", "-nostdlib"] if name == "sparc" else ["-static", "-fno-pie"]
     output_of(tools.c_compiler(name), [*flags, main, code, "-o", program], tmp_path)
     assert read_binary(program).runs_on(target)
     ended, _ = capture(tools.emulator(name), [str(program)], tmp_path)
@@ -142,7 +142,7 @@ print(sorted({"docker", "rich", "elftools", "filelock"} & set(sys.modules)))
 """
 
 
-def test_a_warm_bench_starts_nothing_and_imports_little(tmp_path):
+def test_a_toolbox_that_is_set_up_starts_nothing_and_imports_little(tmp_path):
     assert run_endiff("setup", cwd=tmp_path).returncode == 0
     assert subprocess.check_output([sys.executable, "-c", WARM], cwd=tmp_path, text=True) == "[]\n"
 
@@ -196,7 +196,7 @@ def test_the_bundled_keys_suffice_and_the_real_mmdebstrap_names_a_mirror(tmp_pat
     monkeypatch.setenv("ENDIFF_CACHE", str(tmp_path))
     monkeypatch.setattr(mirror, "MACHINE_KEYS", tmp_path / "absent")
     with open_debian() as debian:
-        tree = debian.tree(Tree("mmdebstrap", "mmdebstrap", native().debian, ("mmdebstrap",), False))
+        tree = debian.tree(TreeRecipe("mmdebstrap", "mmdebstrap", native().debian, ("mmdebstrap",), False))
     assert mirror.default_in(tree.root / "usr/bin/mmdebstrap").endswith("/debian")
 
 

@@ -12,7 +12,7 @@ from endiff.config.yamlfile import load_text
 from endiff.errors import ToolchainError, UsageError
 from endiff.platforms import HOSTS, native
 from endiff.toolchains.debian import recipes
-from endiff.toolchains.debian.trees import Tree, open_debian
+from endiff.toolchains.debian.trees import TreeRecipe, open_debian
 from endiff.toolchains.toolbox import open_toolbox
 from processes import run_endiff
 
@@ -106,7 +106,7 @@ def test_a_mirror_without_s390x_says_so_before_anything_is_fetched(publish, mirr
 
 
 def test_tools_stay_until_they_are_updated(publish, mirror, tmp_path):
-    headers = Tree("headers", "headers", native().debian, ("llvm-19-dev",), release=19)
+    headers = TreeRecipe("headers", "headers", native().debian, ("llvm-19-dev",), release=19)
 
     def headers_version():
         with open_debian() as debian:

@@ -4,8 +4,8 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from endiff.audit.cells import Model, Searched, cells
-from endiff.audit.layout import Layout, Span
+from endiff.audit.cells import Model, SearchedArtefact, cells
+from endiff.audit.layout import FileRange, Layout
 from endiff.audit.rules import sightings
 from endiff.audit.search import search
 from endiff.audit.tensors import Tensor
@@ -23,14 +23,14 @@ def stored(array, order):
     return array.astype(array.dtype.newbyteorder(">" if order == "big" else "<")).tobytes()
 
 
-def audited(image, arrays, order="big", layout=None, min_found=100):
+def audited(contents, arrays, order="big", layout=None, min_found=100):
     values = {name: Value(element(TYPES[a.dtype.str[1:]]), a.size, stored(a, "little")) for name, a in arrays.items()}
     model = Model.of([Tensor.of(name, arrays[name].shape, value, "w") for name, value in values.items()])
     layout = layout or Layout()
-    matches = search(image, layout, model.forms(order), lambda part: None)
-    seen = sightings(matches, order, layout, image, model.short)
+    matches = search(contents, layout, model.forms(order), lambda part: None)
+    seen = sightings(matches, order, layout, contents, model.short)
     blank = Cell("", "", (), None, Verdict.BLIND)
-    return cells(model, [Searched("a", layout, seen)], Fraction(min_found), blank)[0]
+    return cells(model, [SearchedArtefact("a", layout, seen)], Fraction(min_found), blank)[0]
 
 
 def wrong(cell):
@@ -55,16 +55,16 @@ def test_a_finding_gives_the_first_element_that_a_swap_changes():
 
 @pytest.mark.parametrize("array", [FLOATS, SMALL, np.ones(8, "f4")])
 def test_a_reversed_copy_is_wrong_beside_a_right_one(array):
-    image = stored(array, "big") + bytes(64) + stored(array, "little") + bytes(64)
-    assert wrong(audited(image, {"w": array})) == {"w"}
+    contents = stored(array, "big") + bytes(64) + stored(array, "little") + bytes(64)
+    assert wrong(audited(contents, {"w": array})) == {"w"}
 
 
 @pytest.mark.parametrize("place", [0, 5000, 39_999])
 def test_one_changed_byte_leaves_a_tensor_unjudged(place):
     array = np.random.default_rng(1).normal(size=10_000).astype("f4")
-    image = bytearray(stored(array, "big"))
-    image[place] ^= 1
-    assert audited(bytes(image), {"w": array}).verdict == "blind"
+    contents = bytearray(stored(array, "big"))
+    contents[place] ^= 1
+    assert audited(bytes(contents), {"w": array}).verdict == "blind"
 
 
 def test_min_found_is_a_share_of_the_bytes_that_can_show_a_swap():
@@ -87,16 +87,16 @@ def test_a_short_tensor_counts_only_if_it_cannot_match_by_chance():
 @pytest.mark.parametrize("order", OTHER)
 @pytest.mark.parametrize("array", [SMALL, np.array([1, 0, 0, 0]), np.array([0, 0, 0, 1]), np.arange(100, dtype="i2")])
 def test_small_integers_among_zeros_go_by_their_alignment(array, order):
-    image = bytes(64) + stored(array, order) + bytes(64)
-    assert audited(image, {"w": array}, order).verdict == "pass"
-    assert audited(image, {"w": array}, OTHER[order]).verdict == "wrong"
+    contents = bytes(64) + stored(array, order) + bytes(64)
+    assert audited(contents, {"w": array}, order).verdict == "pass"
+    assert audited(contents, {"w": array}, OTHER[order]).verdict == "wrong"
 
 
 def test_a_symbol_outweighs_alignment():
-    image = bytes(57) + stored(SMALL, "big") + bytes(64)  # the reversed reading starts at 64
-    layout = Layout(symbols=[Span(57, 89, "w")])
-    assert audited(image, {"w": SMALL}, layout=layout).verdict == "pass"
-    assert audited(image, {"w": SMALL}, "little", layout).verdict == "wrong"
+    contents = bytes(57) + stored(SMALL, "big") + bytes(64)  # the reversed reading starts at 64
+    layout = Layout(symbols=[FileRange(57, 89, "w")])
+    assert audited(contents, {"w": SMALL}, layout=layout).verdict == "pass"
+    assert audited(contents, {"w": SMALL}, "little", layout).verdict == "wrong"
 
 
 def test_in_a_packed_file_a_tensor_starts_where_another_ends():
@@ -107,8 +107,8 @@ def test_in_a_packed_file_a_tensor_starts_where_another_ends():
 
 
 def test_the_tables_of_an_object_file_hold_no_small_tensor():
-    image = stored(SMALL, "big") + bytes(32) + stored(SMALL, "little")
-    assert audited(image, {"w": SMALL}, layout=Layout(tables=[Span(64, 96)])).verdict == "pass"
+    contents = stored(SMALL, "big") + bytes(32) + stored(SMALL, "little")
+    assert audited(contents, {"w": SMALL}, layout=Layout(tables=[FileRange(64, 96)])).verdict == "pass"
 
 
 def test_a_part_of_another_tensor_is_no_copy():
@@ -132,10 +132,10 @@ def test_equal_tensors_share_a_copy_and_each_gets_its_finding():
 
 def test_runs_of_one_value_hold_each_of_their_tensors():
     arrays = {f"ones{count}": np.ones(count, "f2") for count in (100, 384, 768, 50_000)}
-    image = b"".join(stored(array, "big") for array in arrays.values())
-    assert audited(image, {"ones100": arrays["ones100"]}).verdict == "pass"
-    assert audited(image, {**arrays, "longer": np.ones(60_000, "f2")}, min_found=40).verdict == "pass"
-    assert audited(image, arrays, "little").verdict == "wrong"
+    contents = b"".join(stored(array, "big") for array in arrays.values())
+    assert audited(contents, {"ones100": arrays["ones100"]}).verdict == "pass"
+    assert audited(contents, {**arrays, "longer": np.ones(60_000, "f2")}, min_found=40).verdict == "pass"
+    assert audited(contents, arrays, "little").verdict == "wrong"
 
 
 def random_model(seed):
@@ -150,12 +150,12 @@ def random_model(seed):
 
 
 def laid_out(random, arrays, order, reversed_name=None):
-    image = b""
+    contents = b""
     for name, array in arrays.items():
-        image += bytes(int(random.choice([0, 0, 8, 64])))
-        image += bytes(-len(image) % max(array.itemsize, int(random.choice([1, 16]))))
-        image += stored(array, OTHER[order] if name == reversed_name else order)
-    return image + bytes(int(random.choice([0, 64])))
+        contents += bytes(int(random.choice([0, 0, 8, 64])))
+        contents += bytes(-len(contents) % max(array.itemsize, int(random.choice([1, 16]))))
+        contents += stored(array, OTHER[order] if name == reversed_name else order)
+    return contents + bytes(int(random.choice([0, 64])))
 
 
 @pytest.mark.parametrize("seeds", [range(20), pytest.param(range(20, 400), marks=pytest.mark.slow)])

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 from endiff.errors import EndiffError
-from endiff.gate.matrix import Jobs, by_release, load_jobs, matrix_text
+from endiff.gate.matrix import MatrixJobs, by_release, load_jobs, matrix_text
 from endiff.gate.merge import merge
 from endiff.judge.result import Cell, Report, ToolchainRecord, Verdict, plan_digest
 
@@ -27,7 +27,7 @@ def all_jobs(mlir=19):
 
 
 def jobs_of(*releases):
-    return Jobs.model_validate_json(matrix_text(HOSTS, releases, 19, 2)).include
+    return MatrixJobs.model_validate_json(matrix_text(HOSTS, releases, 19, 2)).include
 
 
 def test_all_the_jobs_make_the_whole():

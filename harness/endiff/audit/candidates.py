@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from endiff.audit.layout import Image, Offsets
-from endiff.audit.tensors import Form
+from endiff.audit.layout import FileBytes, Offsets
+from endiff.audit.tensors import StoredForm
 
 Hashes = NDArray[np.uint64]
 
@@ -23,19 +23,21 @@ _MIXER = 0x9E3779B97F4A7C15
 _JOINERS = {window: np.uint64(pow(_MIXER, 2 * window + 1, 1 << 64)) for window in _WINDOWS}
 
 
-def candidates(image: Image, forms: Sequence[Form], advance: Callable[[float], None]) -> Iterator[tuple[Form, Offsets]]:
-    """Each form that may be in `image`, longest first, with sorted offsets that include every true one."""
-    by_window: dict[int, list[Form]] = {}
+def candidates(
+    contents: FileBytes, forms: Sequence[StoredForm], advance: Callable[[float], None]
+) -> Iterator[tuple[StoredForm, Offsets]]:
+    """Each form that may be in `contents`, longest first, with sorted offsets that include every true one."""
+    by_window: dict[int, list[StoredForm]] = {}
     for form in sorted(forms, key=lambda form: -form.tensor.size):
-        if form.tensor.size <= len(image):
+        if form.tensor.size <= len(contents):
             window = max(window for window in _WINDOWS if _sample_size(window) <= form.tensor.size)
             by_window.setdefault(window, []).append(form)
     indexes = {window: _Index(window, group) for window, group in by_window.items()}
     if indexes:
-        _scan(image, indexes, advance)
+        _scan(contents, indexes, advance)
     for index in indexes.values():
         for form, starts in index.starts():
-            yield form, starts[(starts >= 0) & (starts <= len(image) - form.tensor.size)]
+            yield form, starts[(starts >= 0) & (starts <= len(contents) - form.tensor.size)]
 
 
 def _sample_size(window: int) -> int:
@@ -50,11 +52,11 @@ def _mixed(words: Hashes) -> Hashes:
     return mixed
 
 
-def _scan(image: Image, indexes: Mapping[int, "_Index"], advance: Callable[[float], None]) -> None:
-    count, widest = len(image) // _WORD, max(indexes)
+def _scan(contents: FileBytes, indexes: Mapping[int, "_Index"], advance: Callable[[float], None]) -> None:
+    count, widest = len(contents) // _WORD, max(indexes)
     for first in range(0, count, _CHUNK):
         stop = min(first + _CHUNK + widest - 1, count)
-        hashes = _mixed(np.frombuffer(image[first * _WORD : stop * _WORD], np.uint64))
+        hashes = _mixed(np.frombuffer(contents[first * _WORD : stop * _WORD], np.uint64))
         for window in _WINDOWS[: _WINDOWS.index(widest) + 1]:
             if window > 1:
                 half = window // 2
@@ -67,7 +69,7 @@ def _scan(image: Image, indexes: Mapping[int, "_Index"], advance: Callable[[floa
 class _Index:
     """The keys of the forms that share a window, and the places where the file holds each."""
 
-    def __init__(self, window: int, forms: Sequence[Form]) -> None:
+    def __init__(self, window: int, forms: Sequence[StoredForm]) -> None:
         self._forms = forms
         size = _sample_size(window)
         anchors = [anchor for form in forms for anchor in _anchors(form, size)]
@@ -97,7 +99,7 @@ class _Index:
         self._hashes.append(found[is_known])
         self._places.append((words[is_known] + first_word) * _WORD)
 
-    def starts(self) -> Iterator[tuple[Form, Offsets]]:
+    def starts(self) -> Iterator[tuple[StoredForm, Offsets]]:
         hashes = np.concatenate(self._hashes)
         order = np.argsort(hashes, kind="stable")
         hashes, places = hashes[order], np.concatenate(self._places)[order]
@@ -110,7 +112,7 @@ class _Index:
             yield self._forms[at], np.sort(np.concatenate(starts), kind="stable")
 
 
-def _anchors(form: Form, size: int) -> list[tuple[int, bytes]]:
+def _anchors(form: StoredForm, size: int) -> list[tuple[int, bytes]]:
     """Samples of `size` bytes with their offsets. None is all zeros."""
     first, last = form.core
     wanted = (first - _WORD + 1, (first + last - size) // 2, last + _WORD - 1 - size)

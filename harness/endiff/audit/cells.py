@@ -10,7 +10,7 @@ import numpy as np
 from endiff.audit.layout import Layout
 from endiff.audit.rules import Sightings
 from endiff.audit.search import Match
-from endiff.audit.tensors import BLOCK, Form, Tensor, swapped
+from endiff.audit.tensors import BLOCK, StoredForm, Tensor, swapped
 from endiff.judge.compare import compare_values
 from endiff.judge.result import Cell, Failure, Finding, Verdict
 from endiff.values.document import Constant
@@ -21,7 +21,7 @@ _QUOTED = 5  # elements that a finding needs, from the first wrong one on
 
 
 @dataclass(frozen=True)
-class Searched:
+class SearchedArtefact:
     name: str  # the artefact's path as given
     layout: Layout
     seen: Sightings
@@ -48,7 +48,7 @@ class Model:
     def short(self) -> list[Tensor]:
         return [tensor for tensor in self._distinct if tensor.is_short]
 
-    def forms(self, expected: Order) -> list[Form]:
+    def forms(self, expected: Order) -> list[StoredForm]:
         """What to look for."""
         return [form for tensor in self._distinct if not tensor.is_short for form in tensor.forms(expected)]
 
@@ -57,7 +57,7 @@ class Model:
         return [tensor for tensor, first in self.first_equal.items() if first.shows_swap and not first.is_short]
 
 
-def cells(model: Model, searched: Sequence[Searched], min_found: Fraction, blank: Cell) -> list[Cell]:
+def cells(model: Model, searched: Sequence[SearchedArtefact], min_found: Fraction, blank: Cell) -> list[Cell]:
     """`blank` has what all cells share. What no artefact holds is noted once, in the first cell."""
     found = {tensor for each in searched for tensor in (*each.seen.right, *each.seen.wrong)}
     counted = model.counted
@@ -84,7 +84,7 @@ def _shortfall(model: Model, counted: Sequence[Tensor], lost: Sequence[Tensor], 
     )
 
 
-def _cell(model: Model, counted: Sequence[Tensor], searched: Searched, shortfall: str, blank: Cell) -> Cell:
+def _cell(model: Model, counted: Sequence[Tensor], searched: SearchedArtefact, shortfall: str, blank: Cell) -> Cell:
     seen, name = searched.seen, searched.name
     here = {tensor: model.first_equal[tensor] for tensor in counted}
     here = {tensor: first for tensor, first in here.items() if first in seen.right or first in seen.wrong}
@@ -100,7 +100,7 @@ def _cell(model: Model, counted: Sequence[Tensor], searched: Searched, shortfall
     return replace(cell, verdict=Verdict.PASS)
 
 
-def _notes(model: Model, lost: Sequence[Tensor], searched: Sequence[Searched]) -> Iterator[str]:
+def _notes(model: Model, lost: Sequence[Tensor], searched: Sequence[SearchedArtefact]) -> Iterator[str]:
     for tensor in lost:
         yield f"{tensor.name} : {tensor.type}: {_why_lost(model.first_equal[tensor], searched)}"
     for tensor, first in model.first_equal.items():
@@ -110,7 +110,7 @@ def _notes(model: Model, lost: Sequence[Tensor], searched: Sequence[Searched]) -
             yield f"{tensor.name} : {tensor.type}: not counted, as {tensor.size} bytes could match by chance"
 
 
-def _why_lost(tensor: Tensor, searched: Sequence[Searched]) -> str:
+def _why_lost(tensor: Tensor, searched: Sequence[SearchedArtefact]) -> str:
     for each in searched:
         if match := each.seen.unclear.get(tensor):
             place = each.layout.describe(match.start)

@@ -15,7 +15,7 @@ from endiff.decode.elf import MAGIC
 from endiff.errors import DecodeError
 from endiff.values.value import Order
 
-Image = bytes | mmap.mmap
+FileBytes = bytes | mmap.mmap
 Offsets = NDArray[np.int64]
 
 _ARCHIVE, _THIN_ARCHIVE = b"!<arch>\n", b"!<thin>\n"
@@ -27,7 +27,7 @@ _SYMBOL_FIELDS = {
 _STT_OBJECT = 1
 
 
-class Span(NamedTuple):
+class FileRange(NamedTuple):
     start: int
     stop: int
     name: str = ""
@@ -39,9 +39,9 @@ class Layout:
     """A file of no known format has an empty one. Every list is sorted."""
 
     orders: set[Order] = field(default_factory=set)
-    sections: list[Span] = field(default_factory=list)  # those that can hold weights
-    symbols: list[Span] = field(default_factory=list)
-    tables: list[Span] = field(default_factory=list)  # the format's own: headers, symbols, relocations
+    sections: list[FileRange] = field(default_factory=list)  # those that can hold weights
+    symbols: list[FileRange] = field(default_factory=list)
+    tables: list[FileRange] = field(default_factory=list)  # the format's own: headers, symbols, relocations
 
     @cached_property
     def starts(self) -> frozenset[int]:
@@ -79,54 +79,54 @@ class Layout:
         return " ".join(words)
 
 
-def _around(spans: list[Span], offset: int) -> Span | None:
+def _around(spans: list[FileRange], offset: int) -> FileRange | None:
     at = bisect_right(spans, offset, key=lambda span: span.start)
     return spans[at - 1] if at and offset < spans[at - 1].stop else None
 
 
-def read_layout(image: Image) -> Layout:
+def read_layout(contents: FileBytes) -> Layout:
     layout = Layout()
-    if image[: len(_THIN_ARCHIVE)] == _THIN_ARCHIVE:
+    if contents[: len(_THIN_ARCHIVE)] == _THIN_ARCHIVE:
         raise DecodeError("a thin archive holds only the names of its members; audit those")
-    if image[: len(MAGIC)] == MAGIC:
-        _add_elf(layout, image, 0)
-    elif image[: len(_ARCHIVE)] == _ARCHIVE:
-        for start, stop in _members(image):
-            if image[start : start + len(MAGIC)] == MAGIC:
-                _add_elf(layout, image[start:stop], start)
+    if contents[: len(MAGIC)] == MAGIC:
+        _add_elf(layout, contents, 0)
+    elif contents[: len(_ARCHIVE)] == _ARCHIVE:
+        for start, stop in _members(contents):
+            if contents[start : start + len(MAGIC)] == MAGIC:
+                _add_elf(layout, contents[start:stop], start)
             else:
-                layout.sections.append(Span(start, stop, "a member that is not ELF", start))
+                layout.sections.append(FileRange(start, stop, "a member that is not ELF", start))
     for spans in (layout.sections, layout.symbols, layout.tables):
         spans.sort()
     return layout
 
 
-def _members(image: Image) -> Iterator[tuple[int, int]]:
+def _members(contents: FileBytes) -> Iterator[tuple[int, int]]:
     at = len(_ARCHIVE)
-    while at < len(image):
-        start, size = at + _MEMBER_HEADER, image[at + 48 : at + 58].strip()
-        if not size.isdigit() or start + int(size) > len(image):
+    while at < len(contents):
+        start, size = at + _MEMBER_HEADER, contents[at + 48 : at + 58].strip()
+        if not size.isdigit() or start + int(size) > len(contents):
             raise DecodeError("the archive is cut short or damaged")
         stop = start + int(size)
         yield start, stop
         at = stop + stop % 2
 
 
-def _add_elf(layout: Layout, image: Image, base: int) -> None:
-    """`base` is where `image` starts in the artefact."""
+def _add_elf(layout: Layout, contents: FileBytes, base: int) -> None:
+    """`base` is where `contents` start in the artefact."""
     from elftools.common.exceptions import ELFError
     from elftools.construct import ConstructError
     from elftools.elf.elffile import ELFFile
 
     try:
-        stream: Any = io.BytesIO(image) if isinstance(image, bytes) else image
+        stream: Any = io.BytesIO(contents) if isinstance(contents, bytes) else contents
         elf = ELFFile(stream)
         sections = list(elf.iter_sections())
         loaded = [] if sections else [segment["p_offset"] + segment["p_filesz"] for segment in elf.iter_segments()]
         tables, data = _elf_spans(elf, sections)
-        if max([*loaded, *(span.stop for span in (*tables, *data))]) > len(image):
+        if max([*loaded, *(span.stop for span in (*tables, *data))]) > len(contents):
             raise DecodeError("the ELF file is cut short")
-        symbols = [span for span in _data_symbols(elf, sections) if 0 <= span.start < span.stop <= len(image)]
+        symbols = [span for span in _data_symbols(elf, sections) if 0 <= span.start < span.stop <= len(contents)]
     except (ELFError, ConstructError, ValueError, OverflowError) as error:
         raise DecodeError(f"the ELF file is cut short or damaged ({error})") from None
     layout.orders.add("little" if elf.little_endian else "big")
@@ -135,18 +135,18 @@ def _add_elf(layout: Layout, image: Image, base: int) -> None:
     layout.symbols += _moved(symbols, base)
 
 
-def _moved(spans: Iterable[Span], by: int) -> Iterator[Span]:
-    return (Span(start + by, stop + by, name, origin + by) for start, stop, name, origin in spans if start < stop)
+def _moved(spans: Iterable[FileRange], by: int) -> Iterator[FileRange]:
+    return (FileRange(start + by, stop + by, name, origin + by) for start, stop, name, origin in spans if start < stop)
 
 
-def _elf_spans(elf: Any, sections: list[Any]) -> tuple[list[Span], list[Span]]:
+def _elf_spans(elf: Any, sections: list[Any]) -> tuple[list[FileRange], list[FileRange]]:
     """The tables, and the sections of data."""
-    tables, data = [Span(0, elf["e_ehsize"])], []
-    tables.append(Span(elf["e_phoff"], elf["e_phoff"] + elf["e_phnum"] * elf["e_phentsize"]))
-    tables.append(Span(elf["e_shoff"], elf["e_shoff"] + len(sections) * elf["e_shentsize"]))
+    tables, data = [FileRange(0, elf["e_ehsize"])], []
+    tables.append(FileRange(elf["e_phoff"], elf["e_phoff"] + elf["e_phnum"] * elf["e_phentsize"]))
+    tables.append(FileRange(elf["e_shoff"], elf["e_shoff"] + len(sections) * elf["e_shentsize"]))
     for section in sections:
         start = section["sh_offset"]
-        span = Span(start, start + section["sh_size"], section.name, start - section["sh_addr"])
+        span = FileRange(start, start + section["sh_size"], section.name, start - section["sh_addr"])
         if section["sh_type"] == "SHT_PROGBITS":
             data.append(span)
         elif section["sh_type"] not in ("SHT_NOBITS", "SHT_NULL"):
@@ -154,7 +154,7 @@ def _elf_spans(elf: Any, sections: list[Any]) -> tuple[list[Span], list[Span]]:
     return tables, data
 
 
-def _data_symbols(elf: Any, sections: list[Any]) -> Iterator[Span]:
+def _data_symbols(elf: Any, sections: list[Any]) -> Iterator[FileRange]:
     """numpy reads the table, as pyelftools takes seconds for the symbols of a large program."""
     entry = np.dtype(_SYMBOL_FIELDS[elf.elfclass]).newbyteorder("<" if elf.little_endian else ">")
     for table in (section for section in sections if section["sh_type"] in ("SHT_SYMTAB", "SHT_DYNSYM")):
@@ -164,4 +164,4 @@ def _data_symbols(elf: Any, sections: list[Any]) -> Iterator[Span]:
             section = sections[index]
             if section["sh_type"] == "SHT_PROGBITS":
                 start = section["sh_offset"] + value - section["sh_addr"]
-                yield Span(start, start + size, names[name : names.find(b"\0", name)].decode(errors="replace"))
+                yield FileRange(start, start + size, names[name : names.find(b"\0", name)].decode(errors="replace"))

@@ -17,13 +17,13 @@ def onnx_arrays(onnx: Any, path: Path) -> _Named:
     model = onnx.load(path, format="protobuf", load_external_data=False)
     if not model.HasField("graph"):
         raise DecodeError("it has no graph")
-    walk = _Walk(onnx, path)
-    yield from walk.graph(model.graph)
+    finder = _ArrayFinder(onnx, path)
+    yield from finder.graph(model.graph)
     for function in model.functions:
-        yield from walk.nodes(function.node)
+        yield from finder.nodes(function.node)
 
 
-class _Walk:
+class _ArrayFinder:
     def __init__(self, onnx: Any, path: Path) -> None:
         self._onnx, self._path = onnx, path
 

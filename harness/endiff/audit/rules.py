@@ -8,15 +8,15 @@ from enum import IntEnum
 from itertools import accumulate
 from operator import attrgetter
 
-from endiff.audit.layout import Image, Layout
+from endiff.audit.layout import FileBytes, Layout
 from endiff.audit.search import Match
-from endiff.audit.tensors import ALWAYS_COUNTS, Form, Tensor
+from endiff.audit.tensors import ALWAYS_COUNTS, StoredForm, Tensor
 from endiff.values.value import Order
 
 _SPARSE = 4  # a tensor with fewer bytes that are not zero can turn up in any padding
 
 
-class _Footing(IntEnum):
+class _StartEvidence(IntEnum):
     """How much speaks for a tensor starting at some offset."""
 
     NONE = 0
@@ -35,42 +35,42 @@ class Sightings:
 
 
 def sightings(
-    matches: Sequence[Match], expected: Order, layout: Layout, image: Image, short: Sequence[Tensor]
+    matches: Sequence[Match], expected: Order, layout: Layout, contents: FileBytes, short: Sequence[Tensor]
 ) -> Sightings:
     """`short` are the tensors that were too short to look for."""
-    footings = _footings(matches, layout)
+    evidence = _evidence_by_match(matches, layout)
     own = _without_parts_of_others(matches, expected)
     as_expected = _Overlaps(match for match in own if match.form.order == expected)
     as_reversed = _Overlaps(match for match in own if match.form.order != expected)
     seen = Sightings(unclear={match.tensor: match for match in reversed(matches)})
     for match in as_expected.matches:
-        if _is_right(match, as_reversed.of(match), footings):
+        if _is_right(match, as_reversed.of(match), evidence):
             seen.right.add(match.tensor)
-    short_forms = [Form(tensor, expected) for tensor in short]
+    short_forms = [StoredForm(tensor, expected) for tensor in short]
     for match in as_reversed.matches:
         rivals = as_expected.of(match)
-        is_wrong = _is_wrong(match, rivals, footings)
+        is_wrong = _is_wrong(match, rivals, evidence)
         if is_wrong and match.tensor in seen.right and not match.tensor.is_distinctive:
             # With the tensor right elsewhere, this may be short tensors among padding.
-            is_wrong = _is_wrong(match, rivals + _short_matches(match, short_forms, image, layout), footings)
+            is_wrong = _is_wrong(match, rivals + _short_matches(match, short_forms, contents, layout), evidence)
         if is_wrong:
             seen.wrong.setdefault(match.tensor, []).append(match)
     return seen
 
 
-def _is_right(match: Match, rivals: Iterable[Match], footings: dict[Match, _Footing]) -> bool:
-    footing = footings[match]
-    if footing is _Footing.NONE and match.tensor.nonzero_bytes < _SPARSE:
+def _is_right(match: Match, rivals: Iterable[Match], evidence: dict[Match, _StartEvidence]) -> bool:
+    strength = evidence[match]
+    if strength is _StartEvidence.NONE and match.tensor.nonzero_bytes < _SPARSE:
         return False
-    return not any(rival.tensor is match.tensor and footings[rival] >= footing for rival in rivals)
+    return not any(rival.tensor is match.tensor and evidence[rival] >= strength for rival in rivals)
 
 
-def _is_wrong(match: Match, rivals: Sequence[Match], footings: dict[Match, _Footing]) -> bool:
+def _is_wrong(match: Match, rivals: Sequence[Match], evidence: dict[Match, _StartEvidence]) -> bool:
     """`rivals` are tensors in the right order that share bytes with this one in the wrong order."""
-    footing = footings[match]
-    if footing is _Footing.NONE and not match.tensor.is_distinctive:
+    strength = evidence[match]
+    if strength is _StartEvidence.NONE and not match.tensor.is_distinctive:
         return not rivals and match.tensor.nonzero_bytes >= _SPARSE
-    as_likely = [rival for rival in rivals if footings.get(rival, footing) >= footing or rival.span == match.span]
+    as_likely = [rival for rival in rivals if evidence.get(rival, strength) >= strength or rival.span == match.span]
     return not _is_explained(match, as_likely)
 
 
@@ -84,26 +84,26 @@ def _is_explained(match: Match, others: Iterable[Match]) -> bool:
     return reached >= end
 
 
-def _footings(matches: Sequence[Match], layout: Layout) -> dict[Match, _Footing]:
-    footings = {match: _footing(match, layout) for match in matches}
-    if not any(match.tensor.is_distinctive and footings[match] is _Footing.NONE for match in matches):
-        return footings
+def _evidence_by_match(matches: Sequence[Match], layout: Layout) -> dict[Match, _StartEvidence]:
+    evidence = {match: _start_evidence(match, layout) for match in matches}
+    if not any(match.tensor.is_distinctive and evidence[match] is _StartEvidence.NONE for match in matches):
+        return evidence
     # This file does not align its tensors, so alignment says nothing. It packs them: one starts where another ends.
     starts = set(layout.starts)
     for match in sorted(matches, key=lambda match: match.start):
-        footings[match] = _Footing.DECLARED if match.start in starts else _Footing.NONE
+        evidence[match] = _StartEvidence.DECLARED if match.start in starts else _StartEvidence.NONE
         if match.start in starts or match.tensor.is_distinctive:
             starts.add(match.span[1])
-    return footings
+    return evidence
 
 
-def _footing(match: Match, layout: Layout) -> _Footing:
+def _start_evidence(match: Match, layout: Layout) -> _StartEvidence:
     if match.start in layout.starts:
-        return _Footing.DECLARED
+        return _StartEvidence.DECLARED
     address = layout.address(match.start)
     if address % match.form.width == 0:
-        return _Footing.ALIGNED
-    return _Footing.WORD_ALIGNED if address % 4 == 0 else _Footing.NONE
+        return _StartEvidence.ALIGNED
+    return _StartEvidence.WORD_ALIGNED if address % 4 == 0 else _StartEvidence.NONE
 
 
 def _without_parts_of_others(matches: Sequence[Match], expected: Order) -> list[Match]:
@@ -121,15 +121,19 @@ def _without_parts_of_others(matches: Sequence[Match], expected: Order) -> list[
     return [match for match in matches if not is_part(match)]
 
 
-def _short_matches(match: Match, forms: Iterable[Form], image: Image, layout: Layout) -> list[Match]:
+def _short_matches(match: Match, forms: Iterable[StoredForm], contents: FileBytes, layout: Layout) -> list[Match]:
     """Short tensors that stand right and aligned at either end of `match`."""
     found: list[Match] = []
     for form in forms:
         data = form.read(0, form.tensor.size)
         for byte in (match.core[0], match.core[1] - 1):
             starts = range(max(byte - ALWAYS_COUNTS, 0), byte + 1)
-            there = (Match(form, start) for start in starts if image[start : start + len(data)] == data)
-            found += (each for each in there if each.core[1] > byte and _footing(each, layout) >= _Footing.ALIGNED)
+            there = (Match(form, start) for start in starts if contents[start : start + len(data)] == data)
+            found += (
+                each
+                for each in there
+                if each.core[1] > byte and _start_evidence(each, layout) >= _StartEvidence.ALIGNED
+            )
     return found
 
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
 
-from endiff.audit.cells import Model, Searched, cells
-from endiff.audit.layout import Image, Layout, read_layout
+from endiff.audit.cells import Model, SearchedArtefact, cells
+from endiff.audit.layout import FileBytes, Layout, read_layout
 from endiff.audit.rules import sightings
 from endiff.audit.search import search
 from endiff.audit.weights import read_weights
@@ -65,15 +65,16 @@ def _percent(given: float | str) -> Fraction:
 
 
 def _size(path: Path) -> int:
+    if not path.exists():
+        raise UsageError(f"{path} does not exist")
     if not path.is_file():
-        problem = "is a folder" if path.is_dir() else "is not a plain file" if path.exists() else "does not exist"
-        raise UsageError(f"{path} {problem}")
+        raise UsageError(f"{path} is a folder" if path.is_dir() else f"{path} is not a plain file")
     if not (size := path.stat().st_size):
         raise UsageError(f"{path} is empty")
     return size
 
 
-def _mapped(path: Path) -> Image:
+def _mapped(path: Path) -> FileBytes:
     try:
         with path.open("rb") as file:
             return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
@@ -106,10 +107,12 @@ def _expected_order(layouts: Mapping[Path, Layout], target: str | None) -> Order
     return next(iter(sources))
 
 
-def _search(path: Path, layout: Layout, model: Model, order: Order, advance: Callable[[float], None]) -> Searched:
-    image = _mapped(path)
-    matches = search(image, layout, model.forms(order), advance)
-    return Searched(str(path), layout, sightings(matches, order, layout, image, model.short))
+def _search(
+    path: Path, layout: Layout, model: Model, order: Order, advance: Callable[[float], None]
+) -> SearchedArtefact:
+    contents = _mapped(path)
+    matches = search(contents, layout, model.forms(order), advance)
+    return SearchedArtefact(str(path), layout, sightings(matches, order, layout, contents, model.short))
 
 
 def _command(artefacts: Sequence[Path], weights: Sequence[Path], target: str | None, percent: Fraction) -> str:

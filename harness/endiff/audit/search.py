@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from endiff.audit.candidates import candidates
-from endiff.audit.layout import Image, Layout, Offsets
-from endiff.audit.tensors import Form, Tensor, growing_blocks
+from endiff.audit.layout import FileBytes, Layout, Offsets
+from endiff.audit.tensors import StoredForm, Tensor, growing_blocks
 
 _LONG = 4096  # bytes of a match whose inside is not searched for shorter tensors
 
 
 @dataclass(frozen=True)
 class Match:
-    form: Form
+    form: StoredForm
     start: int
 
     @property
@@ -31,34 +31,38 @@ class Match:
         return self.start + self.form.core[0], self.start + self.form.core[1]
 
 
-def search(image: Image, layout: Layout, forms: Sequence[Form], advance: Callable[[float], None]) -> list[Match]:
+def search(
+    contents: FileBytes, layout: Layout, forms: Sequence[StoredForm], advance: Callable[[float], None]
+) -> list[Match]:
     """Matches of one form at one alignment do not overlap."""
     matches = []
     long_cores: list[tuple[int, int]] = []
-    for form, starts in candidates(image, forms, advance):
+    for form, starts in candidates(contents, forms, advance):
         if not form.tensor.is_distinctive:
             starts = layout.with_room(starts, form.tensor.size)
         phases = starts % form.width
         for phase in np.flatnonzero(np.bincount(phases)):
-            for match in _confirmed(image, form, starts[phases == phase], long_cores):
+            for match in _confirmed(contents, form, starts[phases == phase], long_cores):
                 matches.append(match)
                 if match.core[1] - match.core[0] >= _LONG:
                     insort(long_cores, match.core)
     return matches
 
 
-def _confirmed(image: Image, form: Form, starts: Offsets, long_cores: list[tuple[int, int]]) -> Iterator[Match]:
+def _confirmed(
+    contents: FileBytes, form: StoredForm, starts: Offsets, long_cores: list[tuple[int, int]]
+) -> Iterator[Match]:
     """A repeating tensor has a candidate at every element of a run, so each step here settles many of them."""
     size = form.tensor.size
     while len(starts):
         start = int(starts[0])
         if (end := _end_of_longer_match(long_cores, start, size)) is not None:
             starts = starts[np.searchsorted(starts, end - size, "right") :]
-        elif (differs := _first_difference(image, form, start)) is None:
+        elif (differs := _first_difference(contents, form, start)) is None:
             yield Match(form, start)
             starts = starts[np.searchsorted(starts, start + size) :]
         else:
-            starts = _still_possible(image, form, starts, differs)
+            starts = _still_possible(contents, form, starts, differs)
 
 
 def _end_of_longer_match(long_cores: list[tuple[int, int]], start: int, size: int) -> int | None:
@@ -69,17 +73,17 @@ def _end_of_longer_match(long_cores: list[tuple[int, int]], start: int, size: in
     return end if start + size <= end and end - first > size else None
 
 
-def _first_difference(image: Image, form: Form, start: int) -> int | None:
+def _first_difference(contents: FileBytes, form: StoredForm, start: int) -> int | None:
     for first, stop in growing_blocks(form.tensor.size):
-        wanted, found = form.read(first, stop), image[start + first : start + stop]
+        wanted, found = form.read(first, stop), contents[start + first : start + stop]
         if wanted != found:
             return first + int((np.frombuffer(wanted, np.uint8) != np.frombuffer(found, np.uint8)).argmax())
     return None
 
 
-def _still_possible(image: Image, form: Form, starts: Offsets, differs: int) -> Offsets:
+def _still_possible(contents: FileBytes, form: StoredForm, starts: Offsets, differs: int) -> Offsets:
     """The first of `starts` failed at byte `differs` of the form. Try that byte, and the file's, on the others."""
-    file, head = np.frombuffer(image, np.uint8), np.frombuffer(form.read(0, differs + 1), np.uint8)
+    file, head = np.frombuffer(contents, np.uint8), np.frombuffer(form.read(0, differs + 1), np.uint8)
     place = int(starts[0]) + differs
     possible = file[starts + differs] == head[differs]
     covering = np.searchsorted(starts, place, "right")

@@ -51,7 +51,7 @@ class Tensor:
         if self.size < SHORTEST or self.value.is_splat:
             return False
         data, width = self.value.data, self.value.element.part_size
-        start = Form(self, "little").core[0] // width * width
+        start = StoredForm(self, "little").core[0] // width * width
         sample = data[start : start + _SAMPLE * width]
         parts = (sample[at : at + width] for at in range(0, len(sample), width))
         has_wide_part = width == 1 or any(len(set(part) - _FILLERS) > 1 for part in parts)
@@ -61,19 +61,19 @@ class Tensor:
     def is_short(self) -> bool:
         return self.size < ALWAYS_COUNTS and not self.is_distinctive
 
-    def forms(self, expected: Order) -> list["Form"]:
+    def forms(self, expected: Order) -> list["StoredForm"]:
         """One that reads the same in both orders is looked for too, as it explains the bytes that it covers."""
         if not self.shows_swap:
-            return [Form(self, expected)]
+            return [StoredForm(self, expected)]
         assert self.value is not None
         is_matrix = sum(extent > 1 for extent in self.shape) >= 2 and not self.value.is_splat
         orders: tuple[Order, ...] = ("little", "big")
         layouts = (False, True) if is_matrix else (False,)
-        return [Form(self, order, transposed) for order in orders for transposed in layouts]
+        return [StoredForm(self, order, transposed) for order in orders for transposed in layouts]
 
 
 @dataclass(frozen=True, eq=False)
-class Form:
+class StoredForm:
     """A tensor's bytes in one order. `transposed` exchanges its last two dimensions that are above 1."""
 
     tensor: Tensor

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 from click.core import ParameterSource
 
-from endiff import releases
+from endiff import platforms, releases
 from endiff.cli.toolchain import toolchain
 from endiff.errors import UsageError
 
 if TYPE_CHECKING:
-    from endiff.toolchains.built.request import Request
+    from endiff.toolchains.built.request import BuildRequest
 
 
 @click.command()
@@ -47,7 +47,7 @@ if TYPE_CHECKING:
 def build(jobs: int | None, priority: str, **asked: Any) -> None:
     """Build mlir-opt and mlir-translate for a host. Run it again to resume, or to rebuild what changed."""
     from endiff.config.project import load_config
-    from endiff.toolchains.built.cmake import Pace
+    from endiff.toolchains.built.cmake import BuildPace
     from endiff.toolchains.built.request import remember
     from endiff.toolchains.debian.trees import open_debian
 
@@ -63,7 +63,7 @@ def build(jobs: int | None, priority: str, **asked: Any) -> None:
         else:
             from endiff.toolchains.built.llvm import build_locally
 
-            results = build_locally(debian, request, Pace(jobs, low_priority=priority == "low"))
+            results = build_locally(debian, request, BuildPace(jobs, low_priority=priority == "low"))
         mlir = request.mlir
         for built in results:
             mlir = built.mlir
@@ -73,7 +73,7 @@ def build(jobs: int | None, priority: str, **asked: Any) -> None:
     click.echo(f"Use it with: endiff check --toolchain {request.name}{release}{hosts}")
 
 
-def _repeated(asked: dict[str, Any]) -> "Request | None":
+def _repeated(asked: dict[str, Any]) -> "BuildRequest | None":
     from endiff.toolchains.built.registry import check_name
     from endiff.toolchains.built.request import recall
 
@@ -99,10 +99,9 @@ def _request(
     passes: tuple[str, ...],
     options: tuple[str, ...],
     runtime: Literal["local", "docker"] | None,
-) -> "Request":
-    from endiff.toolchains import platforms
+) -> "BuildRequest":
     from endiff.toolchains.built.registry import check_name
-    from endiff.toolchains.built.request import BUILD, PACKAGED, Request, recall
+    from endiff.toolchains.built.request import BUILD, PACKAGED, BuildRequest, recall
     from endiff.toolchains.built.source import checkout_root
 
     own_build = native not in (None, BUILD, PACKAGED)
@@ -132,7 +131,7 @@ def _request(
                 f"the toolchain '{name}' is built from {earlier.source or 'another source'}",
                 "Choose a name with --name.",
             )
-    return Request(
+    return BuildRequest(
         name=check_name(f"llvm-{mlir or usual_mlir}" if name is None else name),
         hosts=real_hosts,
         mlir=mlir or usual_mlir,

@@ -80,6 +80,7 @@ def accept(reason: str, link: str, by_order: bool, **values: Any) -> None:
     from endiff.engine.selection import Selection
     from endiff.errors import EndiffError
     from endiff.gate.accept import updated
+    from endiff.judge.result import Verdict
     from endiff.report.files import save
     from endiff.report.words import counted, headline
 
@@ -93,11 +94,11 @@ def accept(reason: str, link: str, by_order: bool, **values: Any) -> None:
     if after != before:
         save(file, after)
     failing = sum(cell.verdict.is_fault and not cell.incomplete for cell in report.cells)
-    fixed = sum(cell.verdict == "fixed" for cell in report.cells)
+    fixed = sum(cell.verdict is Verdict.FIXED for cell in report.cells)
     click.echo(f"{file}: {counted(failing, 'failing cell')} recorded, {counted(fixed, 'fixed cell')} removed")
     if not selection.options.known_bugs and not (selection.root / FILE_NAME).exists():
         click.echo(f"There is no {FILE_NAME} beside it, so name it with `endiff check --known-bugs FILE`.")
-    if unjudged := [cell for cell in report.cells if cell.verdict == "error" or cell.incomplete]:
+    if unjudged := [cell for cell in report.cells if cell.verdict is Verdict.ERROR or cell.incomplete]:
         raise EndiffError(
             f"{counted(len(unjudged), 'cell')} could not be judged, and no entry can cover that",
             f"The first is {unjudged[0].id}: {headline(unjudged[0])}",

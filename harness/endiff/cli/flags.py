@@ -50,10 +50,10 @@ def shared(*names: str) -> Decorator:
         for flag in reversed([flag for flag in FLAGS if flag.name in names]):
             short = ("-j",) if flag.name == "jobs" else ()
             spellings = (*short, f"--{flag.name}", flag.field)
-            value: dict[str, Any] = {"type": _Parsed(flag), "metavar": flag.metavar, "multiple": flag.repeats}
-            command = click.option(*spellings, help=flag.help, **(value if flag.metavar else {"is_flag": True}))(
-                command
-            )
+            kind: dict[str, Any] = {"is_flag": True}
+            if flag.metavar:
+                kind = {"type": _Parsed(flag), "metavar": flag.metavar, "multiple": flag.repeats}
+            command = click.option(*spellings, help=flag.help, **kind)(command)
         return command
 
     return decorate

@@ -84,7 +84,9 @@ def setup(hosts: tuple[str, ...], targets: tuple[str, ...], update: bool, **flag
             return f"host {name}: MLIR {toolchain.version} ({toolchain.origin})"
 
         def target(name: str) -> str:
-            toolbox.c_compiler(name), toolbox.emulator(name), toolbox.llvm_tool("llc")
+            toolbox.c_compiler(name)
+            toolbox.emulator(name)
+            toolbox.llvm_tool("llc")
             return f"target {name}: llc, gcc and qemu"
 
         def warm(name: str) -> str:
@@ -112,7 +114,7 @@ def doctor(hosts: tuple[str, ...], targets: tuple[str, ...], **flags: Any) -> No
         checks = examine(settings, _hosts(hosts, settings), _targets(targets, settings), scratch)
     width = max(len(check.subject) for check in checks)
     for check in checks:
-        colour = "green" if check.state == "ok" else "red" if check.fails else None
+        colour = "red" if check.fails else {"ok": "green"}.get(check.state)
         detail = check.detail.replace("\n", "\n" + " " * (width + 11))
         click.echo(f"{check.subject:{width}}  {click.style(f'{check.state:7}', fg=colour)}  {detail}")
     if failing := [check.subject for check in checks if check.fails]:

@@ -21,17 +21,17 @@ def _target(name: str) -> str:
 
 
 # What RUN lines call it, to the CMake target that makes it. A list uses the same name for both.
-Targets = Annotated[dict[ToolName, Annotated[str, AfterValidator(_target)]], BeforeValidator(_same_names)]
+CMakeTargets = Annotated[dict[ToolName, Annotated[str, AfterValidator(_target)]], BeforeValidator(_same_names)]
 
 
-class Project(Section):
+class CMakeProject(Section):
     source: FilePath
-    tools: Targets = Field(default_factory=dict)
-    plugins: Targets = Field(default_factory=dict)
+    tools: CMakeTargets = Field(default_factory=dict)
+    plugins: CMakeTargets = Field(default_factory=dict)
     cmake_options: Annotated[tuple[str, ...], OneOrMore] = ()
 
     @model_validator(mode="after")
-    def _builds_something(self) -> "Project":
+    def _builds_something(self) -> "CMakeProject":
         if not self.tools and not self.plugins:
             raise ValueError("name the CMake targets to build, under `tools:` or `plugins:`")
         return self

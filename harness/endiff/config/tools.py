@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from endiff.config.cmake_projects import Project
+from endiff.config.cmake_projects import CMakeProject
 from endiff.config.fields import FilePath, HostAsWritten, OneOrMore, ToolName
 from endiff.config.yamlfile import Section
 from endiff.platforms import host_named
@@ -34,7 +34,7 @@ class HostTools(Section):
         return {**own, "programs": {key: value for key, value in data.items() if key not in own}}
 
 
-class Image(Section):
+class TeamImage(Section):
     """A team's own image for one host. Its tools are on its PATH, and start qemu if they need it."""
 
     image: str
@@ -71,8 +71,8 @@ class ToolSettings(Section):
     repositories: dict[ReleaseNumber, Repository] = Field(default_factory=dict)
     base_image: str | None = None
     tools: dict[HostAsWritten, HostTools] = Field(default_factory=dict)
-    images: dict[HostAsWritten, Image] = Field(default_factory=dict)
-    projects: dict[ToolName, Project] = Field(default_factory=dict)
+    images: dict[HostAsWritten, TeamImage] = Field(default_factory=dict)
+    projects: dict[ToolName, CMakeProject] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _each_host_once(self) -> "ToolSettings":
@@ -95,5 +95,5 @@ class ToolSettings(Section):
     def tools_of(self, host: str) -> HostTools:
         return next((tools for name, tools in self.tools.items() if host_named(name).name == host), HostTools())
 
-    def image_of(self, host: str) -> Image | None:
+    def image_of(self, host: str) -> TeamImage | None:
         return next((image for name, image in self.images.items() if host_named(name).name == host), None)

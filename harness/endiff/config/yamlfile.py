@@ -1,7 +1,9 @@
 """Read YAML into a validated model, and name the file and line of whatever is wrong."""
 
+import itertools
 import re
 import unicodedata
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -60,7 +62,7 @@ def load_file(path: Path, model: type[S]) -> S:
 def load_text(text: str, model: type[S], name: str, folder: Path) -> S:
     """Every scalar reaches the model as the text that was typed, so `0x0100` and `19.10` keep their meaning."""
     root = compose(text, name)
-    data = None if root is None else _plain(root, name, [MAX_NODES], 0)
+    data = None if root is None else _plain(root, name, itertools.count(1), 0)
     try:
         return model.model_validate({} if data is None else data, context={"folder": folder})
     except ValidationError as invalid:
@@ -85,7 +87,8 @@ def compose(text: str, name: str) -> yaml.Node | None:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = error.problem
         if blank := _FALSE_SPACE.search(text):
-            problem = f"{problem}; line {text.count(chr(10), 0, blank.start()) + 1} has a {_named(blank[0])}"
+            its_line = text.count("\n", 0, blank.start()) + 1
+            problem = f"{problem}; line {its_line} has a {_named(blank[0])}"
         raise UsageError(f"{name}:{line}: not valid YAML: {problem}") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise UsageError(f"{name}: not valid YAML: {error}") from None
@@ -96,14 +99,13 @@ def _named(character: str) -> str:
     return f"{unicodedata.name(character).lower()} (U+{ord(character):04X}), which is no space to YAML"
 
 
-def _plain(node: yaml.Node, name: str, budget: list[int], depth: int) -> Any:
-    budget[0] -= 1
-    if budget[0] < 0 or depth > MAX_DEPTH:
+def _plain(node: yaml.Node, name: str, nodes_seen: Iterator[int], depth: int) -> Any:
+    if next(nodes_seen) > MAX_NODES or depth > MAX_DEPTH:
         raise UsageError(f"{name}: more than {MAX_NODES:,} values or {MAX_DEPTH} levels of nesting")
     if isinstance(node, yaml.ScalarNode):
         return None if not node.style and node.value in ("", "~", "null") else node.value
     if isinstance(node, yaml.SequenceNode):
-        return [_plain(item, name, budget, depth + 1) for item in node.value]
+        return [_plain(item, name, nodes_seen, depth + 1) for item in node.value]
     mapping: dict[str, Any] = {}
     for key, value in node.value:
         where = f"{name}:{key.start_mark.line + 1}"
@@ -111,7 +113,7 @@ def _plain(node: yaml.Node, name: str, budget: list[int], depth: int) -> Any:
             raise UsageError(f"{where}: a key must be plain text")
         if key.value in mapping:
             raise UsageError(f"{where}: the key '{key.value}' appears twice")
-        mapping[key.value] = _plain(value, name, budget, depth + 1)
+        mapping[key.value] = _plain(value, name, nodes_seen, depth + 1)
     return mapping
 
 

@@ -13,7 +13,7 @@ from endiff.gate.merge import require_one_input
 from endiff.judge.result import Report
 
 
-class Job(BaseModel):
+class MatrixJob(BaseModel):
     name: str
     host: str
     mlir: int
@@ -25,8 +25,8 @@ class Job(BaseModel):
         return self.host in report.hosts and (self.mlir, self.shard) == (report.mlir, f"{index}/{count}")
 
 
-class Jobs(BaseModel):
-    include: Annotated[list[Job], Field(min_length=1)]
+class MatrixJobs(BaseModel):
+    include: Annotated[list[MatrixJob], Field(min_length=1)]
 
 
 def matrix_text(hosts: Sequence[str], releases: Sequence[int], usual_release: int, shards: int) -> str:
@@ -37,24 +37,26 @@ def matrix_text(hosts: Sequence[str], releases: Sequence[int], usual_release: in
             for index in range(1, shards + 1):
                 shard = f"{index}/{shards}"
                 arguments = f"--host {host} --shard {shard}" + (f" --mlir {mlir}" if releases else "")
-                jobs.append(Job(name=f"{mlir}-{host}-{index}", host=host, mlir=mlir, shard=shard, arguments=arguments))
-    return json.dumps(Jobs(include=jobs).model_dump())
+                jobs.append(
+                    MatrixJob(name=f"{mlir}-{host}-{index}", host=host, mlir=mlir, shard=shard, arguments=arguments)
+                )
+    return json.dumps(MatrixJobs(include=jobs).model_dump())
 
 
-def load_jobs(path: Path) -> list[Job]:
+def load_jobs(path: Path) -> list[MatrixJob]:
     try:
-        return Jobs.model_validate_json(read_text(path)).include
+        return MatrixJobs.model_validate_json(read_text(path)).include
     except ValidationError as invalid:
         first = invalid.errors()[0]
         problem = ": ".join(filter(None, (".".join(map(str, first["loc"])), first["msg"])))
         raise UsageError(f"{path} is not a matrix: {problem}", "Give the output of `endiff matrix`.") from None
 
 
-def by_release(jobs: Sequence[Job], reports: Mapping[str, Report]) -> list[dict[str, Report]]:
+def by_release(jobs: Sequence[MatrixJob], reports: Mapping[str, Report]) -> list[dict[str, Report]]:
     """The reports of each MLIR release. Raises unless every job has a report, and every report a job."""
     if missing := [job.name for job in jobs if not any(map(job.made, reports.values()))]:
         raise EndiffError(
-            f"there is no report of the {'jobs' if missing[1:] else 'job'} {', '.join(missing)}",
+            f"there is no report of the {'jobs' if len(missing) > 1 else 'job'} {', '.join(missing)}",
             "A job that ends before it has judged anything leaves none: its log says why.",
         )
     releases: dict[int | None, dict[str, Report]] = {job.mlir: {} for job in jobs}

@@ -23,13 +23,14 @@ def merge(reports: Mapping[str, Report]) -> Report:
     cells: dict[str, Cell] = {}
     for report in reports.values():
         for cell in report.cells:  # the jobs of a writer and of its reader both report their exchange
-            cells[cell.id] = max(cells.get(cell.id, cell), cell, key=lambda each: (each.fails_run, not each.is_judged))
+            cells[cell.id] = _worse(cells.get(cell.id, cell), cell)
     gone = {name for report in reports.values() for name in report.gone} - cells.keys()
     warnings = list(dict.fromkeys(warning for report in reports.values() for warning in report.warnings))
     little_only = not any(cell.asks_for_big_endian for cell in cells.values())
     if little_only:
         warnings.append("no report has a big-endian host or target, so that of a job may be missing")
-    inputs, releases = ({getattr(report, key) for report in reports.values()} for key in ("inputs", "mlir"))
+    inputs = {report.inputs for report in reports.values()}
+    releases = {report.mlir for report in reports.values()}
     return Report(
         tuple(changed_host_first(sorted(cells.values(), key=lambda cell: (cell.case, cell.line)))),
         toolchains,
@@ -41,6 +42,11 @@ def merge(reports: Mapping[str, Report]) -> Report:
         hosts=tuple(dict.fromkeys(host for report in reports.values() for host in report.hosts)),
         mlir=releases.pop() if len(releases) == 1 else None,
     )
+
+
+def _worse(first: Cell, second: Cell) -> Cell:
+    """A failure prevails, and then a cell that could not be judged, so that no merge improves on a report."""
+    return max(first, second, key=lambda cell: (cell.fails_run, not cell.is_judged))
 
 
 def _common_toolchains(reports: Mapping[str, Report]) -> tuple[ToolchainRecord, ...]:
@@ -91,7 +97,7 @@ def _require_whole(plan: str, shards: Mapping[str, Report]) -> None:
         raise UsageError(f"{names} overlap: they are the shards {', '.join(f'{i}/{n}' for i, n in parts)} of one run")
     if missing := [f"{index}/{count}" for index in range(1, count + 1) if (index, count) not in parts]:
         raise EndiffError(
-            f"the run of {names} lacks the {'shards' if missing[1:] else 'shard'} {', '.join(missing[:10])}",
+            f"the run of {names} lacks the {'shards' if len(missing) > 1 else 'shard'} {', '.join(missing[:10])}",
             "Every shard must run the same files with the same options.",
         )
     if plan_digest(cell.id for report in shards.values() for cell in report.cells) != plan:

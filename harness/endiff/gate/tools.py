@@ -13,7 +13,7 @@ from endiff.gate.checkout import Checkout
 from endiff.gate.paths import rewritten
 from endiff.places import cache_dir
 from endiff.platforms import HOSTS
-from endiff.toolchains.built.registry import Built, all_built, choose
+from endiff.toolchains.built.registry import BuiltToolchain, all_built, choose
 from endiff.toolchains.elf import read_binary
 from endiff.toolchains.files import is_script
 
@@ -95,7 +95,7 @@ class Counterparts:
                     f"Name it by its digest, as NAME@sha256:..., in the endiff.yaml of each. {_OR_SAME_TOOLS}",
                 )
 
-    def _build_at_revision(self, built: Built, builds: Sequence[Built]) -> str:
+    def _build_at_revision(self, built: BuiltToolchain, builds: Sequence[BuiltToolchain]) -> str:
         """Any clean build of the revision serves, whether it was made here or imported."""
         if not built.source and not built.imported:
             return built.name  # of Debian's source
@@ -116,17 +116,17 @@ class Counterparts:
             f"{self._how_to_build(built, sorted(hosts))}\n{_OR_SAME_TOOLS}",
         )
 
-    def _is_left_behind(self, built: Built) -> bool:
+    def _is_left_behind(self, built: BuiltToolchain) -> bool:
         """Whether the revision's endiff.yaml names it, and the change has moved on to another."""
         in_use = choose(HOSTS[built.host], self.head.toolchains, self.head.mlir)
         return in_use is None or in_use.digest != built.digest
 
-    def _is_of_revision(self, built: Built) -> bool:
+    def _is_of_revision(self, built: BuiltToolchain) -> bool:
         """The user's own build folder is left out: it may have been rebuilt since its revision was recorded."""
         clean = bool(built.revision) and not built.dirty and not built.borrowed
         return clean and self.checkout.commit.startswith(built.revision)
 
-    def _how_to_build(self, built: Built, hosts: Sequence[str]) -> str:
+    def _how_to_build(self, built: BuiltToolchain, hosts: Sequence[str]) -> str:
         source = self.checkout.twin(Path(built.source)) if built.source else self.checkout.tree
         if not source.is_relative_to(self.checkout.tree) or not (source / "mlir").is_dir():
             return "Check each side yourself, and use `check --baseline`."

@@ -19,7 +19,7 @@ from endiff.report.json_report import from_json, to_json
 _CASES_SHARED, _CASES_APART = 500, 16
 
 
-class Blocks:
+class CellBlocks:
     def __init__(
         self,
         selection: Selection,
@@ -47,7 +47,9 @@ class Blocks:
             report = self._report(self._block_of[planned.id])
             self._results |= {cell.id: replace(report, cells=(cell,)) for cell in report.cells}
         result = self._results[planned.id]
-        result, self._told_gone = replace(result, gone=()) if self._told_gone else result, True
+        if self._told_gone:  # the list can be long, and the whole run needs it once
+            return replace(result, gone=())
+        self._told_gone = True
         return result
 
     @cached_property

@@ -12,7 +12,7 @@ from endiff.engine.selection import Selection
 from endiff.errors import EndiffError
 from endiff.judge.result import Report, Verdict
 from endiff.places import from_here
-from endiff.pytest_plugin.blocks import Blocks
+from endiff.pytest_plugin.blocks import CellBlocks
 from endiff.report import words
 
 
@@ -30,7 +30,7 @@ class FixtureFile(pytest.File):
 
 
 class CellItem(pytest.Item):
-    blocks: Blocks
+    blocks: CellBlocks
 
     def __init__(self, *, planned: Planned, **arguments: Any) -> None:
         super().__init__(**arguments)

@@ -15,8 +15,8 @@ from endiff.cases.files import SUFFIXES, corpus, is_excluded
 from endiff.engine.selection import Selection
 from endiff.errors import EndiffError
 from endiff.judge.result import Report
-from endiff.options import FLAGS, Options
-from endiff.pytest_plugin.blocks import Blocks
+from endiff.options import FLAGS, Flag, Options
+from endiff.pytest_plugin.blocks import CellBlocks
 from endiff.pytest_plugin.items import CellItem, FixtureFile
 from endiff.report import summary, words
 from endiff.report.files import require_writable, write_reports
@@ -28,24 +28,29 @@ _SHARED = "endiff_shared"  # the key under which xdist workers learn of a folder
 def options_of(config: pytest.Config) -> Options:
     values = {}
     for flag in FLAGS:
-        try:
-            if (value := config.getoption(f"endiff_{flag.field}")) is not None:
-                values[flag.field] = (
-                    [*map(flag.parse, value)] if flag.repeats else flag.parse(value) if flag.metavar else value
-                )
-        except ValueError as error:
-            raise pytest.UsageError(f"--endiff-{flag.name}: {error}") from None
+        if (given := config.getoption(f"endiff_{flag.field}")) is not None:
+            try:
+                values[flag.field] = _parsed(flag, given)
+            except ValueError as error:
+                raise pytest.UsageError(f"--endiff-{flag.name}: {error}") from None
     return Options.of(values)
+
+
+def _parsed(flag: Flag, given: Any) -> object:
+    if flag.repeats:
+        return [flag.parse(each) for each in given]
+    takes_value = bool(flag.metavar)
+    return flag.parse(given) if takes_value else given
 
 
 def activate(config: pytest.Config) -> None:
     try:
-        config.pluginmanager.register(Session(config), "endiff-session")
+        config.pluginmanager.register(EndiffHooks(config), "endiff-session")
     except EndiffError as error:
         raise pytest.UsageError(str(error)) from None
 
 
-class Session:
+class EndiffHooks:
     def __init__(self, config: pytest.Config) -> None:
         self.config, self.stack = config, ExitStack()
         self.selection = selection = Selection.of(options_of(config))
@@ -104,7 +109,7 @@ class Session:
         yield  # -k, -m and --lf choose here
         chosen = [item for item in items if isinstance(item, CellItem)]
         self.cells_to_run = len(chosen)
-        blocks = Blocks(
+        blocks = CellBlocks(
             self.selection, whole, [item.planned for item in chosen], self.baseline, self.shared, self.stack
         )
         for item in chosen:
@@ -135,11 +140,8 @@ class Session:
         if self.worker is not None or not (self.received or asked):
             return
         self.report = report = _joined(self.received, self.selection.options.shard)
-        if (
-            session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
-            and report.shard
-            and report.shard[1] > 1
-        ):
+        is_one_of_several_shards = report.shard is not None and report.shard[1] > 1  # it may rightly have no cell
+        if is_one_of_several_shards and session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
             session.exitstatus = report.exit_status
         elif session.exitstatus == pytest.ExitCode.OK and (self.received or not self._narrowed()):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED if report.exit_status else pytest.ExitCode.OK

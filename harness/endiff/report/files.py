@@ -13,7 +13,9 @@ def require_writable(options: Options) -> None:
     """Before a run, so that its results are not lost to a mistyped path."""
     for path in filter(None, (options.json, options.junit, options.html)):
         nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
-        if nearest.is_dir() == (nearest == path) or not os.access(nearest, os.W_OK):
+        # The report replaces a file that is there, or else goes into the nearest folder that is.
+        has_a_place = not path.is_dir() if nearest == path else nearest.is_dir()
+        if not has_a_place or not os.access(nearest, os.W_OK):
             raise UsageError(f"cannot write a report to {path}")
 
 

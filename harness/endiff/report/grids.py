@@ -16,7 +16,7 @@ class Grid:
     def labels(self, row: tuple[str, ...]) -> tuple[str, ...]:
         """A row is known by its file and its pipeline's id. People get the RUN line in place of the id."""
         cell = next(iter(self.rows[row].values()))
-        return (row[0], words.commands(cell), *row[2:]) if row[1:] else row
+        return (row[0], words.commands(cell), *row[2:]) if len(row) > 1 else row
 
 
 def grids(cells: Iterable[Cell]) -> list[Grid]:
@@ -30,8 +30,10 @@ def grids(cells: Iterable[Cell]) -> list[Grid]:
             grid, row, column = audited, (cell.case,), cell.target or "weights"
         elif cell.target:
             grid, row, column = by_target, (cell.case, cell.pipeline, hosts), cell.target
+        elif len(cell.hosts) > 1:
+            grid, row, column = by_pair, (cell.case, cell.pipeline), hosts
         else:
-            grid, row, column = by_pair if cell.hosts[1:] else by_host, (cell.case, cell.pipeline), hosts
+            grid, row, column = by_host, (cell.case, cell.pipeline), hosts
         grid.columns[column] = None
         grid.rows.setdefault(row, {})[column] = cell
     return [grid for grid in (by_host, by_pair, by_target, audited) if grid.rows]

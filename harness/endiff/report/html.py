@@ -87,7 +87,7 @@ def _section(cell: Cell, anchor: str) -> str:
     lines += [("unjudged", words.visible(note)) for note in cell.unjudged]
     drawings = (_drawing(finding) for finding in cell.findings if finding.expected_bytes)
     body = "".join(
-        f"<dt>{label}</dt><dd>{next(drawings) if label == 'bytes' else escape(text)}</dd>"
+        f"<dt>{label}</dt><dd>{next(drawings) if label == words.BYTES else escape(text)}</dd>"
         if label
         else f'<dt class="finding">{escape(text)}</dt>'
         for label, text in lines

@@ -22,7 +22,7 @@ from endiff.toolchains.toolbox import open_toolbox
 
 
 @dataclass(frozen=True)
-class Check:
+class Readiness:
     subject: str
     state: Literal["ok", "missing", "broken"]
     detail: str
@@ -33,7 +33,7 @@ class Check:
         return self.state == "broken" or (self.wanted and self.state == "missing")
 
 
-def examine(settings: ToolSettings, hosts: Sequence[str], targets: Sequence[str], scratch: Path) -> list[Check]:
+def examine(settings: ToolSettings, hosts: Sequence[str], targets: Sequence[str], scratch: Path) -> list[Readiness]:
     """Every host and target is examined. `hosts` and `targets` are those whose absence is a failure."""
     flags = "".join(
         f" --{name} {value}"
@@ -41,15 +41,15 @@ def examine(settings: ToolSettings, hosts: Sequence[str], targets: Sequence[str]
         if (value := getattr(settings, name)) != ToolSettings.model_fields[name].default
     )
 
-    def check(kind: str, name: str, wanted: bool, probe: Callable[[], str]) -> Check:
+    def check(kind: str, name: str, wanted: bool, probe: Callable[[], str]) -> Readiness:
         try:
-            return Check(f"{kind} {name}", "ok", probe())
+            return Readiness(f"{kind} {name}", "ok", probe())
         except NotSetUp as absent:
             advice = absent.advice or f"Run `endiff setup --{kind} {name}{flags}`."
             state: Literal["broken", "missing"] = "broken" if absent.damaged else "missing"
-            return Check(f"{kind} {name}", state, f"{absent.message}. {advice}", wanted)
+            return Readiness(f"{kind} {name}", state, f"{absent.message}. {advice}", wanted)
         except ToolchainError as error:
-            return Check(f"{kind} {name}", "broken", str(error))
+            return Readiness(f"{kind} {name}", "broken", str(error))
 
     with open_toolbox(settings, scratch=scratch, inputs=(), examining=True) as toolbox:
         tasks = [partial(check, "host", name, name in hosts, partial(_host, toolbox, name, scratch)) for name in HOSTS]
@@ -60,18 +60,18 @@ def examine(settings: ToolSettings, hosts: Sequence[str], targets: Sequence[str]
         return [*_machine(settings), *in_parallel(tasks)]
 
 
-def _machine(settings: ToolSettings) -> list[Check]:
+def _machine(settings: ToolSettings) -> list[Readiness]:
     cache = cache_dir()
     disk = next(folder for folder in (cache, *cache.parents) if os.access(folder, os.F_OK))
     room = f"{shutil.disk_usage(disk).free / 1e9:.1f} GB free" if os.access(disk, os.W_OK) else "read-only"
-    checks = [Check("cache", "ok", f"{cache} ({room})")]
+    checks = [Readiness("cache", "ok", f"{cache} ({room})")]
     if settings.runtime == "docker":
-        return [*checks, Check("runtime", "ok", "docker: the engine answers")]
+        return [*checks, Readiness("runtime", "ok", "docker: the engine answers")]
     if shutil.which("apt-get"):
-        return [*checks, Check("runtime", "ok", "local: apt fetches what is missing")]
+        return [*checks, Readiness("runtime", "ok", "local: apt fetches what is missing")]
     return [
         *checks,
-        Check("runtime", "missing", "local: there is no apt to fetch tools. Use --runtime docker."),
+        Readiness("runtime", "missing", "local: there is no apt to fetch tools. Use --runtime docker."),
     ]
 
 

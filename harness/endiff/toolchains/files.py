@@ -26,24 +26,20 @@ def file_program(
     library_path: Sequence[Path] = (),
 ) -> Program:
     """Start `path` as a program of the host. A script runs as it is, and answers for its own host."""
-    for what, needed in (
-        ("tool", path),
-        ("sysroot", sysroot),
-        *(("library folder", p) for p in library_path),
-    ):
-        if needed and not (needed.is_file() if what == "tool" else needed.is_dir()):
-            raise ToolchainError(
-                f"the {what} {needed} for {host.name} does not exist",
-                "Build it, or correct `tools:` in endiff.yaml.",
-            )
+    _require_present(host, path, sysroot, library_path)
     if is_script(path):
         place = runtime.place(native(), [path])
         return Program((str(path),), place.launcher, digest_of(file_digest(path), place.digest))
     root = sysroot or (Path("/") if host == native() else runtime.sysroot(host))
     digest, loaded = _survey(host, path, [*library_path, *library_folders(root, host)])
-    own = [file for file in loaded if root != Path("/") or file.parent not in library_folders(root, host)]
-    place = runtime.place(host, [path, *library_path, *own, *[root] * (root != Path("/"))])
-    folders = ":".join(map(str, [*library_path, *(library_folders(root, host) if root != Path("/") else ())]))
+    if root == Path("/"):  # a container has system libraries of its own, and the loader finds them unasked
+        needed = [file for file in loaded if file.parent not in library_folders(root, host)]
+        searched = [*library_path]
+    else:
+        needed = [*loaded, root]
+        searched = [*library_path, *library_folders(root, host)]
+    place = runtime.place(host, [path, *library_path, *needed])
+    folders = ":".join(map(str, searched))
     loader = next((str(file) for file in loaded if re.match(r"ld(64|-linux.*)?\.so", file.name)), None)
     argv, env = [str(path)], {}
     if place.qemu:
@@ -53,6 +49,16 @@ def file_program(
     elif folders:
         env = {"LD_LIBRARY_PATH": folders}
     return Program(tuple(argv), place.launcher, digest_of(digest, place.digest), env)
+
+
+def _require_present(host: Platform, tool: Path, sysroot: Path | None, library_path: Sequence[Path]) -> None:
+    missing = [] if tool.is_file() else [f"tool {tool}"]
+    if sysroot and not sysroot.is_dir():
+        missing.append(f"sysroot {sysroot}")
+    missing += [f"library folder {folder}" for folder in library_path if not folder.is_dir()]
+    if missing:
+        advice = "Build it, or correct `tools:` in endiff.yaml."
+        raise ToolchainError(f"the {missing[0]} for {host.name} does not exist", advice)
 
 
 def is_script(path: Path) -> bool:

@@ -8,7 +8,7 @@ from endiff.errors import ToolchainError
 from endiff.places import bundled
 from endiff.platforms import Platform
 from endiff.progress import step
-from endiff.releases import Feature, since
+from endiff.releases import Feature, has
 from endiff.toolchains.assemble import ToolSources
 from endiff.toolchains.debian.versions import snapshot
 from endiff.toolchains.files import capture, remembered
@@ -24,7 +24,9 @@ BUILD_SECONDS = 1800
 def plugin_flags(sources: ToolSources, host: Platform, toolchain: Toolchain) -> tuple[str, ...] | None:
     """The plugin is built on Debian's headers. Any other `mlir-opt` must be that release, and load it."""
     driver = toolchain.tools.get("mlir-opt")
-    if not driver or not host.debian or not since(Feature.PLUGINS) <= toolchain.mlir == sources.settings.mlir:
+    if not driver or not host.debian:
+        return None
+    if toolchain.mlir != sources.settings.mlir or not has(toolchain.mlir, Feature.PLUGINS):
         return None
     stock = sources.runtime.stock(host)
     if stock.version != toolchain.version:

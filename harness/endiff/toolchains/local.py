@@ -9,13 +9,13 @@ from endiff.errors import ToolchainError
 from endiff.launch.command import Program
 from endiff.platforms import Platform, native
 from endiff.progress import step
-from endiff.toolchains.built.registry import Built
+from endiff.toolchains.built.registry import BuiltToolchain
 from endiff.toolchains.debian import recipes
 from endiff.toolchains.debian.trees import Debian
 from endiff.toolchains.debian.versions import upstream_version
 from endiff.toolchains.files import file_program
 from endiff.toolchains.model import Packages, Supplier, Toolchain
-from endiff.toolchains.runtime import Place
+from endiff.toolchains.runtime import HostLauncher
 from endiff.toolchains.stock import HOST_TOOLS, PARSE_FIRST, library_substitutions, with_both_runners
 from endiff.toolchains.store import digest_of
 
@@ -56,14 +56,14 @@ class LocalRuntime:
     def team_image(self, host: Platform) -> None:
         return None
 
-    def built_tools(self, host: Platform, built: Built) -> Mapping[str, Program]:
+    def built_tools(self, host: Platform, built: BuiltToolchain) -> Mapping[str, Program]:
         return {name: file_program(self, host, path, built.sysroot) for name, path in built.tools.items()}
 
-    def place(self, host: Platform, files: Sequence[Path] = ()) -> Place:
+    def place(self, host: Platform, files: Sequence[Path] = ()) -> HostLauncher:
         if host == native():
-            return Place(self._debian.launcher, None, "")
+            return HostLauncher(self._debian.launcher, None, "")
         qemu = self.emulator(host)
-        return Place(qemu.launcher, qemu.argv[0], qemu.digest)
+        return HostLauncher(qemu.launcher, qemu.argv[0], qemu.digest)
 
     def sysroot(self, host: Platform) -> Path:
         return default_sysroot(self._debian, host, self._mlir)

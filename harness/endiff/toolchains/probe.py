@@ -24,7 +24,7 @@ _ORDERS = {"\x01": "little", "\x02": "big"}
 
 
 @dataclass(frozen=True)
-class Examined:
+class ToolFacts:
     version: str  # empty if the tool prints none
     proved: bool  # it was seen to run in its host's byte order
 
@@ -60,8 +60,8 @@ def require_order(order: str, name: str, host: Platform) -> None:
         )
 
 
-def examine_script(program: Program, name: str, host: Platform, scratch: Path) -> Examined:
+def examine_script(program: Program, name: str, host: Platform, scratch: Path) -> ToolFacts:
     """What a script starts can change while the script does not, so its answers last for one run."""
     version, order = llvm_version(program, name, scratch), byte_order(program, scratch)
     require_order(order, name, host)
-    return Examined(version, proved=bool(order))
+    return ToolFacts(version, proved=bool(order))

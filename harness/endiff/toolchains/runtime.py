@@ -7,12 +7,12 @@ from typing import Protocol
 
 from endiff.launch.command import Launcher, Program
 from endiff.platforms import Platform
-from endiff.toolchains.built.registry import Built
+from endiff.toolchains.built.registry import BuiltToolchain
 from endiff.toolchains.model import Toolchain
 
 
 @dataclass(frozen=True)
-class Place:
+class HostLauncher:
     """Where one host's files from outside the runtime can run."""
 
     launcher: Launcher
@@ -33,9 +33,9 @@ class Runtime(Protocol):
     def team_image(self, host: Platform) -> Toolchain | None:
         """The tools in the image that endiff.yaml names for the host, if this runtime uses images."""
 
-    def built_tools(self, host: Platform, built: Built) -> Mapping[str, Program]: ...
+    def built_tools(self, host: Platform, built: BuiltToolchain) -> Mapping[str, Program]: ...
 
-    def place(self, host: Platform, files: Sequence[Path]) -> Place:
+    def place(self, host: Platform, files: Sequence[Path]) -> HostLauncher:
         """A place for the host's programs, from which `files` can be read."""
 
     def sysroot(self, host: Platform) -> Path:

@@ -30,7 +30,7 @@ class NotSetUp(ToolchainError):
 
 
 @dataclass(frozen=True)
-class Entry:
+class CacheEntry:
     root: Path
     digest: str  # of the content of every file
     facts: Mapping[str, str]  # what its maker wants to remember, such as versions
@@ -71,7 +71,7 @@ class Store:
     def folder(self, name: str) -> Path:
         return self.root / "tools" / name
 
-    def find(self, name: str) -> Entry | None:
+    def find(self, name: str) -> CacheEntry | None:
         """The entry if it is sound. A file is read only if its size, time or mode has changed."""
         root = self.folder(name)
         try:
@@ -88,7 +88,7 @@ class Store:
                         return None
                     touched |= stamp != record[1:]
                     record[1:] = stamp
-            entry = Entry(root, manifest["digest"], manifest["facts"])
+            entry = CacheEntry(root, manifest["digest"], manifest["facts"])
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return None
         if touched:  # as after a CI job restores its cache
@@ -107,8 +107,8 @@ class Store:
         self,
         name: str,
         make: Callable[[Path], Mapping[str, str]],
-        is_current: Callable[[Entry], bool] = lambda entry: True,
-    ) -> Entry:
+        is_current: Callable[[CacheEntry], bool] = lambda entry: True,
+    ) -> CacheEntry:
         """The entry. If need be, `make` fills an empty folder and returns the facts."""
         if (entry := self.find(name)) and is_current(entry):
             return entry
@@ -205,10 +205,10 @@ def _content(path: Path) -> str:
     return file_digest(path) + ("x" if path.stat().st_mode & 0o100 else "")
 
 
-def _seal(draft: Path, root: Path, facts: Mapping[str, str]) -> Entry:
+def _seal(draft: Path, root: Path, facts: Mapping[str, str]) -> CacheEntry:
     paths = sorted(path for path in draft.rglob("*") if path.is_symlink() or path.is_file())
     files = {str(path.relative_to(draft)): [_content(path), *_stamp(str(path))] for path in paths}
     digest = digest_of(*(f"{name} {record[0]}" for name, record in files.items()))
     manifest = {"layout": LAYOUT, "digest": digest, "facts": dict(facts), "files": files}
     (draft / MANIFEST).write_text(json.dumps(manifest))
-    return Entry(root, digest, facts)
+    return CacheEntry(root, digest, facts)

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from endiff.errors import ToolchainError, UsageError
 from endiff.platforms import HOSTS
 from endiff.toolchains.built import registry
-from endiff.toolchains.built.registry import RECORD, Built
+from endiff.toolchains.built.registry import RECORD, BuiltToolchain
 from endiff.toolchains.elf import libraries, library_folders, read_binary
 from endiff.toolchains.store import Store
 
@@ -20,7 +20,7 @@ MAX_BYTES = 32 << 30
 MAX_FILES = 10_000
 
 
-def export_toolchain(name: str, host: str, file: Path) -> list[Built]:
+def export_toolchain(name: str, host: str, file: Path) -> list[BuiltToolchain]:
     """A folder for each host. A native build that is the user's own has nothing to export."""
     records = [built for built in registry.named(name) if host in ("", built.host) and not built.borrowed]
     if not records:
@@ -44,7 +44,7 @@ def export_toolchain(name: str, host: str, file: Path) -> list[Built]:
     return records
 
 
-def import_toolchain(store: Store, file: Path, name: str | None, *, overwrite: bool) -> list[Built]:
+def import_toolchain(store: Store, file: Path, name: str | None, *, overwrite: bool) -> list[BuiltToolchain]:
     """Nothing is added unless the whole file is sound."""
     with store.writing(), store.draft() as draft:
         try:
@@ -57,7 +57,8 @@ def import_toolchain(store: Store, file: Path, name: str | None, *, overwrite: b
             reason = "it is cut, or is no tar file" if not isinstance(error, ValueError) else error
             raise UsageError(f"cannot import {file}: {reason}", "Make one with `endiff toolchain export`.") from None
         for folder, record in found.items():
-            _refuse_loss(record, registry.content_digest(folder), overwrite)
+            if not overwrite:
+                _refuse_loss(record, registry.content_digest(folder))
         return [registry.publish(store, folder, record) for folder, record in found.items()]
 
 
@@ -81,7 +82,7 @@ def _unpack(file: Path, folder: Path) -> None:
                 (folder / path).chmod(0o755 if member.mode & 0o100 else 0o644)
 
 
-def _examine(folder: Path, name: str | None) -> Built:
+def _examine(folder: Path, name: str | None) -> BuiltToolchain:
     """The record, once the files are what it says. What it says of another machine's folders is dropped."""
     record = registry.read_record(folder / RECORD)
     host = HOSTS[record.host]
@@ -101,8 +102,8 @@ def _examine(folder: Path, name: str | None) -> Built:
     return replace(record, name=name, built_at=built_at, source="", fingerprint="", borrowed="", imported=True)
 
 
-def _refuse_loss(record: Built, digest: str, overwrite: bool) -> None:
-    for other in () if overwrite else registry.all_built():
+def _refuse_loss(record: BuiltToolchain, digest: str) -> None:
+    for other in registry.all_built():
         if (other.name, other.host) == (record.name, record.host) and other.digest != digest:
             raise UsageError(
                 f"there is already a different toolchain '{record.name}' for {record.host}",

@@ -15,7 +15,7 @@ from endiff.launch.system import Finished, run_job
 from endiff.places import bundled, write_whole
 from endiff.platforms import Platform, native
 from endiff.progress import say, step
-from endiff.toolchains.built.log import Follower
+from endiff.toolchains.built.log import BuildOutput
 from endiff.toolchains.built.trees import CLANG, CMAKE, clang_tree, newer_cmake_tree
 from endiff.toolchains.debian.recipes import compiler_tree, llvm_program
 from endiff.toolchains.debian.trees import Debian
@@ -42,7 +42,7 @@ _NOT_INHERITED = (
 
 
 @dataclass(frozen=True)
-class Pace:
+class BuildPace:
     """How much of the machine a build may take. It has no effect on what is built."""
 
     jobs: int | None = None  # one for each core if not given
@@ -72,7 +72,7 @@ class CMakeBuilder:
         self.run(f"Configuring {title}", argv)
         write_whole(stamp, wanted)
 
-    def make(self, title: str, folder: Path, targets: Sequence[str], pace: Pace) -> None:
+    def make(self, title: str, folder: Path, targets: Sequence[str], pace: BuildPace) -> None:
         if self.ask_ninja(folder, "-n", *targets).lines[-1:] == ("ninja: no work to do.",):
             return
         nice = _LOW_PRIORITY if pace.low_priority else ()
@@ -86,9 +86,9 @@ class CMakeBuilder:
         with self.log.open("a") as log:
             log.write(f"$ {shlex.join(map(str, argv))}\n")
         with step(title) as report:
-            follower = Follower(report)
-            if run_job(self.launcher, argv, env=self.env, log=self.log, on_line=follower).status:
-                raise follower.failure(title, self.log)
+            output = BuildOutput(report)
+            if run_job(self.launcher, argv, env=self.env, log=self.log, on_line=output).status:
+                raise output.failure(title, self.log)
 
 
 def cmake_builder(debian: Debian, host: Platform, source: Path, log: Path) -> CMakeBuilder:

@@ -12,15 +12,15 @@ from endiff.platforms import HOSTS
 from endiff.progress import say, step
 from endiff.toolchains.built.archive import import_toolchain
 from endiff.toolchains.built.cmake import occupied
-from endiff.toolchains.built.log import LOG, Follower
-from endiff.toolchains.built.registry import Built, work_folder
-from endiff.toolchains.built.request import Request
+from endiff.toolchains.built.log import LOG, BuildOutput
+from endiff.toolchains.built.registry import BuiltToolchain, work_folder
+from endiff.toolchains.built.request import BuildRequest
 from endiff.toolchains.containers.base import base_image
 from endiff.toolchains.debian.mirror import SUITE
 from endiff.toolchains.debian.trees import Debian
 
 
-def build_in_docker(debian: Debian, request: Request, base: str | None) -> Iterator[Built]:
+def build_in_docker(debian: Debian, request: BuildRequest, base: str | None) -> Iterator[BuiltToolchain]:
     """Each host's toolchain, as it is finished. Docker's layers are what an interrupted build resumes from."""
     if any(HOSTS[host].order != "big" for host in request.hosts):
         raise UsageError("the builder image makes tools only for big-endian hosts", "Use --runtime local.")
@@ -31,9 +31,9 @@ def build_in_docker(debian: Debian, request: Request, base: str | None) -> Itera
             f"the builder image has the source of MLIR {' and '.join(map(str, offered))}, and not of {request.mlir}",
             "Build with --runtime local. Those tools then serve either runtime.",
         )
-    engine = DockerDaemon(debian.launcher.require_open)
+    daemon = DockerDaemon(debian.launcher.require_open)
     arguments = {
-        "BASE": base or base_image(engine, debian),
+        "BASE": base or base_image(daemon, debian),
         "MLIR": str(request.mlir),
         "SLIM": "ON" if request.slim else "OFF",
         "DIALECTS": request.dialects,
@@ -44,17 +44,17 @@ def build_in_docker(debian: Debian, request: Request, base: str | None) -> Itera
         folder, title = work_folder(request.name) / host, f"MLIR {request.mlir} for {host}"
         tag = f"endiff-builder:{host}-{request.name.replace('+', '_')}"
         with occupied(debian.store, folder, title), debian.store.writing(), debian.store.draft() as draft:
-            _build_image(engine, tag, {**arguments, "HOST": host}, f"Building {title}", folder / LOG)
-            _copy_toolchain(engine, tag, draft / "toolchain.tar")
+            _build_image(daemon, tag, {**arguments, "HOST": host}, f"Building {title}", folder / LOG)
+            _copy_toolchain(daemon, tag, draft / "toolchain.tar")
             yield from import_toolchain(debian.store, draft / "toolchain.tar", request.name, overwrite=True)
 
 
-def _build_image(engine: DockerDaemon, tag: str, arguments: dict[str, str], title: str, log: Path) -> None:
+def _build_image(daemon: DockerDaemon, tag: str, arguments: dict[str, str], title: str, log: Path) -> None:
     say(f"the log is {log}")
     context = bundled("containers")
     with log.open("w", buffering=1) as record, step(title) as report:
         layer = ""
-        follower = Follower(lambda note, done=0, total=None: report(f"{layer}: {note}", done, total))
+        output = BuildOutput(lambda note, done=0, total=None: report(f"{layer}: {note}", done, total))
 
         def follow(line: str) -> None:
             nonlocal layer
@@ -62,26 +62,26 @@ def _build_image(engine: DockerDaemon, tag: str, arguments: dict[str, str], titl
             if found := re.match(r"Step (\d+)/(\d+) : ", line):
                 report(layer := f"layer {found[1]} of {found[2]}")
             else:
-                follower(line)
+                output(line)
 
         try:
-            engine.build(tag, context, context / "builder.Dockerfile", None, arguments, follow)
+            daemon.build(tag, context, context / "builder.Dockerfile", None, arguments, follow)
         except ToolchainError as error:
-            engine.require_open()
+            daemon.require_open()
             record.write(f"{error}\n")
-            if not follower.saw_error:
+            if not output.saw_error:
                 raise ToolchainError(error.message, f"The whole log is {log}") from None
-            raise follower.failure(title, log) from None
+            raise output.failure(title, log) from None
 
 
-def _copy_toolchain(engine: DockerDaemon, tag: str, file: Path) -> None:
+def _copy_toolchain(daemon: DockerDaemon, tag: str, file: Path) -> None:
     with asking(f"copy the toolchain out of {tag}"):
-        container = engine.api.create_container(tag, network_disabled=True)
+        container = daemon.api.create_container(tag, network_disabled=True)
     try:
         with asking(f"copy the toolchain out of {tag}"):
-            chunks, _ = engine.api.get_archive(container, "/toolchain")
+            chunks, _ = daemon.api.get_archive(container, "/toolchain")
         with file.open("wb") as tar:
             tar.writelines(chunks)
     finally:
         with asking("remove a container"):
-            engine.api.remove_container(container, force=True)
+            daemon.api.remove_container(container, force=True)

@@ -12,10 +12,19 @@ from endiff.errors import UsageError
 from endiff.platforms import Platform, host_named, native
 from endiff.progress import say
 from endiff.toolchains.built import source as trees
-from endiff.toolchains.built.cmake import CMakeBuilder, Pace, cmake_builder, copy_recipe, occupied
+from endiff.toolchains.built.cmake import BuildPace, CMakeBuilder, cmake_builder, copy_recipe, occupied
 from endiff.toolchains.built.log import LOG, LinkFailed
-from endiff.toolchains.built.registry import LLVM_TOOLS, RECORD, TOOLS, Built, forget, publish, read_record, work_folder
-from endiff.toolchains.built.request import BACK_ENDS, BUILD, PACKAGED, Request
+from endiff.toolchains.built.registry import (
+    LLVM_TOOLS,
+    RECORD,
+    TOOLS,
+    BuiltToolchain,
+    forget,
+    publish,
+    read_record,
+    work_folder,
+)
+from endiff.toolchains.built.request import BACK_ENDS, BUILD, PACKAGED, BuildRequest
 from endiff.toolchains.built.trees import GENERATORS, RARER_GENERATORS, llvm_source, tablegen_tree
 from endiff.toolchains.debian.apt import NoSuchPackage
 from endiff.toolchains.debian.recipes import llvm_program
@@ -24,7 +33,7 @@ from endiff.toolchains.debian.versions import snapshot
 
 
 @dataclass(frozen=True)
-class _Source:
+class _LlvmSource:
     root: Path
     version: str
     own: bool  # the user's tree, not Debian's
@@ -42,10 +51,10 @@ def llvm_folder(name: str, host: str) -> Path:
     return work_folder(name) / host / "llvm"
 
 
-def build_locally(debian: Debian, request: Request, pace: Pace) -> Iterator[Built]:
+def build_locally(debian: Debian, request: BuildRequest, pace: BuildPace) -> Iterator[BuiltToolchain]:
     """Each host's toolchain, as it is finished."""
     root = Path(request.source) if request.source else llvm_source(debian, request.mlir)
-    source = _Source(root, trees.llvm_version(root), bool(request.source))
+    source = _LlvmSource(root, trees.llvm_version(root), bool(request.source))
     hosts = [host_named(name) for name in request.hosts]
     if source.own and request.native not in (BUILD, PACKAGED):
         yield _borrow(debian, request, source)
@@ -58,7 +67,9 @@ def build_locally(debian: Debian, request: Request, pace: Pace) -> Iterator[Buil
         yield _build(debian, request, source, host, generators, pace)
 
 
-def _build(debian: Debian, request: Request, source: _Source, host: Platform, generators: Path, pace: Pace) -> Built:
+def _build(
+    debian: Debian, request: BuildRequest, source: _LlvmSource, host: Platform, generators: Path, pace: BuildPace
+) -> BuiltToolchain:
     folder = llvm_folder(request.name, host.name)
     title = f"MLIR {source.version} for {host.name}"
     with occupied(debian.store, folder.parent, title), debian.store.writing():
@@ -90,7 +101,9 @@ def _build(debian: Debian, request: Request, source: _Source, host: Platform, ge
             return publish(debian.store, draft, state.of(record))
 
 
-def make_tools(builder: CMakeBuilder, title: str, llvm: Path, folder: Path, options: list[str], pace: Pace) -> None:
+def make_tools(
+    builder: CMakeBuilder, title: str, llvm: Path, folder: Path, options: list[str], pace: BuildPace
+) -> None:
     """First without the libraries that slim tools seldom call. Only the linker can tell that these ones do."""
     needs_all = folder / "endiff-needs-every-library"
     if not needs_all.exists():
@@ -106,27 +119,27 @@ def make_tools(builder: CMakeBuilder, title: str, llvm: Path, folder: Path, opti
 
 
 @dataclass(frozen=True)
-class _State:
+class _SourceState:
     source: str = ""
     fingerprint: str = ""
     revision: str = ""
     dirty: bool = False
 
-    def of(self, record: Built) -> Built:
+    def of(self, record: BuiltToolchain) -> BuiltToolchain:
         return replace(
             record, source=self.source, fingerprint=self.fingerprint, revision=self.revision, dirty=self.dirty
         )
 
 
-def _state(debian: Debian, source: _Source, folders: list[str]) -> _State:
+def _state(debian: Debian, source: _LlvmSource, folders: list[str]) -> _SourceState:
     if not source.own:
-        return _State()
+        return _SourceState()
     revision = trees.revision(debian.launcher, source.root, "mlir/CMakeLists.txt")
-    fingerprint = trees.survey(source.root, folders).fingerprint
-    return _State(str(source.root), fingerprint, revision.commit, revision.dirty)
+    fingerprint = trees.source_stamp(source.root, folders).fingerprint
+    return _SourceState(str(source.root), fingerprint, revision.commit, revision.dirty)
 
 
-def _fresh_builder(debian: Debian, host: Platform, source: _Source, folder: Path) -> CMakeBuilder:
+def _fresh_builder(debian: Debian, host: Platform, source: _LlvmSource, folder: Path) -> CMakeBuilder:
     (folder / LOG).write_text("")
     say(f"the log is {folder / LOG}")
     return cmake_builder(debian, host, source.root / "llvm", folder / LOG)
@@ -137,7 +150,7 @@ def _recipe_options(builder: CMakeBuilder, recipe: Path) -> list[str]:
     return [*builder.compiler_options, python, "-C", str(recipe / "llvm/options.cmake")]
 
 
-def _generators(debian: Debian, request: Request, source: _Source, pace: Pace) -> Path:
+def _generators(debian: Debian, request: BuildRequest, source: _LlvmSource, pace: BuildPace) -> Path:
     """A folder of tablegen programs that run here. Debian's serve only if theirs is the very same source."""
     folder, title = work_folder(request.name) / "tablegen", f"tablegen {source.version}"
     needed = _needed_generators(request, source)
@@ -155,12 +168,12 @@ def _generators(debian: Debian, request: Request, source: _Source, pace: Pace) -
     return folder / "llvm/bin"
 
 
-def _needed_generators(request: Request, source: _Source) -> list[str]:
+def _needed_generators(request: BuildRequest, source: _LlvmSource) -> list[str]:
     rarer = [name for name in RARER_GENERATORS if (source.root / "mlir/tools" / name).is_dir()]
     return [*GENERATORS, *rarer] if request.test_dialect else [*GENERATORS]
 
 
-def _packaged_generators(debian: Debian, source: _Source) -> Path | None:
+def _packaged_generators(debian: Debian, source: _LlvmSource) -> Path | None:
     if source.own and source.mlir not in releases.PACKAGED:
         return None
     try:
@@ -176,7 +189,7 @@ def _packaged_generators(debian: Debian, source: _Source) -> Path | None:
     return llvm_program(programs.root, source.mlir, "")
 
 
-def _borrow(debian: Debian, request: Request, source: _Source) -> Built:
+def _borrow(debian: Debian, request: BuildRequest, source: _LlvmSource) -> BuiltToolchain:
     """Record the user's own native build as the native toolchain. Its tools stay where they are."""
     folder = Path(request.native)
     if missing := [name for name in TOOLS if not (folder / "bin" / name).is_file()]:
@@ -192,7 +205,7 @@ def _borrow(debian: Debian, request: Request, source: _Source) -> Built:
     back_ends = set(settings.get("LLVM_TARGETS_TO_BUILD", "").split(";"))
     has_back_ends = "all" in back_ends or back_ends.issuperset(BACK_ENDS)  # or its llc could not serve --target
     origin = f"your build in {folder}"
-    record = Built(1, native().name, source.version, slim=False, krnl_model=False, origin=origin)
+    record = BuiltToolchain(1, native().name, source.version, slim=False, krnl_model=False, origin=origin)
     record = replace(
         record,
         name=request.name,

@@ -19,7 +19,7 @@ class LinkFailed(ToolchainError):
     """The build stopped at a symbol that no library has."""
 
 
-class Follower:
+class BuildOutput:
     def __init__(self, report: ShowProgress) -> None:
         self._report = report
         self._first: list[str] = []

@@ -9,14 +9,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from endiff.config.cmake_projects import Project
+from endiff.config.cmake_projects import CMakeProject
 from endiff.errors import ToolchainError, UsageError, unknown_name
 from endiff.places import cache_dir, write_whole
 from endiff.platforms import Platform
-from endiff.toolchains.built.cmake import CMakeBuilder, Pace, cmake_builder, copy_recipe, occupied
+from endiff.toolchains.built.cmake import BuildPace, CMakeBuilder, cmake_builder, copy_recipe, occupied
 from endiff.toolchains.built.llvm import llvm_folder
 from endiff.toolchains.built.log import LOG
-from endiff.toolchains.built.registry import Built, work_folder
+from endiff.toolchains.built.registry import BuiltToolchain, work_folder
 from endiff.toolchains.built.source import revision
 from endiff.toolchains.built.trees import development_tree, tablegen_tree
 from endiff.toolchains.debian.recipes import llvm_program
@@ -29,7 +29,7 @@ _KEPT_OBJECT_BYTES = 2 << 30  # for each project and host
 
 
 @dataclass(frozen=True)
-class Products:
+class BuiltProject:
     tools: Mapping[str, Path]
     plugins: Mapping[str, Path]
     sysroot: Path | None  # has every library that the tools load
@@ -37,7 +37,7 @@ class Products:
 
 
 @dataclass(frozen=True)
-class _Mlir:
+class _MlirInstall:
     """The MLIR that a project is built against."""
 
     prefix: Path
@@ -48,8 +48,8 @@ class _Mlir:
 
 
 def build_project(
-    debian: Debian, name: str, project: Project, host: Platform, mlir: int, toolchain: Built | None
-) -> Products:
+    debian: Debian, name: str, project: CMakeProject, host: Platform, mlir: int, toolchain: BuiltToolchain | None
+) -> BuiltProject:
     """Rebuild what changed, against `toolchain` or else Debian's packages."""
     source = project.source.resolve()
     if not (source / "CMakeLists.txt").is_file():
@@ -73,11 +73,11 @@ def build_project(
         launcher = (Path(sys.executable).resolve(), "-IS", *reuse)
         options = [*builder.compiler_options, *_options(recipe, launcher, against), *project.cmake_options]
         builder.configure(title, source, folder, options)
-        builder.make(title, folder, ["build.ninja"], Pace())
+        builder.make(title, folder, ["build.ninja"], BuildPace())
         files = _artifacts(name, folder, project)
         if toolchain and not toolchain.borrowed:
             _make_libraries(debian, builder, folder, targets, toolchain)
-        builder.make(title, folder, targets, Pace())
+        builder.make(title, folder, targets, BuildPace())
         _trim(objects)
         plugins = {label: _stamped(files[target]) for label, target in project.plugins.items()}
     state = revision(debian.launcher, source, "CMakeLists.txt")
@@ -85,10 +85,10 @@ def build_project(
     if state.commit:
         origin += f" at {state.commit} (dirty)" if state.dirty else f" at {state.commit}"
     tools = {label: files[target] for label, target in project.tools.items()}
-    return Products(tools, plugins, against.sysroot, origin)
+    return BuiltProject(tools, plugins, against.sysroot, origin)
 
 
-def _options(recipe: Path, launcher: Sequence[str | Path], against: _Mlir) -> list[str]:
+def _options(recipe: Path, launcher: Sequence[str | Path], against: _MlirInstall) -> list[str]:
     flags = "-O0" if against.assertions else "-O0 -DNDEBUG"
     return [
         f"-DCMAKE_TOOLCHAIN_FILE={recipe / 'llvm/host.cmake'}",
@@ -102,7 +102,7 @@ def _options(recipe: Path, launcher: Sequence[str | Path], against: _Mlir) -> li
     ]
 
 
-def _packaged_mlir(debian: Debian, host: Platform, mlir: int) -> _Mlir:
+def _packaged_mlir(debian: Debian, host: Platform, mlir: int) -> _MlirInstall:
     if not host.debian:
         raise ToolchainError(
             f"Debian has no MLIR for {host.name} to build a project against",
@@ -119,7 +119,7 @@ def _packaged_mlir(debian: Debian, host: Platform, mlir: int) -> _Mlir:
         f'-DCMAKE_EXE_LINKER_FLAGS_INIT="-Wl,-rpath-link,{search}"',
         *(f"-DCMAKE_{language}_STANDARD_LIBRARIES={runtime}" for language in ("C", "CXX")),
     )
-    return _Mlir(files.root / f"usr/lib/llvm-{mlir}", files.root, options, files.digest)
+    return _MlirInstall(files.root / f"usr/lib/llvm-{mlir}", files.root, options, files.digest)
 
 
 def _runtime_libraries(folders: Sequence[Path]) -> list[Path]:
@@ -128,7 +128,7 @@ def _runtime_libraries(folders: Sequence[Path]) -> list[Path]:
     return [cxx, *filter(None, libraries(cxx, folders).values())]
 
 
-def _built_mlir(name: str, toolchain: Built) -> _Mlir:
+def _built_mlir(name: str, toolchain: BuiltToolchain) -> _MlirInstall:
     prefix = Path(toolchain.borrowed or llvm_folder(toolchain.name, toolchain.host))
     if toolchain.imported or not (prefix / "lib/cmake/mlir/MLIRConfig.cmake").is_file():
         raise ToolchainError(
@@ -140,11 +140,11 @@ def _built_mlir(name: str, toolchain: Built) -> _Mlir:
     if toolchain.borrowed and (prefix / "CMakeCache.txt").is_file():
         compilers = re.findall(r"^(CMAKE_C(?:XX)?_COMPILER):\w+=(.+)", (prefix / "CMakeCache.txt").read_text(), re.M)
         options += [f"-D{variable}={compiler}" for variable, compiler in compilers]
-    return _Mlir(prefix, toolchain.sysroot, tuple(options), str(prefix), toolchain.assertions)
+    return _MlirInstall(prefix, toolchain.sysroot, tuple(options), str(prefix), toolchain.assertions)
 
 
 def _make_libraries(
-    debian: Debian, builder: CMakeBuilder, folder: Path, targets: Sequence[str], toolchain: Built
+    debian: Debian, builder: CMakeBuilder, folder: Path, targets: Sequence[str], toolchain: BuiltToolchain
 ) -> None:
     """`endiff build` makes only what its own tools need, so those that a project links may be missing or stale."""
     llvm = llvm_folder(toolchain.name, toolchain.host)
@@ -153,10 +153,10 @@ def _make_libraries(
     if wanted := [str(path.relative_to(llvm)) for path in linked]:
         title = f"more of '{toolchain.name}' for {toolchain.host}"
         with occupied(debian.store, llvm.parent, title):
-            builder.make(title, llvm, wanted, Pace(low_priority=True))
+            builder.make(title, llvm, wanted, BuildPace(low_priority=True))
 
 
-def _artifacts(name: str, folder: Path, project: Project) -> dict[str, Path]:
+def _artifacts(name: str, folder: Path, project: CMakeProject) -> dict[str, Path]:
     """The file that each wanted target makes, from CMake's own description of the project."""
     reply = folder / _API / "reply"
     index = json.loads(max(reply.glob("index-*.json")).read_bytes())

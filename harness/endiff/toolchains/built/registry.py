@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from endiff.errors import ToolchainError, UsageError, unknown_name
 from endiff.places import cache_dir, write_whole
 from endiff.platforms import HOSTS, Platform
-from endiff.toolchains.built.source import built_folders, survey
+from endiff.toolchains.built.source import built_folders, source_stamp
 from endiff.toolchains.store import Store, digest_of, file_digest
 
 RECORD = "toolchain.json"
@@ -22,8 +22,8 @@ LLVM_TOOLS = ("opt", "llc")
 
 
 @dataclass(frozen=True)
-class Built:
-    """A toolchain's record. The recipe writes what it knows, and `publish` adds the rest."""
+class BuiltToolchain:
+    """The recipe writes what it knows, and `publish` adds the rest."""
 
     schema: Literal[1]
     host: str
@@ -81,7 +81,7 @@ class Built:
     def warnings(self) -> tuple[str, ...]:
         if not self.source:
             return ()
-        now = survey(Path(self.source), built_folders(self.test_dialect, self.llvm_tools))
+        now = source_stamp(Path(self.source), built_folders(self.test_dialect, self.llvm_tools))
         subject = f"the toolchain '{self.name}' for {self.host}"
         if not now.newest:
             return (f"{subject} was built from {self.source}, which is gone",)
@@ -106,10 +106,10 @@ def work_folder(name: str) -> Path:
     return cache_dir() / "builds" / name
 
 
-def read_record(path: Path) -> Built:
+def read_record(path: Path) -> BuiltToolchain:
     """Raises ValueError, with the reason, for a file that is not a toolchain's record."""
     try:
-        record = TypeAdapter(Built).validate_json(path.read_bytes())
+        record = TypeAdapter(BuiltToolchain).validate_json(path.read_bytes())
     except ValidationError as invalid:
         error = invalid.errors()[0]
         raise ValueError(f"{RECORD}: {' '.join(map(str, error['loc']))}: {error['msg']}") from None
@@ -120,11 +120,11 @@ def read_record(path: Path) -> Built:
     return record
 
 
-def record_text(record: Built) -> bytes:
+def record_text(record: BuiltToolchain) -> bytes:
     return json.dumps(asdict(record), indent=2).encode()
 
 
-def all_built() -> list[Built]:
+def all_built() -> list[BuiltToolchain]:
     """Oldest first."""
     records = []
     for path in _root().glob(f"*/*/{RECORD}"):
@@ -139,7 +139,7 @@ def all_built() -> list[Built]:
     return sorted(records, key=lambda record: (record.built_at, record.name, record.host))
 
 
-def named(name: str) -> list[Built]:
+def named(name: str) -> list[BuiltToolchain]:
     """The toolchains of that name, one for each host."""
     records = all_built()
     if found := [record for record in records if record.name == name]:
@@ -150,7 +150,7 @@ def named(name: str) -> list[Built]:
     )
 
 
-def choose(host: Platform, names: Sequence[str], mlir: int) -> Built | None:
+def choose(host: Platform, names: Sequence[str], mlir: int) -> BuiltToolchain | None:
     """The toolchain among `names` for the host; else, if Debian has none for it, its latest build of that release."""
     picked = [record for name in dict.fromkeys(names) for record in named(name) if record.host == host.name]
     if len(picked) > 1:
@@ -172,7 +172,7 @@ def content_digest(folder: Path) -> str:
     return digest_of(*(f"{path.relative_to(folder)} {file_digest(path)}" for path in files))
 
 
-def publish(store: Store, draft: Path, record: Built) -> Built:
+def publish(store: Store, draft: Path, record: BuiltToolchain) -> BuiltToolchain:
     """Make the files in `draft` the toolchain, in one step. Until then the last good one stays in use."""
     (draft / RECORD).unlink(missing_ok=True)
     record = replace(record, name=check_name(record.name), digest=content_digest(draft))

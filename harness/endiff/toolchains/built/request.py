@@ -7,14 +7,15 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from endiff.places import write_whole
+from endiff.platforms import PLATFORMS
 from endiff.toolchains.built.registry import work_folder
 
 BUILD, PACKAGED = "build", "packaged"
-BACK_ENDS = ("AArch64", "ARM", "Mips", "PowerPC", "Sparc", "SystemZ", "X86")  # those of endiff's targets
+BACK_ENDS = sorted({platform.back_end for platform in PLATFORMS}, key=str.lower)
 
 
 @dataclass(frozen=True)
-class Request:
+class BuildRequest:
     name: str
     hosts: tuple[str, ...]
     mlir: int  # the release of Debian's source, where `source` is empty
@@ -41,12 +42,12 @@ class Request:
         return [*added, *self.options]
 
 
-def remember(request: Request) -> None:
+def remember(request: BuildRequest) -> None:
     write_whole(work_folder(request.name) / "request.json", json.dumps(asdict(request)).encode())
 
 
-def recall(name: str) -> Request | None:
+def recall(name: str) -> BuildRequest | None:
     try:
-        return TypeAdapter(Request).validate_json((work_folder(name) / "request.json").read_bytes())
+        return TypeAdapter(BuildRequest).validate_json((work_folder(name) / "request.json").read_bytes())
     except (OSError, ValueError):
         return None

@@ -35,7 +35,7 @@ _COMPILED = (".c", ".cc", ".cmake", ".cpp", ".def", ".h", ".in", ".inc", ".pdll"
 
 
 @dataclass(frozen=True)
-class Survey:
+class SourceStamp:
     fingerprint: str  # changes when a file is edited, added or removed
     newest: int  # the time of the latest edit in nanoseconds; 0 where there are no files
 
@@ -56,13 +56,13 @@ def built_folders(test_dialect: bool, llvm_tools: bool) -> list[str]:
     return folders
 
 
-def survey(root: Path, folders: Sequence[str]) -> Survey:
+def source_stamp(root: Path, folders: Sequence[str]) -> SourceStamp:
     stamps = {}
     for path in _compiled_files(root, folders):
         with suppress(FileNotFoundError):
             status = os.stat(path)  # noqa: PTH116
             stamps[path] = (status.st_mtime_ns, status.st_size)
-    return Survey(digest_of(repr(stamps)), max(stamps.values(), default=(0, 0))[0])
+    return SourceStamp(digest_of(repr(stamps)), max((edited for edited, _ in stamps.values()), default=0))
 
 
 def tablegen_digest(root: Path) -> str:

@@ -10,7 +10,7 @@ from endiff.launch.system import run_job
 from endiff.platforms import Platform, native
 from endiff.progress import step
 from endiff.toolchains.debian.recipes import architecture, llvm_program
-from endiff.toolchains.debian.trees import Debian, Tree, keep_only, prune
+from endiff.toolchains.debian.trees import Debian, TreeRecipe, keep_only, prune
 from endiff.toolchains.elf import libraries, library_folders, read_binary
 
 # Debian's MLIR is built with clang, and g++ gives MLIR's traits other identities, so g++ will not do.
@@ -31,7 +31,7 @@ exec "$root/{loader}" --inhibit-cache --library-path "{folders}" --argv0 "$0" "$
 _CLANG_PRELUDE = 'case ${1-} in -cc1*) ;; *) set -- -no-canonical-prefixes "$@" ;; esac'
 
 
-def clang_tree() -> Tree:
+def clang_tree() -> TreeRecipe:
     def finish(root: Path) -> None:
         clang = llvm_program(root, CLANG, "clang")
         programs = [clang, root / "usr/bin/cmake", root / "usr/bin/ninja"]
@@ -40,7 +40,7 @@ def clang_tree() -> Tree:
 
     here = native()
     packages = (f"clang-{CLANG}", "cmake", "ninja-build")
-    return Tree(
+    return TreeRecipe(
         f"clang-{CLANG}-on-{here.name}",
         "clang, CMake and Ninja",
         architecture(here),
@@ -50,14 +50,14 @@ def clang_tree() -> Tree:
     )
 
 
-def newer_cmake_tree() -> Tree:
+def newer_cmake_tree() -> TreeRecipe:
     """LLVM asks for CMake 3.31 from release 24 on."""
 
     def finish(root: Path) -> None:
         _keep_runnable(root, [root / "usr/bin/cmake"], [*root.glob("usr/share/cmake*/**/*")])
 
     here = native()
-    return Tree(
+    return TreeRecipe(
         f"cmake-on-{here.name}",
         "a newer CMake",
         architecture(here),
@@ -68,13 +68,13 @@ def newer_cmake_tree() -> Tree:
     )
 
 
-def tablegen_tree(mlir: int) -> Tree:
+def tablegen_tree(mlir: int) -> TreeRecipe:
     def finish(root: Path) -> None:
         programs = [llvm_program(root, mlir, name) for name in GENERATORS + RARER_GENERATORS]
         _keep_runnable(root, [program for program in programs if program.is_file()], [])
 
     here = native()
-    return Tree(
+    return TreeRecipe(
         f"tablegen-{mlir}-on-{here.name}",
         f"tablegen {mlir}",
         architecture(here),
@@ -85,7 +85,7 @@ def tablegen_tree(mlir: int) -> Tree:
     )
 
 
-def development_tree(host: Platform, mlir: int) -> Tree:
+def development_tree(host: Platform, mlir: int) -> TreeRecipe:
     """All that find_package(MLIR) wants, made to work away from / and to end by reading ENDIFF_AFTER_MLIR_CONFIG."""
 
     def finish(root: Path) -> None:
@@ -98,7 +98,7 @@ def development_tree(host: Platform, mlir: int) -> Tree:
         with (packages / "mlir/MLIRConfig.cmake").open("a") as config:
             config.write('\ninclude("${ENDIFF_AFTER_MLIR_CONFIG}")\n')
 
-    return Tree(
+    return TreeRecipe(
         f"mlir-development-{mlir}-{host.name}",
         f"MLIR {mlir} development files for {host.name}",
         architecture(host),

@@ -12,12 +12,12 @@ from endiff.config.tools import Repository, ToolSettings
 from endiff.errors import ToolchainError
 from endiff.launch.docker_daemon import DockerDaemon
 from endiff.places import bundled
-from endiff.platforms import Platform
+from endiff.platforms import PLATFORMS, Platform
 from endiff.progress import step
-from endiff.toolchains.built.registry import Built
+from endiff.toolchains.built.registry import BuiltToolchain
 from endiff.toolchains.containers.base import base_image
 from endiff.toolchains.debian.apt import clock_options, key_bytes
-from endiff.toolchains.debian.choice import Settled
+from endiff.toolchains.debian.choice import ChosenVersion
 from endiff.toolchains.debian.mirror import named_mirror
 from endiff.toolchains.debian.recipes import architecture, compiler_packages
 from endiff.toolchains.debian.trees import Debian
@@ -29,17 +29,18 @@ _SCRIPTS = ("runtime/lists", "runtime/choose", "runtime/unpack", "runtime/instal
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ImageRecipe:
     name: str
     dockerfile: str  # under containers/
     stage: str
     arguments: Mapping[str, str] = field(default_factory=dict)
-    after: "Recipe | None" = None  # shares its first layers, so building that first saves building them twice
+    after: "ImageRecipe | None" = None  # shares its first layers, so building that first saves building them twice
     context: Path | None = None  # where it is not containers/
     content: str = ""  # a digest of that context
 
 
-EMULATORS = Recipe("endiff-emulators:all", "runtime.Dockerfile", "emulators")
+_MACHINES = {"MACHINES": " ".join(platform.name for platform in PLATFORMS)}  # whose emulators an image keeps
+EMULATORS = ImageRecipe("endiff-emulators:all", "runtime.Dockerfile", "emulators", _MACHINES)
 
 
 def _repository_argument(repository: Repository | None) -> dict[str, str]:
@@ -49,12 +50,12 @@ def _repository_argument(repository: Repository | None) -> dict[str, str]:
     return {"REPOSITORY": f"{repository.url} {repository.component} {repository.base} {key}"}
 
 
-def choice_recipe(mlir: int, suites: Sequence[str], repository: Repository | None) -> Recipe:
+def choice_recipe(mlir: int, suites: Sequence[str], repository: Repository | None) -> ImageRecipe:
     arguments = {"MLIR": str(mlir), "SUITES": " ".join(suites), **_repository_argument(repository)}
-    return Recipe(f"endiff-choice:mlir{mlir}", "runtime/choice.Dockerfile", "choice", arguments)
+    return ImageRecipe(f"endiff-choice:mlir{mlir}", "runtime/choice.Dockerfile", "choice", arguments)
 
 
-def runtime_recipe(host: Platform, mlir: int, settled: Settled, repository: Repository | None) -> Recipe:
+def runtime_recipe(host: Platform, mlir: int, settled: ChosenVersion, repository: Repository | None) -> ImageRecipe:
     arguments = {
         "SUITE": settled.suite,
         "VERSION": settled.version,
@@ -63,48 +64,49 @@ def runtime_recipe(host: Platform, mlir: int, settled: Settled, repository: Repo
         "MLIR": str(mlir),
         "TOOLS": " ".join((*HOST_TOOLS, *TEST_TOOLS)),
         "LIBRARIES": " ".join(RUNNER_LIBRARIES),
+        **_MACHINES,
     }
-    return Recipe(f"endiff-runtime:{host.name}-mlir{mlir}", "runtime.Dockerfile", "runtime", arguments, EMULATORS)
+    return ImageRecipe(f"endiff-runtime:{host.name}-mlir{mlir}", "runtime.Dockerfile", "runtime", arguments, EMULATORS)
 
 
-def built_recipe(built: Built, emulators: str) -> Recipe:
+def built_recipe(built: BuiltToolchain, emulators: str) -> ImageRecipe:
     arguments = {"HOST": built.host, "EMULATORS": emulators}
     name = f"endiff-runtime:{built.host}-built"
-    return Recipe(name, "runtime/built.Dockerfile", "runtime", arguments, EMULATORS, built.folder, built.digest)
+    return ImageRecipe(name, "runtime/built.Dockerfile", "runtime", arguments, EMULATORS, built.folder, built.digest)
 
 
-def compiler_recipe(target: Platform) -> Recipe:
+def compiler_recipe(target: Platform) -> ImageRecipe:
     arguments = {"PACKAGES": " ".join(compiler_packages(target, "gcc"))}
-    return Recipe(f"endiff-compiler:{target.name}", "runtime/compiler.Dockerfile", "compiler", arguments)
+    return ImageRecipe(f"endiff-compiler:{target.name}", "runtime/compiler.Dockerfile", "compiler", arguments)
 
 
-def plugins_recipe(host: Platform, mlir: int, settled: Settled, repository: Repository | None) -> Recipe:
+def plugins_recipe(host: Platform, mlir: int, settled: ChosenVersion, repository: Repository | None) -> ImageRecipe:
     packages = " ".join(compiler_packages(host, "g++"))
     arguments = {"PACKAGES": packages, "ARCHITECTURE": architecture(host), "MLIR": str(mlir)}
     arguments |= {"SUITE": settled.suite, "VERSION": settled.version, **_repository_argument(repository)}
-    return Recipe(f"endiff-plugins:{host.name}-mlir{mlir}", "runtime/compiler.Dockerfile", "plugins", arguments)
+    return ImageRecipe(f"endiff-plugins:{host.name}-mlir{mlir}", "runtime/compiler.Dockerfile", "plugins", arguments)
 
 
 class Images:
-    def __init__(self, engine: DockerDaemon, debian: Debian, settings: ToolSettings) -> None:
-        self._engine = engine
+    def __init__(self, daemon: DockerDaemon, debian: Debian, settings: ToolSettings) -> None:
+        self._daemon = daemon
         self._debian = debian
         self._settings = settings
         self._once = Once()
 
-    def tag(self, recipe: Recipe) -> str:
+    def tag(self, recipe: ImageRecipe) -> str:
         """It ends in a digest of the recipe, so that a newer endiff never runs an older image."""
         files = [file_digest(bundled("containers") / name) for name in (recipe.dockerfile, *_SCRIPTS)]
         digest = digest_of(*files, *recipe.arguments.values(), recipe.content, self._settings.base_image or "")
         return f"{recipe.name}-{digest[:10]}"
 
-    def built(self, recipe: Recipe) -> str:
+    def built(self, recipe: ImageRecipe) -> str:
         """The image's tag."""
         tag = self.tag(recipe)
         self._once(tag, lambda: self._build(recipe, tag))
         return tag
 
-    def chosen(self, recipe: Recipe, hosts: Sequence[Platform], again: bool = False) -> str:
+    def chosen(self, recipe: ImageRecipe, hosts: Sequence[Platform], again: bool = False) -> str:
         """The tag of the image that records a choice. It is made for `hosts`, and then stands for all."""
         tag = self.tag(recipe)
         architectures = " ".join(dict.fromkeys(map(architecture, hosts)))
@@ -118,16 +120,16 @@ class Images:
         """The id of an image, which is pulled if it is not here."""
 
         def find() -> str:
-            if not self._engine.image_id(name):
+            if not self._daemon.image_id(name):
                 self._require_setup(name)
                 try:
                     with step(f"Pulling {name}"):
-                        self._engine.pull(name)
+                        self._daemon.pull(name)
                 except ToolchainError as error:
                     raise ToolchainError(
                         error.message, "Build or load it, or correct its name in endiff.yaml."
                     ) from None
-            return self._engine.image_id(name) or name
+            return self._daemon.image_id(name) or name
 
         return self._once(("id", name), find)
 
@@ -139,10 +141,10 @@ class Images:
         if named := self._settings.base_image:
             self.identity(named)
             return named
-        return self._once("base", lambda: base_image(self._engine, self._debian))
+        return self._once("base", lambda: base_image(self._daemon, self._debian))
 
-    def _build(self, recipe: Recipe, tag: str, again: bool = False) -> None:
-        if self._engine.image_id(tag) and not again:
+    def _build(self, recipe: ImageRecipe, tag: str, again: bool = False) -> None:
+        if self._daemon.image_id(tag) and not again:
             return
         self._require_setup(tag)
         mirror = named_mirror(self._settings.mirror)
@@ -155,7 +157,7 @@ class Images:
             self.built(recipe.after)
         store, folder = self._debian.store, bundled("containers")
         with store.writing(), store.locked(tag.replace(":", "-")):
-            if self._engine.image_id(tag) and not again:
+            if self._daemon.image_id(tag) and not again:
                 return
             with step(f"Building the image {tag}") as report:
 
@@ -164,4 +166,4 @@ class Images:
                         report(found[3], int(found[1]) - 1, int(found[2]))
 
                 context = recipe.context or folder
-                self._engine.build(tag, context, folder / recipe.dockerfile, recipe.stage, arguments, follow)
+                self._daemon.build(tag, context, folder / recipe.dockerfile, recipe.stage, arguments, follow)

@@ -12,9 +12,9 @@ from endiff.launch.command import Program
 from endiff.launch.container import ContainerLauncher, remove_orphans
 from endiff.launch.docker_daemon import DockerDaemon
 from endiff.platforms import Platform, native
-from endiff.toolchains.built.registry import Built
+from endiff.toolchains.built.registry import BuiltToolchain
 from endiff.toolchains.containers import images
-from endiff.toolchains.debian.choice import Settled
+from endiff.toolchains.debian.choice import ChosenVersion
 from endiff.toolchains.debian.recipes import compiler_driver
 from endiff.toolchains.debian.trees import Debian
 from endiff.toolchains.debian.versions import upstream_version
@@ -23,7 +23,7 @@ from endiff.toolchains.local import default_sysroot
 from endiff.toolchains.model import Packages, Supplier, Toolchain
 from endiff.toolchains.once import Once, in_parallel
 from endiff.toolchains.probe import examine_script
-from endiff.toolchains.runtime import Place
+from endiff.toolchains.runtime import HostLauncher
 from endiff.toolchains.stock import HOST_TOOLS, PARSE_FIRST, library_substitutions, with_both_runners
 from endiff.toolchains.store import digest_of
 
@@ -38,15 +38,15 @@ class DockerRuntime:
         self._debian = debian
         self._writable = writable
         self._scratch = writable[0]
-        self._engine = DockerDaemon(debian.launcher.require_open)
-        self._images = images.Images(self._engine, debian, settings)
+        self._daemon = DockerDaemon(debian.launcher.require_open)
+        self._images = images.Images(self._daemon, debian, settings)
         self._once = Once()
         self._choices = Once()
         self._launchers: list[ContainerLauncher] = []
         with suppress(OSError):  # it must exist before a container starts, to show the plugins that are built later
             debian.store.root.mkdir(parents=True, exist_ok=True)
         self._readable = [*inputs, debian.store.root]
-        remove_orphans(self._engine)
+        remove_orphans(self._daemon)
 
     def close(self) -> None:
         self._debian.launcher.close()
@@ -76,7 +76,7 @@ class DockerRuntime:
 
     def forget(self) -> None:
         self._choices.forget()
-        self._images = images.Images(self._engine, self._debian, self._settings)
+        self._images = images.Images(self._daemon, self._debian, self._settings)
 
     def team_image(self, host: Platform) -> Toolchain | None:
         if not (image := self._settings.image_of(host.name)):
@@ -94,17 +94,17 @@ class DockerRuntime:
             unproved=frozenset(name for name in tools if not found[name].proved),
         )
 
-    def built_tools(self, host: Platform, built: Built) -> Mapping[str, Program]:
+    def built_tools(self, host: Platform, built: BuiltToolchain) -> Mapping[str, Program]:
         if built.borrowed:
             return {name: file_program(self, host, path) for name, path in built.tools.items()}
         emulators = self._images.tag(images.EMULATORS)
         tag = self._images.built(images.built_recipe(built, emulators))
         return {name: self._program(tag, name) for name in built.tools}
 
-    def place(self, host: Platform, files: Sequence[Path]) -> Place:
+    def place(self, host: Platform, files: Sequence[Path]) -> HostLauncher:
         tag = self._images.built(images.EMULATORS)
         launcher = self._launcher(tag, readable=tuple(files))
-        return Place(launcher, None if host == native() else host.qemu, self._images.identity(tag))
+        return HostLauncher(launcher, None if host == native() else host.qemu, self._images.identity(tag))
 
     def sysroot(self, host: Platform) -> Path:
         if not shutil.which("apt-get"):
@@ -135,15 +135,15 @@ class DockerRuntime:
         settled, repository = self._settled(mlir, host), self._settings.repositories.get(mlir)
         return self._images.built(images.runtime_recipe(host, mlir, settled, repository))
 
-    def _settled(self, mlir: int, host: Platform, again: bool = False) -> Settled:
+    def _settled(self, mlir: int, host: Platform, again: bool = False) -> ChosenVersion:
         """The suite and version that stand for the release. An image of their own keeps them between runs."""
         release = self._debian.release(mlir)
         suites = [source.suite for source in release.sources]
         recipe = images.choice_recipe(mlir, suites, self._settings.repositories.get(mlir))
 
-        def choose() -> Settled:
+        def choose() -> ChosenVersion:
             tag = release.for_hosts(lambda hosts: self._images.chosen(recipe, hosts, again), ToolchainError, host)
-            return Settled(*self._read(tag, "/chosen").split())
+            return ChosenVersion(*self._read(tag, "/chosen").split())
 
         return self._choices(mlir, choose)
 
@@ -170,13 +170,13 @@ class DockerRuntime:
     ) -> ContainerLauncher:
         def make() -> ContainerLauncher:
             launcher = ContainerLauncher(
-                self._engine,
+                self._daemon,
                 image,
                 writable=[*self._writable, *writable],
                 readable=[*self._readable, *readable],
             )
             self._launchers.append(launcher)
-            self._engine.require_open()
+            self._daemon.require_open()
             return launcher
 
         return self._once((image, readable, writable), make)

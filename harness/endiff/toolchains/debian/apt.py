@@ -13,7 +13,7 @@ from endiff.launch.local import LocalLauncher
 from endiff.launch.system import Finished, run_job
 from endiff.progress import ShowProgress
 from endiff.toolchains.debian.mirror import ADVICE, Mirror, find_mirror, keyrings, without_password
-from endiff.toolchains.debian.sources import Source
+from endiff.toolchains.debian.sources import AptSource
 from endiff.toolchains.once import Once
 from endiff.toolchains.store import Store
 
@@ -87,7 +87,7 @@ class Apt:
             )
         return self._once("mirror", lambda: find_mirror(self.store, self._setting))
 
-    def resolve(self, source: Source, architecture: str, names: Sequence[str], dependencies: bool) -> list[Package]:
+    def resolve(self, source: AptSource, architecture: str, names: Sequence[str], dependencies: bool) -> list[Package]:
         """The packages as the source's signed index lists them."""
         lists = self._lists(source, architecture)
         action = ["install", "--yes"] if dependencies else ["download"]
@@ -101,7 +101,7 @@ class Apt:
         rows = filter(None, (re.match(r"'(\S+)' ([^_\s]+)_([^_\s]+)_", line) for line in job.lines))
         return [Package(row[2], unquote(row[3]), row[1]) for row in rows]
 
-    def require_served(self, source: Source, architecture: str, addresses: Sequence[str]) -> None:
+    def require_served(self, source: AptSource, architecture: str, addresses: Sequence[str]) -> None:
         """An index can list files that are gone. Told to expect one byte, apt gives a file up at its header."""
         with self.store.draft() as folder:
             files = [word for at, each in enumerate(addresses) for word in (each, str(at), "Checksum-FileSize:1")]
@@ -111,14 +111,14 @@ class Apt:
             raise Unavailable(f"the mirror lacks a file that it lists: {unquote(gone[0].rpartition('/')[2])}")
 
     def download(
-        self, source: Source, architecture: str, packages: Sequence[Package], folder: Path, report: ShowProgress
+        self, source: AptSource, architecture: str, packages: Sequence[Package], folder: Path, report: ShowProgress
     ) -> list[Path]:
         """Put the packages' files in `folder`."""
         argv = ["apt-get", "-q", "-o", "APT::Status-Fd=1", "download", *(f"{p.name}={p.version}" for p in packages)]
         self._require(source, self._run(self._lists(source, architecture), argv, folder, report))
         return sorted(folder.glob("*.deb"))
 
-    def tarballs(self, source: Source, package: str) -> list[Tarball]:
+    def tarballs(self, source: AptSource, package: str) -> list[Tarball]:
         """Upstream's own archive in each version of a source package, the newest first."""
         lists = self._lists(source, _SOURCES)
         text = "\n".join(self._run(lists, ["apt-cache", "showsrc", "--only-source", package], lists).lines)
@@ -130,16 +130,16 @@ class Apt:
                 found.append(Tarball(fields["Version"], address, file[1]))
         return sorted(found, key=lambda each: [*map(int, re.findall(r"\d+", each.version))], reverse=True)
 
-    def download_tarball(self, source: Source, tarball: Tarball, folder: Path, report: ShowProgress) -> None:
+    def download_tarball(self, source: AptSource, tarball: Tarball, folder: Path, report: ShowProgress) -> None:
         self.require_served(source, _SOURCES, [tarball.address])
         file = [tarball.address, tarball.address.rpartition("/")[2], f"SHA256:{tarball.sha256}"]
         argv = [_HELPER, "-q", "-o", "APT::Status-Fd=1", "download-file", *file]
         self._require(source, self._run(self._lists(source, _SOURCES), argv, folder, report))
 
-    def _lists(self, source: Source, architecture: str) -> Path:
+    def _lists(self, source: AptSource, architecture: str) -> Path:
         return self._once((source, architecture), lambda: self._update(source, architecture))
 
-    def _update(self, source: Source, architecture: str) -> Path:
+    def _update(self, source: AptSource, architecture: str) -> Path:
         # apt takes no space in the path of a source's own key, and the cache's path may have one.
         with tempfile.TemporaryDirectory() as elsewhere:
             key = _copy_key(source.repository.key, Path(elsewhere, "key")) if source.repository else None
@@ -160,7 +160,7 @@ class Apt:
             raise Unavailable(f"it has no {architecture} packages")
         return folder
 
-    def _configured(self, source: Source, architecture: str, key: Path | None) -> Path:
+    def _configured(self, source: AptSource, architecture: str, key: Path | None) -> Path:
         mirror, folder = self.mirror(), self.store.work_folder()
         for name in ("empty", "keys", "lists/partial", "archives/partial"):
             (folder / name).mkdir(parents=True)
@@ -186,7 +186,7 @@ class Apt:
         if job.status and _FULL.search("\n".join(job.lines)):
             raise self.store.full()
 
-    def _require(self, source: Source, job: Finished) -> None:
+    def _require(self, source: AptSource, job: Finished) -> None:
         """A mirror that is down or damaged is no reason to settle for a less stable source."""
         if job.status == 0:
             return

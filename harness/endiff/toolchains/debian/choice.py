@@ -16,8 +16,8 @@ from endiff.platforms import HOSTS, Platform, native
 from endiff.progress import ShowProgress
 from endiff.toolchains.debian.apt import NoSuchPackage
 from endiff.toolchains.debian.mirror import ADVICE
-from endiff.toolchains.debian.offers import Need, Offer, Offers
-from endiff.toolchains.debian.sources import Source
+from endiff.toolchains.debian.offers import OfferFinder, PackageOffer, WantedPackages
+from endiff.toolchains.debian.sources import AptSource
 from endiff.toolchains.debian.versions import snapshot, source_version
 from endiff.toolchains.store import Store, digest_of
 
@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Settled:
+class ChosenVersion:
     suite: str
     version: str
 
@@ -41,7 +41,7 @@ def stock_name(mlir: int, host: Platform) -> str:
 
 class ReleaseChoice:
     def __init__(
-        self, mlir: int, repository: Repository | None, hosts: Sequence[Platform], store: Store, offers: Offers
+        self, mlir: int, repository: Repository | None, hosts: Sequence[Platform], store: Store, offers: OfferFinder
     ) -> None:
         self._mlir = mlir
         self._repository = repository
@@ -49,16 +49,16 @@ class ReleaseChoice:
         self._store = store
         self._offers = offers
         self._lock = threading.Lock()
-        self._chosen: Settled | None = None
+        self._chosen: ChosenVersion | None = None
 
     @property
-    def sources(self) -> list[Source]:
+    def sources(self) -> list[AptSource]:
         if self._repository:
             return [self.source(self._repository.suite)]
         return [self.source(suite) for suite in releases.suites(self._mlir)]
 
-    def source(self, suite: str) -> Source:
-        return Source(suite, self._repository)
+    def source(self, suite: str) -> AptSource:
+        return AptSource(suite, self._repository)
 
     def entry_name(self, name: str) -> str:
         """A repository's files are kept apart from Debian's of the same release."""
@@ -66,14 +66,14 @@ class ReleaseChoice:
             return name
         return f"{name}-{digest_of(repository.url, repository.suite, repository.component, repository.base)[:8]}"
 
-    def holds(self, facts: Mapping[str, str], need: Need, stock: bool) -> bool:
+    def holds(self, facts: Mapping[str, str], need: WantedPackages, stock: bool) -> bool:
         """Whether an entry of the cache with these facts belongs to the version in use."""
         settled = self._settled()
         if not settled:
             return not stock
         return settled.admits(facts.get(need.first, ""), stock)
 
-    def offer(self, title: str, need: Need, stock: bool, report: ShowProgress) -> Offer:
+    def offer(self, title: str, need: WantedPackages, stock: bool, report: ShowProgress) -> PackageOffer:
         with self._lock:
             if stock and not self._settled():
                 self.choose(need, report)
@@ -97,25 +97,25 @@ class ReleaseChoice:
                 return attempt(sorted([*missing, *required], key=lambda host: host == native()))
         return attempt(required)  # suites lose other architectures, so this machine's is looked for last
 
-    def choose(self, need: Need, report: ShowProgress) -> None:
+    def choose(self, need: WantedPackages, report: ShowProgress) -> None:
         """Settle on what the sources have today. `need` is that of any host's stock tools."""
 
-        def first_for(hosts: Sequence[Platform]) -> Offer:
+        def first_for(hosts: Sequence[Platform]) -> PackageOffer:
             needs = [replace(need, architecture=host.debian) for host in hosts if host.debian]
             what = f"MLIR {self._mlir} for {' and '.join(host.name for host in hosts)}"
             return self._offers.first(what, self._advice(), self.sources, needs, report)
 
         asked = next(host for host in HOSTS.values() if host.debian == need.architecture)
         offer = self.for_hosts(first_for, NoSuchPackage, asked)
-        self._chosen = Settled(offer.source.suite, offer.version)
+        self._chosen = ChosenVersion(offer.source.suite, offer.version)
 
-    def _settled(self) -> Settled | None:
+    def _settled(self) -> ChosenVersion | None:
         if self._chosen:
             return self._chosen
         recorded = [self._store.facts(self.entry_name(stock_name(self._mlir, host))) for host in HOSTS.values()]
         complete = [facts for facts in recorded if {"suite", "version", "fetched"} <= facts.keys()]
         newest = max(complete, key=lambda facts: facts["fetched"], default=None)
-        return Settled(newest["suite"], newest["version"]) if newest else None
+        return ChosenVersion(newest["suite"], newest["version"]) if newest else None
 
     def _advice(self) -> str:
         if self._repository:

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from endiff.progress import ShowProgress
 from endiff.toolchains.debian.apt import Apt, NoSuchPackage, Package, Unavailable, Unsigned
 from endiff.toolchains.debian.mirror import without_password
-from endiff.toolchains.debian.sources import Source
+from endiff.toolchains.debian.sources import AptSource
 from endiff.toolchains.debian.versions import source_version
 from endiff.toolchains.once import Once
 
@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Need:
+class WantedPackages:
     """Packages of one architecture. The first of them gives its version to the whole."""
 
     architecture: str
@@ -29,13 +29,13 @@ class Need:
 
 
 @dataclass(frozen=True)
-class Offer:
-    source: Source
+class PackageOffer:
+    source: AptSource
     version: str
     packages: tuple[Package, ...]
 
 
-class Offers:
+class OfferFinder:
     def __init__(self, apt: Apt) -> None:
         self._apt = apt
         self._once = Once()
@@ -44,14 +44,14 @@ class Offers:
         self,
         what: str,
         advice: str,
-        sources: Sequence[Source],
-        needs: Sequence[Need],
+        sources: Sequence[AptSource],
+        needs: Sequence[WantedPackages],
         report: ShowProgress,
         fits: Callable[[str], bool] = lambda version: True,
-    ) -> Offer:
+    ) -> PackageOffer:
         """The first need's offer, from a source that meets every need at one version."""
 
-        def attempt(source: Source) -> Offer:
+        def attempt(source: AptSource) -> PackageOffer:
             report(f"looking in {source.title}")
             offers = [self._offer(source, need) for need in needs]
             if len({source_version(offer.version) for offer in offers}) > 1:
@@ -63,8 +63,10 @@ class Offers:
 
         return self.first_that_works(what, advice, sources, attempt)
 
-    def first_that_works(self, what: str, advice: str, sources: Sequence[Source], attempt: Callable[[Source], T]) -> T:
-        refusals: dict[Source, Unavailable] = {}
+    def first_that_works(
+        self, what: str, advice: str, sources: Sequence[AptSource], attempt: Callable[[AptSource], T]
+    ) -> T:
+        refusals: dict[AptSource, Unavailable] = {}
         for source in sources:
             try:
                 return attempt(source)
@@ -79,8 +81,8 @@ class Offers:
         mirror = without_password(self._apt.mirror().main)
         raise NoSuchPackage(f"cannot get {what} (the Debian mirror is {mirror}){reasons}", advice)
 
-    def _offer(self, source: Source, need: Need) -> Offer:
-        def look() -> Offer:
+    def _offer(self, source: AptSource, need: WantedPackages) -> PackageOffer:
+        def look() -> PackageOffer:
             listed: dict[str, Package] = {}
             for names, dependencies in ((need.with_dependencies, True), (need.alone, False)):
                 found = self._apt.resolve(source, need.architecture, names, dependencies) if names else []
@@ -89,7 +91,7 @@ class Offers:
             if source.repository and not _is_under(first.address, source.repository.url):
                 raise Unavailable(f"it has no {need.first} for {need.architecture}")
             self._apt.require_served(source, need.architecture, [package.address for package in listed.values()])
-            return Offer(source, first.version, tuple(listed.values()))
+            return PackageOffer(source, first.version, tuple(listed.values()))
 
         return self._once((source, need), look)
 

@@ -8,7 +8,7 @@ from endiff.toolchains.debian.mirror import Mirror, without_password
 
 
 @dataclass(frozen=True)
-class Source:
+class AptSource:
     suite: str
     repository: Repository | None = None  # None for Debian's own archive
 

@@ -18,17 +18,17 @@ from endiff.progress import ShowProgress, step
 from endiff.toolchains.debian.apt import Apt, Unavailable
 from endiff.toolchains.debian.choice import ReleaseChoice
 from endiff.toolchains.debian.mirror import ADVICE, SUITE
-from endiff.toolchains.debian.offers import Need, Offer, Offers
-from endiff.toolchains.debian.sources import Source
+from endiff.toolchains.debian.offers import OfferFinder, PackageOffer, WantedPackages
+from endiff.toolchains.debian.sources import AptSource
 from endiff.toolchains.once import Once, in_parallel
-from endiff.toolchains.store import Entry, Store
+from endiff.toolchains.store import CacheEntry, Store
 
 _NO_COMPILER_ADVICE = "Leave that target or host out on this machine, or use an x86-64 one."
 
 
 @dataclass(frozen=True)
-class Tree:
-    """A recipe. The entry that it makes has each package's version among its facts."""
+class TreeRecipe:
+    """The entry that it makes has each package's version among its facts."""
 
     name: str  # of its folder; change it when the recipe changes
     title: str  # for the progress bar
@@ -43,10 +43,10 @@ class Tree:
     stock: bool = False  # it is one host's stock tools
 
     @property
-    def need(self) -> Need:
+    def need(self) -> WantedPackages:
         if self.dependencies:
-            return Need(self.architecture, self.packages, self.alone)
-        return Need(self.architecture, (), (*self.packages, *self.alone))
+            return WantedPackages(self.architecture, self.packages, self.alone)
+        return WantedPackages(self.architecture, (), (*self.packages, *self.alone))
 
 
 class Debian:
@@ -64,7 +64,7 @@ class Debian:
         self.launcher = launcher
         self.store = Store(launcher, examining)
         self.apt = Apt(self.store, mirror)
-        self._offers = Offers(self.apt)
+        self._offers = OfferFinder(self.apt)
         self._repositories = repositories or {}
         self._hosts = hosts
         self._once = Once()
@@ -73,34 +73,34 @@ class Debian:
         """Look at the cache and the mirror afresh."""
         self._once.forget()
         self.apt.forget()
-        self._offers = Offers(self.apt)
+        self._offers = OfferFinder(self.apt)
 
     def release(self, mlir: int) -> ReleaseChoice:
         make = partial(ReleaseChoice, mlir, self._repositories.get(mlir), self._hosts, self.store, self._offers)
         return self._once(("release", mlir), make)
 
-    def tree(self, recipe: Tree) -> Entry:
+    def tree(self, recipe: TreeRecipe) -> CacheEntry:
         release = self.release(recipe.release) if recipe.release else None
 
         def make(folder: Path) -> Mapping[str, str]:
             with step(f"Fetching {recipe.title}") as report:
                 return self.unpack(recipe, folder, report)
 
-        def is_current(entry: Entry) -> bool:
+        def is_current(entry: CacheEntry) -> bool:
             return not release or release.holds(entry.facts, recipe.need, recipe.stock)
 
         name = release.entry_name(recipe.name) if release else recipe.name
         return self._once(name, lambda: self.store.install(name, make, is_current))
 
-    def trees(self, *recipes: Tree) -> list[Entry]:
+    def trees(self, *recipes: TreeRecipe) -> list[CacheEntry]:
         """Make those that are missing at the same time."""
         return in_parallel([partial(self.tree, recipe) for recipe in recipes])
 
-    def llvm_source(self, mlir: int) -> Entry:
+    def llvm_source(self, mlir: int) -> CacheEntry:
         """A folder with upstream's archive of the release, still packed."""
         release, package = self.release(mlir), f"llvm-toolchain-{mlir}"
 
-        def fetch(folder: Path, report: ShowProgress, source: Source) -> Mapping[str, str]:
+        def fetch(folder: Path, report: ShowProgress, source: AptSource) -> Mapping[str, str]:
             report(f"looking in {source.title}")
             refusal = Unavailable(f"it has no {package}")
             for tarball in self.apt.tarballs(source, package):
@@ -118,7 +118,7 @@ class Debian:
 
         return self.store.install(release.entry_name(f"source-{package}"), make)
 
-    def unpack(self, recipe: Tree, folder: Path, report: ShowProgress) -> dict[str, str]:
+    def unpack(self, recipe: TreeRecipe, folder: Path, report: ShowProgress) -> dict[str, str]:
         with self.store.draft() as downloads:
             offer, files = self.download(recipe, downloads, report)
             self.extract(files, folder, report)
@@ -129,12 +129,12 @@ class Debian:
         versions = {package.name: package.version for package in offer.packages}
         return {**versions, "suite": offer.source.suite, "version": offer.version, "fetched": f"{time.time():.3f}"}
 
-    def download(self, recipe: Tree, folder: Path, report: ShowProgress) -> tuple[Offer, list[Path]]:
+    def download(self, recipe: TreeRecipe, folder: Path, report: ShowProgress) -> tuple[PackageOffer, list[Path]]:
         if recipe.release:
             offer = self.release(recipe.release).offer(recipe.title, recipe.need, recipe.stock, report)
         else:
             advice = _NO_COMPILER_ADVICE if "-linux-gnu" in recipe.packages[0] else ADVICE
-            offer = self._offers.first(recipe.title, advice, [*map(Source, recipe.suites)], [recipe.need], report)
+            offer = self._offers.first(recipe.title, advice, [*map(AptSource, recipe.suites)], [recipe.need], report)
         wanted = [package for package in offer.packages if not re.fullmatch(recipe.without, package.name)]
         return offer, self.apt.download(offer.source, recipe.architecture, wanted, folder, report)
 
