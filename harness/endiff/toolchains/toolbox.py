@@ -9,7 +9,7 @@ from endiff.errors import UsageError, unknown_name
 from endiff.launch.command import Program
 from endiff.platforms import HOSTS, Platform, host_named, target_named
 from endiff.toolchains.assemble import ToolSources, assemble, uses_stock, with_release_of_picked
-from endiff.toolchains.built.registry import Built
+from endiff.toolchains.built.registry import BuiltToolchain
 from endiff.toolchains.debian.trees import open_debian
 from endiff.toolchains.krnl import plugin_flags
 from endiff.toolchains.local import LocalRuntime
@@ -50,10 +50,10 @@ def open_toolbox(
             runtime = LocalRuntime(debian, settings.mlir)
         if update:
             runtime.update()
-        yield _Toolbox(ToolSources(settings, debian, runtime, scratch))
+        yield _RunToolbox(ToolSources(settings, debian, runtime, scratch))
 
 
-class _Toolbox:
+class _RunToolbox:
     def __init__(self, sources: ToolSources) -> None:
         self._sources = sources
         self._runtime = sources.runtime
@@ -90,7 +90,7 @@ class _Toolbox:
         mlir = self.toolchain(host).mlir if host else self._sources.settings.mlir
         return self._once(("llvm", name, mlir), lambda: native_tool(self._sources, name, mlir))
 
-    def _assembled(self, host: Platform) -> tuple[Toolchain, Built | None]:
+    def _assembled(self, host: Platform) -> tuple[Toolchain, BuiltToolchain | None]:
         return self._once(("toolchain", host), lambda: assemble(self._sources, host))
 
     def _krnl_model(self, host: Platform) -> tuple[str, ...] | None:

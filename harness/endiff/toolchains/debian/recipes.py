@@ -7,7 +7,7 @@ from pathlib import Path
 from endiff.errors import ToolchainError
 from endiff.platforms import PLATFORMS, Platform, native
 from endiff.toolchains.debian.choice import stock_name
-from endiff.toolchains.debian.trees import Tree, keep_only, prune
+from endiff.toolchains.debian.trees import TreeRecipe, keep_only, prune
 from endiff.toolchains.elf import libraries, library_folders, read_binary
 from endiff.toolchains.stock import HOST_TOOLS, RUNNER_LIBRARIES, TEST_TOOLS
 from endiff.toolchains.store import digest_of
@@ -37,7 +37,7 @@ def runner_libraries(root: Path, mlir: int) -> Path:
     return root / f"usr/lib/llvm-{mlir}/lib"
 
 
-def mlir_tree(host: Platform, mlir: int) -> Tree:
+def mlir_tree(host: Platform, mlir: int) -> TreeRecipe:
     """One host's stock tools. The native tree has FileCheck and its like too."""
     names = (*HOST_TOOLS, *TEST_TOOLS) if host == native() else HOST_TOOLS
 
@@ -52,7 +52,7 @@ def mlir_tree(host: Platform, mlir: int) -> Tree:
         loaders = [*root.glob("lib*/ld*.so*"), _link_loader(root, programs[0])]
         keep_only(root, [*programs, *loaded_by_name, *used, *loaders])
 
-    return Tree(
+    return TreeRecipe(
         stock_name(mlir, host),
         f"MLIR {mlir} for {host.name}",
         architecture(host),
@@ -64,17 +64,17 @@ def mlir_tree(host: Platform, mlir: int) -> Tree:
     )
 
 
-def qemu_tree() -> Tree:
+def qemu_tree() -> TreeRecipe:
     def finish(root: Path) -> None:
         keep_only(root, [root / "usr/bin" / platform.qemu for platform in PLATFORMS])
 
     here = native()
     # The tree is pruned to the table's emulators, so a new row needs a new tree.
     name = f"qemu-{digest_of(*(platform.qemu for platform in PLATFORMS))[:8]}-on-{here.name}"
-    return Tree(name, "qemu", architecture(here), ("qemu-user-static",), False, finish=finish)
+    return TreeRecipe(name, "qemu", architecture(here), ("qemu-user-static",), False, finish=finish)
 
 
-def headers_tree(host: Platform, mlir: int) -> Tree:
+def headers_tree(host: Platform, mlir: int) -> TreeRecipe:
     """LLVM's and MLIR's headers. A few of them depend on the host."""
 
     def finish(root: Path) -> None:
@@ -82,13 +82,15 @@ def headers_tree(host: Platform, mlir: int) -> Tree:
 
     packages = (f"llvm-{mlir}-dev", f"libmlir-{mlir}-dev")
     title = f"MLIR {mlir} headers for {host.name}"
-    return Tree(f"headers-{mlir}-{host.name}", title, architecture(host), packages, False, finish=finish, release=mlir)
+    return TreeRecipe(
+        f"headers-{mlir}-{host.name}", title, architecture(host), packages, False, finish=finish, release=mlir
+    )
 
 
-def libraries_tree(host: Platform) -> Tree:
+def libraries_tree(host: Platform) -> TreeRecipe:
     """The C and C++ libraries of a host that Debian has only cross packages for, under usr/<gnu>."""
     packages = (f"libstdc++6-{host.cross_name}-cross", f"libatomic1-{host.cross_name}-cross")
-    return Tree(f"libraries-{host.name}", f"libraries for {host.name}", architecture(native()), packages)
+    return TreeRecipe(f"libraries-{host.name}", f"libraries for {host.name}", architecture(native()), packages)
 
 
 def compiler_packages(target: Platform, driver: str) -> tuple[str, ...]:
@@ -102,9 +104,9 @@ def compiler_packages(target: Platform, driver: str) -> tuple[str, ...]:
     )
 
 
-def compiler_tree(target: Platform, driver: str) -> Tree:
+def compiler_tree(target: Platform, driver: str) -> TreeRecipe:
     here = native()
-    return Tree(
+    return TreeRecipe(
         f"{driver}-{target.name}-on-{here.name}",
         f"{driver} for {target.name}",
         architecture(here),
