@@ -145,6 +145,7 @@ class Case:
     exchanges_bitcode: bool = False
     sharpening: Sharpening | None = None
     entry: Entry | None = None
+    is_executed: bool = False  # its program is a case too
 
     def on(self, writer: str, reader: str) -> "Case":
         """The case with the commands that these hosts get."""

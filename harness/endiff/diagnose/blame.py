@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from endiff.cases.model import PIPE, SOURCE, Case, Step, flag_name, scratch_name
+from endiff.cases.model import PIPE, SOURCE, Case, Kind, Step, flag_name, scratch_name
 from endiff.cases.passes import passes_of, with_args, with_passes
 from endiff.cases.steps import make_step
 from endiff.diagnose.tester import Tester, is_failing
 from endiff.engine.plan import Planned
+from endiff.errors import UsageError
 from endiff.judge.compare import sample
 from endiff.judge.evidence import Trace
 from endiff.judge.result import Basis, Cell, Finding
@@ -41,8 +42,29 @@ class _Point:
     parses_text: bool = False  # it only reads text, and prints it in decimal
 
 
+def failure_to_blame(tester: Tester, whole: list[Planned]) -> tuple[Planned, Cell]:
+    """The first failing cell. Where none fails, or only in what its program does, leaving passes out may say more."""
+    try:
+        planned, cell = tester.first_failure(whole)
+    except UsageError:
+        executing = replace(tester.selection, config=tester.selection.config.model_copy(update={"execute": True}))
+        if found := _with_a_culprit(tester, executing.whole()):
+            return found
+        raise
+    is_of_a_run = all(finding.stage == Kind.RUN for finding in cell.findings) and bool(cell.findings)
+    return (_with_a_culprit(tester, whole) if is_of_a_run else None) or (planned, cell)
+
+
+def _with_a_culprit(tester: Tester, whole: list[Planned]) -> tuple[Planned, Cell] | None:
+    programs = [planned for planned in whole if planned.case.entry]
+    judged = zip(programs, tester.engine.check(programs), strict=True)
+    return next(((planned, cell) for planned, cell in judged if cell.culprit), None)
+
+
 def blame(tester: Tester, planned: Planned, cell: Cell) -> list[Blame]:
     """One for each finding of the cell, or one for its crash."""
+    if planned.case.entry:
+        return list(_of_program(cell))
     planned = replace(planned, case=planned.case.on(planned.hosts[0], planned.hosts[-1]))
     points = list(_points(planned.case))
     plans = [_plan(planned, point.steps) for point in points]
@@ -51,6 +73,19 @@ def blame(tester: Tester, planned: Planned, cell: Cell) -> list[Blame]:
     findings = [finding for finding in cell.findings if not finding.is_text] or list(cell.findings)
     subjects = [None] if cell.failure and cell.failure.status else findings
     return [_Inquiry(tester, planned, cell, points, cells, traces).blame(subject) for subject in subjects]
+
+
+def _of_program(cell: Cell) -> Iterator[Blame]:
+    """Its cell has left out each pass already. A beginning of its pipeline gives no program to run."""
+    step = (cell.failure and cell.failure.step) or len(cell.steps)
+    blamed = Blame("", str(Kind.RUN), f"{Kind.RUN}: no pass that the program can do without is to blame", step)
+    if cell.culprit:
+        blamed = Blame("", "pass", f"the pass {cell.culprit}, in step {step}", step, cell.culprit)
+    for each in cell.findings:
+        before, after = each.expected_values or each.expected, each.actual_values or each.actual
+        yield replace(blamed, constant=each.constant, before=before, after=after, kind=each.kind)
+    if not cell.findings:
+        yield replace(blamed, after=cell.reason)
 
 
 @dataclass(frozen=True)

@@ -198,7 +198,9 @@ class ProgramRuns:
         problem = "it needs the C library's start-up code"
         for libc in [False] * (not _NEEDS_START_UP.search(module)) + [True] * platform.libraries:
             flags = [*targets.CC_FLAGS, *targets.runtime_flags(platform, libc)]
-            compiled = yield from self._cc(platform, [_RECORDER, *flags, *defines, "-c"], sources)
+            compiled = yield from self._cc(
+                platform, [_RECORDER, *flags, *defines, "-ffunction-sections", "-c"], sources
+            )
             if compiled.status:
                 raise ToolchainError(f"cannot compile endiff's runtime for {platform.name}: {_complaint(compiled)}")
             given = {"recorder.o": compiled.files[_PROGRAM], **objects}

@@ -198,6 +198,48 @@ long __wrap_time(long *place) {
   return place ? *place = now : now;
 }
 
+/* Debian's libgcc converts f16 only for x86. On s390x one is passed as the upper half of a float. */
+
+#if !defined __x86_64__ && !defined __i386__
+
+typedef union { float number; unsigned bits; } Single;
+typedef union { double number; u64 bits; } Double;
+
+static float widened(unsigned half) {
+  unsigned exponent = half >> 10 & 31, fraction = half & 1023;
+  Single wide = {.bits = (exponent == 31 ? 255 : exponent + 112) << 23 | fraction << 13};
+  if (!exponent)
+    wide.number = (int)fraction * 0x1p-24f;
+  wide.bits |= (half & 0x8000) << 16;
+  return wide.number;
+}
+
+static unsigned narrowed(double number) {
+  unsigned sign = (Double){number}.bits >> 48 & 0x8000;
+  Double size = {sign ? -number : number};
+  if (!(size.number < 0x1p16))
+    return sign | (number != number ? 0x7E00 : 0x7C00);
+  /* The sum's last bit is worth as much as the half's, so the addition does the rounding. */
+  int exponent = size.number < 0x1p-14 ? -14 : (int)(size.bits >> 52) - 1023;
+  Double sum = {size.number + (Double){.bits = (u64)(exponent + 42 + 1023) << 52}.number};
+  return sign | (((exponent + 14) << 10) + (sum.bits & 0xFFF));
+}
+
+#ifdef __s390x__
+WEAK float __extendhfsf2(float half) { return widened((Single){half}.bits >> 16); }
+WEAK double __extendhfdf2(float half) { return __extendhfsf2(half); }
+WEAK float __truncdfhf2(double number) { return (Single){.bits = narrowed(number) << 16}.number; }
+WEAK float __truncsfhf2(float number) { return __truncdfhf2(number); }
+#else
+WEAK float __extendhfsf2(unsigned long half) { return widened(half); }
+WEAK unsigned __truncdfhf2(double number) { return narrowed(number); }
+WEAK unsigned __truncsfhf2(float number) { return narrowed(number); }
+#endif
+WEAK float __gnu_h2f_ieee(unsigned long half) { return widened(half); }
+WEAK unsigned __gnu_f2h_ieee(float number) { return narrowed(number); }
+
+#endif
+
 /* In place of the C library's. */
 
 int __wrap_putchar(int value) {

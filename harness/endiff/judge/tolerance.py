@@ -1,5 +1,9 @@
 """How far two targets' floats may lie apart. They fuse and round differently, and neither is wrong for that."""
 
+import math
+import re
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,6 +13,8 @@ from endiff.values.value import Rows, Value
 DEFAULTS = {"bf16": 3e-2, "f16": 1e-2, "f32": 1e-4, "f64": 1e-9, "f128": 1e-9}
 
 _OF_TYPICAL = 0.1  # a value that cancelled out is measured against this part of the median magnitude
+_MOST_IN_TEXT = 1e-3  # digits do not tell a swap, but one changes an f32 by more than this
+_PRINTED = re.compile(r"(?<![\w.])(-?(?:nan|\d+(?:\.\d+)?(?:e[-+]?\d+)?))(?![\w.])")
 _NUMPY_TYPES = {"f16": "<f2", "f32": "<f4", "f64": "<f8"}
 
 
@@ -22,6 +28,30 @@ def without_rounding(expected: Value, actual: Value, tolerance: float | None) ->
     if _only_change_places(wanted[unequal], found[unequal]):
         return actual
     return Value(actual.element, actual.count, np.where(is_rounding[:, None], wanted, found).tobytes())
+
+
+def rounded_like(model: Sequence[str], lines: Sequence[str], tolerance: float | None) -> list[str]:
+    """A JIT's printed lines, with the model's floats wherever only rounding or a NaN's sign tells the two apart."""
+    allowed = DEFAULTS["f32"] if tolerance is None else min(tolerance, _MOST_IN_TEXT)
+
+    def line_like(wanted: str, found: str) -> str:
+        left, right = _PRINTED.split(wanted), _PRINTED.split(found)
+        if len(left) == len(right):
+            pairs = zip(left[1::2], right[1::2], strict=True)
+            right[1::2] = [one if _print_alike(one, other, allowed) else other for one, other in pairs]
+        return "".join(right)
+
+    return [
+        line if at >= len(model) or line == model[at] else line_like(model[at], line) for at, line in enumerate(lines)
+    ]
+
+
+def _print_alike(one: str, other: str, allowed: float) -> bool:
+    """Two whole numbers may be integers."""
+    if one.endswith("nan") or other.endswith("nan"):
+        return one.lstrip("-") == other.lstrip("-")
+    are_whole = one.lstrip("-").isdigit() and other.lstrip("-").isdigit()
+    return not are_whole and math.isclose(float(one), float(other), rel_tol=allowed)
 
 
 def _are_close(expected: Value, actual: Value, tolerance: float | None) -> NDArray[np.bool_]:

@@ -27,10 +27,15 @@ def with_programs(cases: Sequence[Case], execute: bool) -> list[Case]:
     read = cache(_text_of)
     found = []
     for case in cases:
-        found.append(case)
-        if (execute if case.directives.execute is None else case.directives.execute) and _may_have_program(case):
-            found += _programs(case, *read(case.path))
+        is_asked = execute if case.directives.execute is None else case.directives.execute
+        programs = list(_programs(case, *read(case.path))) if is_asked and _may_have_program(case) else []
+        found += (replace(case, is_executed=True), *programs) if programs else (case,)
     return found
+
+
+def as_directives(entry: Entry) -> dict[str, object]:
+    """What makes a file execute this entry, with no option."""
+    return {"execute": True, "entry": (entry.name,)}
 
 
 def part_of(source: bytes, entry: Entry) -> bytes:
