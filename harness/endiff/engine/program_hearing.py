@@ -21,6 +21,7 @@ from endiff.programs.driver import Integers
 from endiff.programs.lowering import PassPlace, places_of_passes
 
 _REPEATS, _REPEATS_BEFORE_AN_ALARM = 2, 12
+_EVENED = "the program was built again, with each target's own byte order, no fused floats and no undefined values"
 
 
 @dataclass(eq=False, kw_only=True)
@@ -53,12 +54,12 @@ class ProgramHearing(Execution):
             return replace(blank, reason=standing.unsupported)
         build = Build(planned.hosts, planned.target)
         cell = yield from self._judged(blank, build)
-        # As written, the program may be for one byte order, or cancel what one target fuses and another rounds.
+        # As written, the program may be for one byte order, or leave each target a choice of results.
         if cell.verdict not in (Verdict.PASS, Verdict.BLIND):
             evened = yield from self._judged(blank, replace(build, evened=True))
-            if evened.verdict is Verdict.PASS or (evened.failure and not cell.failure):
-                note = "each target was compiled with its own byte order stated, and with no floats fused"
-                cell = replace(evened, unjudged=(*evened.unjudged, note))
+            agrees = evened.compared and not evened.failure
+            if agrees or (evened.failure and not cell.failure):
+                cell = replace(evened, unjudged=(*evened.unjudged, _EVENED))
         if cell.failure and any(map(self._is_marked, (*planned.hosts, planned.target))):
             return replace(cell, verdict=Verdict.KNOWN, forgiven_by="XFAIL", note="the test is marked XFAIL")
         return cell

@@ -36,6 +36,7 @@ _NATIVE_SHARE = 1 / 20  # of the time-out. Another target has five times as long
 _WRAPPED = ("printf", "puts", "putchar", "time", "clock")
 _NEEDS_START_UP = re.compile(r"^@llvm\.global_[cd]tors |^@\S+ = [\w ]*thread_local", re.MULTILINE)
 _NARROW_INDEX = re.compile(r"@(?:printMemref\w+|memrefCopy)\(i32")
+_NODE_ADDRESS = re.compile(r" 0x[0-9a-f]{8,}[:,]?")  # in llc's messages; it is another on each run
 _COMPLAINT = re.compile(r"(?:error|ERROR): (.*)|(undefined reference to .*)")
 
 
@@ -47,7 +48,7 @@ class Build:
     target: str
     without: frozenset[PassPlace] = frozenset()
     integers: Integers = Integers.ALL
-    evened: bool = False  # the module is told this target's byte order, and may not fuse floats
+    evened: bool = False  # the module is told this target's byte order, and the target has no choice of results
     repeat: int = 0  # any but 0 runs with other addresses, poison and clocks
 
 
@@ -97,7 +98,7 @@ class ProgramRuns:
 
     def _run(self, build: Build) -> Steps[ProgramRun]:
         module = yield from self._module(build)
-        text = edits.linkable(module.text, self.entry.name)
+        text = module.text
         driver = driver_for(text, self.entry, build.integers)
         platform = target_plan.platform_for(self.case, build.target, self.config)
         objects = {
@@ -136,10 +137,16 @@ class ProgramRuns:
             raise Unsupported(f"{last.step.tool} ends with {_ending(last.result)} on {last.host}")
         is_llvm_ir = format_of(last.output.head(), last.step.format) == "llvm" or b"\ndefine " in last.output.head()
         text, finished = (last.output, False) if is_llvm_ir else (yield from self._translated(last.output, build))
-        module = text.read().decode(errors="surrogateescape")
-        if build.evened and self.case.directives.tolerance is None:
-            module = edits.unfused(module)
-        return _Module(edits.with_wide_malloc(module) if finished else module, steps, finished)
+        return _Module(self._edited(text.read().decode(errors="surrogateescape"), build, finished), steps, finished)
+
+    def _edited(self, module: str, build: Build, finished: bool) -> str:
+        module = edits.reached_from(module, self.entry.name)
+        if finished:  # what endiff's own lowering gets wrong for a 32-bit target is no fault of the case's
+            module = edits.with_wide_malloc(edits.returning_in_memory(module, self.entry.name))
+        if build.evened:
+            module = edits.with_defined_values(module)
+            module = edits.unfused(module) if self.case.directives.tolerance is None else module
+        return edits.linkable(module, self.entry.name)
 
     def _execution(self, build: Build) -> Execution:
         steps, source = tuple(without_passes(self.own_steps(build.hosts), build.without)), self._source
@@ -255,4 +262,4 @@ def _said(result: Result) -> str:
 
 def _complaint(result: Result) -> str:
     said = _COMPLAINT.search(_said(result))
-    return (said[1] or said[2])[:200] if said else _ending(result)
+    return _NODE_ADDRESS.sub("", said[1] or said[2])[:200] if said else _ending(result)

@@ -51,6 +51,8 @@ def driver_for(module: str, entry: Entry, integers: Integers) -> Driver:
         writer.record_result(label, spelling, kind, value)
     writer.record_arguments(Holds.VALUES)
     declaration = f'declare {signature.head} @"{signature.name}"({", ".join(signature.spellings)})\n'
+    if signature.result_place:
+        declaration += f"{signature.result_place} = global {signature.result.text} zeroinitializer\n"
     return Driver("\n".join((DECLARATIONS, declaration, *map(str, writer.functions))), tuple(writer.slices))
 
 
@@ -147,10 +149,10 @@ class _DriverWriter:
         self.record_arguments(Holds.INPUT)
         operands = ", ".join(f"{spelling} {value}" for spelling, value in zip(signature.spellings, values, strict=True))
         call = f'call {signature.head} @"{signature.name}"({operands})'
-        if signature.result.text != "void":
+        if signature.result.text != "void" and not signature.result_place:
             return self.main.value(call)
         self.main.do(call)
-        return ""
+        return signature.result_place and self.main.value(f"load {signature.result.text}, ptr {signature.result_place}")
 
     def record_arguments(self, holds: Holds) -> None:
         for memory in self._memories:

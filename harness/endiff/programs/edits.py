@@ -2,10 +2,15 @@
 
 import re
 
+from endiff.programs.ir_types import FLOAT_NAMES, RESULT
 from endiff.values.value import Order
 
 RENAMED_MAIN = "endiff_main"
 
+_DEFINITION = re.compile(r'^define [^@\n]*@([-\w$.]+|"[^"\n]*")\(.*\n(?:(?!\}).*\n)*\}\n?', re.MULTILINE)
+_SYMBOL = re.compile(r'@([-\w$.]+|"[^"\n]*")')
+_UNDEFINED = re.compile(r'("[^"\n]*")|(?<= )(?:undef|poison)\b(?!:)')
+_TO_INTEGER = re.compile(r"= (fpto[su]i) (\w+|<\d+ x \w+>) (.*) to (i\d+|<\d+ x i\d+>)")
 _MAIN = re.compile(r"@main(?![-\w$.])")
 _WIDE_MALLOC = re.compile(r"^declare [^@\n]*@malloc\(i64", re.MULTILINE)
 _LAYOUT = re.compile(r'((?:llvm\.data_layout"?|target datalayout)\s*=\s*")(?:[eE](?:-|(?=")))?(")?')
@@ -19,6 +24,17 @@ def linked_name(entry: str) -> str:
     return RENAMED_MAIN if entry == "main" else entry
 
 
+def reached_from(module: str, entry: str) -> str:
+    """Without the functions that the entry never calls: a target may be unable to compile one of those."""
+    bodies = {match[1].strip('"'): match[0] for match in _DEFINITION.finditer(module)}
+    waiting, reached = [entry, *_SYMBOL.findall(_DEFINITION.sub("", module))], set()
+    while waiting:
+        if (name := waiting.pop().strip('"')) not in reached:
+            reached.add(name)
+            waiting += _SYMBOL.findall(bodies.get(name, ""))
+    return _DEFINITION.sub(lambda match: match[0] if match[1].strip('"') in reached else "", module)
+
+
 def linkable(module: str, entry: str) -> str:
     """The runtime has a `main` of its own, and the driver is another module."""
     hidden = re.compile(rf'^define (?:private|internal) (?=[^@\n]*@"?{re.escape(entry)}"?\()', re.MULTILINE)
@@ -28,6 +44,19 @@ def linkable(module: str, entry: str) -> str:
 def with_wide_malloc(module: str) -> str:
     """MLIR's default lowering passes `malloc` 64 bits, which a 32-bit target misreads."""
     return module.replace("@malloc(", "@mlirAlloc(") if _WIDE_MALLOC.search(module) else module
+
+
+def returning_in_memory(module: str, name: str) -> str:
+    """The function stores a structure in RESULT, and does not return it: LLVM's 32-bit SPARC code for that traps.
+
+    The module is as it was if the function returns something else, or has a caller there.
+    """
+    body = next((match[0] for match in _DEFINITION.finditer(module) if match[1].strip('"') == name), "")
+    heading = re.match(r"define ([{\[].*?) @", body)
+    if not heading or [each.strip('"') for each in _SYMBOL.findall(module)].count(name) > 1:
+        return module
+    stores = re.sub(r"^  ret (.*?)(, !.*)?$", rf"  store \1, ptr {RESULT}\n  ret void", body, flags=re.MULTILINE)
+    return module.replace(body, f"{RESULT} = external global {heading[1]}\n{stores.replace(heading[1], 'void', 1)}")
 
 
 def for_order(text: str, order: Order) -> str:
@@ -45,6 +74,25 @@ def unfused(module: str) -> str:
         module,
     )
     return _FLOAT_FLAGS.sub(r"= \1 ", module.replace("@llvm.fmuladd.", "@endiff.fmuladd."))
+
+
+def with_defined_values(module: str) -> str:
+    """Where LLVM lets each target choose, all give one value: zero, or the nearest integer that a float can become."""
+    declarations = {}
+
+    def saturating(match: re.Match[str]) -> str:
+        operation, source, value, result = match.groups()
+        callee = f"{result} @llvm.{operation}.sat.{_mangled(result)}.{_mangled(source)}"
+        declarations[callee] = "" if callee in module else f"\ndeclare {callee}({source})\n"
+        return f"= call {callee}({source} {value})"
+
+    defined = _UNDEFINED.sub(lambda match: match[1] or "zeroinitializer", _TO_INTEGER.sub(saturating, module))
+    return defined + "".join(declarations.values())
+
+
+def _mangled(kind: str) -> str:
+    lanes, _, scalar = kind.strip("<>").rpartition(" x ")
+    return (f"v{lanes}" if lanes else "") + FLOAT_NAMES.get(scalar, scalar)
 
 
 def shifts_by_a_variable(module: str) -> bool:

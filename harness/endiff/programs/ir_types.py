@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from endiff.cases.shell import Unsupported
 from endiff.programs.functions import end_of_brackets, split_list
 from endiff.values.elements import Element, element
 
+RESULT = "@endiff_result"  # a global of the driver's
 FLOAT_NAMES = {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64", "fp128": "f128"}
 
 _MOST_SCALARS = 4096  # in one value; the driver has instructions for each
@@ -50,6 +51,7 @@ class IrSignature:
     result: IrType
     parameters: tuple[IrType, ...]
     spellings: tuple[str, ...]  # of the parameters, with their attributes
+    result_place: str = ""  # the global where the function leaves its result, if it does not return it
 
 
 def ir_type(text: str) -> IrType:
@@ -75,7 +77,9 @@ def signature_in(module: str, name: str) -> IrSignature:
     spellings = tuple(_ARGUMENT_NAME.sub("", each) for each in split_list(listed))
     attributes = _ATTRIBUTES.match(head)
     result = ir_type(head[attributes.end() if attributes else 0 :])
-    return IrSignature(name, head, result, tuple(map(_leading_type, spellings)), spellings)
+    signature = IrSignature(name, head, result, tuple(map(_leading_type, spellings)), spellings)
+    stored = re.search(rf"^{RESULT} = external global (.*)", module, re.MULTILINE)
+    return replace(signature, result=ir_type(stored[1]), result_place=RESULT) if stored else signature
 
 
 def _leading_type(text: str) -> IrType:
