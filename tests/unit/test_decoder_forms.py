@@ -229,3 +229,24 @@ def test_every_word_of_spirv_counts(at, word):
     one, other = (decode(np.array(each, "<u4").tobytes(), "spirv", Reading()).chunks[0] for each in (words, changed))
     assert one.constants[0].value == other.constants[0].value
     assert one.rest != other.rest
+
+
+def spirv_with(number, order):
+    words = [0x07230203, 0x10000, 22 << 16, 3, 0, 4 << 16 | 21, 1, 32, 0, 4 << 16 | 43, 1, 2, number]
+    return np.array(words, f"{order}u4").tobytes()
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("separator", [b"\n", b"// -----\n"])
+@pytest.mark.parametrize("parts", [[7, 70000], [None, 7, None, None, 0x0A0A0A0A, None], [0x07230203, 0x0A414243]])
+def test_each_part_of_a_split_input_is_a_module_of_spirv(order, separator, parts):
+    joined = separator.join(spirv_with(part, order) if part else b"" for part in parts)
+    document = decode(joined, "spirv", Reading())
+    assert not document.problems
+    numbers = [[int.from_bytes(each.value.data, "little") for each in chunk.constants] for chunk in document.chunks]
+    assert numbers == [[part] if part else [] for part in parts]
+
+
+@pytest.mark.parametrize("tail", [b"\0", b"text", b"\n\x03\x02\x23\x07", b"\n" + spirv_with(7, "<")[:-4]])
+def test_what_follows_a_module_of_spirv_is_never_dropped(tail):
+    assert decode(spirv_with(7, "<") + tail, "spirv", Reading()).problems

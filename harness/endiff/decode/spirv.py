@@ -4,6 +4,9 @@ The specification fixes both layouts in terms of words: a wide number has its lo
 its first character in a word's low byte.
 """
 
+import re
+import struct
+
 import numpy as np
 
 from endiff.errors import DecodeError
@@ -11,8 +14,10 @@ from endiff.values.document import Chunk, Constant, Document, labelled
 from endiff.values.elements import Element, element
 from endiff.values.value import Value, concatenate, from_raw, require_room
 
-MAGICS = {b"\x03\x02\x23\x07": "<u4", b"\x07\x23\x02\x03": ">u4"}
+MAGICS = {b"\x03\x02\x23\x07": "<", b"\x07\x23\x02\x03": ">"}  # with the order of the words
 
+# No instruction starts like this: its opcode or its length would be beyond any that SPIR-V has.
+_SEPARATORS = re.compile(rb"[ -~\n]*\n(?=\x03\x02\x23\x07|\x07\x23\x02\x03|\Z)")
 _HEADER_WORDS = 5
 _NAME, _TYPE_BOOL, _TYPE_INT, _TYPE_FLOAT, _TYPE_ARRAY = 5, 20, 21, 22, 28
 _TRUE, _FALSE, _CONSTANT, _COMPOSITE, _SPEC_TRUE, _SPEC_FALSE, _SPEC_CONSTANT = 41, 42, 43, 44, 48, 49, 50
@@ -30,22 +35,42 @@ def string_value(text: bytes) -> Value:
 
 
 def decode(binary: bytes) -> Document:
-    if len(binary) % 4 or len(binary) < 4 * _HEADER_WORDS or binary[:4] not in MAGICS:
+    """With `--split-input-file`, a line of text ends each part but the last, and a part that failed is empty."""
+    chunks: list[Chunk] = []
+    module, at = _Instructions(0), 0
+    while at < len(binary):
+        separators = _SEPARATORS.match(binary, at)
+        if not separators:
+            at = _read_module(binary, at, module)
+            continue
+        for line in separators[0].decode().splitlines():
+            module.lines.append(f"separator: {line}")
+            chunks.append(module.chunk())
+            module = _Instructions(module.composite_bytes)
+        at = separators.end()
+    return Document("spirv", (*chunks, module.chunk()))
+
+
+def _read_module(binary: bytes, start: int, module: "_Instructions") -> int:
+    """Returns where it ends."""
+    order, at = MAGICS.get(binary[start : start + 4]), start + 4 * _HEADER_WORDS
+    if order is None or at > len(binary):
         raise DecodeError("not a whole SPIR-V module")
-    words: list[int] = np.frombuffer(binary, MAGICS[binary[:4]]).tolist()
-    module = _Instructions()
-    module.lines.append(f"header: {' '.join(map(str, words[1:_HEADER_WORDS]))}")
-    at = _HEADER_WORDS
-    while at < len(words):
-        length, opcode = divmod(words[at], 1 << 16)
-        if length == 0 or at + length > len(words):
-            raise DecodeError(f"the SPIR-V instruction at word {at} is cut short")
+    header = struct.unpack_from(f"{order}{_HEADER_WORDS}I", binary, start)
+    module.lines.append(f"header: {' '.join(map(str, header[1:]))}")
+    while at < len(binary) and not _SEPARATORS.match(binary, at):
+        if at + 4 > len(binary):
+            raise DecodeError("not a whole SPIR-V module")
+        word = (at - start) // 4
+        length, opcode = divmod(struct.unpack_from(f"{order}I", binary, at)[0], 1 << 16)
+        if length == 0 or at + 4 * length > len(binary):
+            raise DecodeError(f"the SPIR-V instruction at word {word} is cut short")
         try:
-            module.read(opcode, words[at + 1 : at + length])
+            module.read(opcode, list(struct.unpack_from(f"{order}{length - 1}I", binary, at + 4)))
         except (KeyError, IndexError, ValueError):
-            raise DecodeError(f"the SPIR-V instruction at word {at} (opcode {opcode}) is malformed") from None
-        at += length
-    return Document("spirv", (module.chunk(),))
+            raise DecodeError(f"the SPIR-V instruction at word {word} (opcode {opcode}) is malformed") from None
+        at += 4 * length
+    return at
 
 
 def _bytes(words: list[int]) -> bytes:
@@ -53,13 +78,13 @@ def _bytes(words: list[int]) -> bytes:
 
 
 class _Instructions:
-    def __init__(self) -> None:
+    def __init__(self, composite_bytes: int) -> None:
         self.types: dict[int, Element] = {}
         self.values: dict[int, Value] = {}
         self.inner: set[int] = set()  # constants that are part of a composite, or an array's length
         self.others: list[Constant] = []
         self.lines: list[str] = []
-        self.composite_bytes = 0
+        self.composite_bytes = composite_bytes  # those of earlier modules count too
 
     def read(self, opcode: int, operands: list[int]) -> None:
         kept = operands

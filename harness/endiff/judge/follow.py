@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from endiff.decode.spirv import string_value
 from endiff.judge.raw_bytes import in_order
-from endiff.values.document import Chunk, Constant, Document
+from endiff.values.document import Chunk, Constant, Document, Symbol
 from endiff.values.elements import BYTE
 from endiff.values.value import Value, concatenate
 
@@ -224,12 +224,29 @@ def _into_spirv(chunks: list[Chunk], sources: list[Constant], results: list[Cons
         assert constant.value is not None
         if constant.value.count > 1 or (constant.value.element.signless, constant.value.data) not in members:
             distinct.setdefault((constant.type, constant.value.data), constant)
-    yield from _in_order(list(distinct.values()), [each for each in results if each.role == "constant"], _type)
+    listed = [each for each in results if each.role == "constant"]
+    yield from _in_order(list(distinct.values()), listed, _type, may_move=True)  # a barrier's scope can be a first use
     specs = [constant for constant in sources if constant.op == "spirv.SpecConstant" and not constant.role]
     yield from _in_order(specs, [each for each in results if each.role == "spec constant"], _type)
     symbols = [symbol for chunk in chunks for symbol in chunk.symbols if symbol.op in _SPIRV_NAMED]
     names = [each for each in results if each.role == "name"]
     if len(symbols) == len(names):
-        for symbol, name in zip(symbols, names, strict=True):
-            value = string_value(symbol.name.encode())
-            yield Link(Constant(value, "string", symbol.line, label=f"the name @{symbol.name}"), name, By.SYMBOL)
+        yield from _of_names(symbols, names)
+
+
+def _of_names(symbols: list[Symbol], names: list[Constant]) -> Iterator[Link]:
+    """By their bytes in either order, since a binary has declarations before definitions. The rest go by position."""
+    waiting = _groups(reversed(names), lambda name: name.value.data if name.value else None)
+    sources = [
+        Constant(string_value(symbol.name.encode()), "string", symbol.line, label=f"the name @{symbol.name}")
+        for symbol in symbols
+    ]
+    found: dict[Constant, Constant] = {}
+    for order in ("little", "big"):
+        for source in sources:
+            assert source.value
+            if source not in found and (alike := waiting.get(in_order(source.value, order))):
+                found[source] = alike.pop()
+    taken = set(found.values())
+    others = (name for name in names if name not in taken)
+    yield from (Link(source, found.get(source) or next(others), By.SYMBOL) for source in sources)

@@ -29,39 +29,39 @@ def _edited(call: Call) -> Sequence[str]:
 
 
 @dataclass(frozen=True)
-class _Command:
+class _Builtin:
     run: Callable[[Call], int]
     options: str | None = ""  # as `parsed` takes them; None where every word is an operand
     changes: Callable[[Call], Sequence[str]] = _nothing  # the files or folders that it writes or removes
 
 
 OWN_COMMANDS = {
-    ":": _Command(lambda _: 0, None),
-    "true": _Command(lambda _: 0, None),
-    "false": _Command(lambda _: 1, None),
-    "cat": _Command(text.cat),
-    "cmp": _Command(text.cmp, "s"),
-    "count": _Command(text.count),
-    "cp": _Command(folders.cp, "rRafp", _last),
-    "diff": _Command(text.diff, "ubw strip-trailing-cr"),
-    "echo": _Command(text.echo, None),
-    "grep": _Command(grep.grep, grep.OPTIONS),
-    "head": _Command(text.head, "n:c:0123456789"),
-    "ls": _Command(folders.ls, "1"),
-    "mkdir": _Command(lambda _: 0, "p", _all),  # each later step carries the folders that are made by then
-    "mv": _Command(folders.mv, "f", _all),
-    "printf": _Command(text.printf, None),
-    "rm": _Command(folders.rm, "frR", _all),
-    "sed": _Command(sed.sed, sed.OPTIONS, _edited),
-    "sort": _Command(text.sort, "nru"),
-    "split-file": _Command(folders.split_file, " leading-lines no-leading-lines", _last),
-    "tail": _Command(text.tail, "n:c:0123456789"),
-    "tee": _Command(folders.tee, "a", _all),
-    "test": _Command(folders.test, None),
-    "touch": _Command(folders.touch, "", _all),
-    "tr": _Command(text.tr, "d"),
-    "uniq": _Command(text.uniq, "cdu"),
-    "wc": _Command(text.wc, "lwc"),
+    ":": _Builtin(lambda _: 0, None),
+    "true": _Builtin(lambda _: 0, None),
+    "false": _Builtin(lambda _: 1, None),
+    "cat": _Builtin(text.cat),
+    "cmp": _Builtin(text.cmp, "s"),
+    "count": _Builtin(text.count),
+    "cp": _Builtin(folders.cp, "rRafp", _last),
+    "diff": _Builtin(text.diff, "ubw strip-trailing-cr"),
+    "echo": _Builtin(text.echo, None),
+    "grep": _Builtin(grep.grep, grep.OPTIONS),
+    "head": _Builtin(text.head, "n:c:0123456789"),
+    "ls": _Builtin(folders.ls, "1"),
+    "mkdir": _Builtin(lambda _: 0, "p", _all),  # each later step carries the folders that are made by then
+    "mv": _Builtin(folders.mv, "f", _all),
+    "printf": _Builtin(text.printf, None),
+    "rm": _Builtin(folders.rm, "frR", _all),
+    "sed": _Builtin(sed.sed, sed.OPTIONS, _edited),
+    "sort": _Builtin(text.sort, "nru"),
+    "split-file": _Builtin(folders.split_file, " leading-lines no-leading-lines", _last),
+    "tail": _Builtin(text.tail, "n:c:0123456789"),
+    "tee": _Builtin(folders.tee, "a", _all),
+    "test": _Builtin(folders.test, None),
+    "touch": _Builtin(folders.touch, "", _all),
+    "tr": _Builtin(text.tr, "d"),
+    "uniq": _Builtin(text.uniq, "cdu"),
+    "wc": _Builtin(text.wc, "lwc"),
 }
 
 
