@@ -128,6 +128,87 @@ def test_commands_around_the_tools_and_what_lit_would_say(project):
     assert "would turn a lit bot red: 6; that it cannot see: 8." in run.out
 
 
+DECLARED_LAST = """
+spirv.module Logical GLSL450 requires #spirv.vce<v1.0, [Shader, Linkage], []> {
+  spirv.func @first() -> i32 "None" {
+    spirv.ControlBarrier <Workgroup>, <Workgroup>, <Acquire>
+    %0 = spirv.Constant 70000 : i32
+    %1 = spirv.Constant 2 : i32
+    %2 = spirv.IAdd %0, %1 : i32
+    spirv.ReturnValue %2 : i32
+  }
+  spirv.func @outside() "None" attributes {
+    linkage_attributes = #spirv.linkage_attributes<linkage_name = "outside", linkage_type = <Import>>
+  }
+}
+"""
+
+
+def test_spirv_is_followed_through_a_split_input_and_in_any_order(project):
+    run = ["mlir-translate --no-implicit-module --split-input-file --serialize-spirv %s"]
+    project.write("a.mlir", lit_test(run, f"{SPIRV}// -----\n{DECLARED_LAST}"))
+    little, big = project.check("a.mlir").cells
+    assert (little["verdict"], big["verdict"]) == ("pass", "wrong")
+    kinds = {finding["constant"]: finding["kind"] for finding in big["findings"] if finding["basis"] == "source"}
+    names = dict.fromkeys(("the name @root", "the name @first", "the name @outside"), "byte-swap")
+    assert kinds == {"@root": "word-swap", **names}
+
+
+# As the JIT does for a section, it asks for memory at a place that is taken. It returns 70000 if that is within reach.
+MAPS_NEARBY = """
+llvm.func @mmap(!llvm.ptr, i64, i32, i32, i32, i64) -> !llvm.ptr
+llvm.func @main() -> i64 {
+  %code = llvm.mlir.addressof @main : !llvm.ptr
+  %size = llvm.mlir.constant(8192 : i64) : i64
+  %read = llvm.mlir.constant(1 : i32) : i32
+  %anonymous = llvm.mlir.constant(0x22 : i32) : i32
+  %none = llvm.mlir.constant(-1 : i32) : i32
+  %zero = llvm.mlir.constant(0 : i64) : i64
+  %data = llvm.call @mmap(%code, %size, %read, %anonymous, %none, %zero)
+    : (!llvm.ptr, i64, i32, i32, i32, i64) -> !llvm.ptr
+  %0 = llvm.ptrtoint %data : !llvm.ptr to i64
+  %1 = llvm.ptrtoint %code : !llvm.ptr to i64
+  %distance = llvm.sub %0, %1 : i64
+  %reach = llvm.mlir.constant(0x100000000 : i64) : i64
+  %beyond = llvm.sdiv %distance, %reach : i64
+  %mark = llvm.mlir.constant(70000 : i64) : i64
+  %result = llvm.add %beyond, %mark : i64
+  llvm.return %result : i64
+}
+"""
+EXITS_WITH = """
+llvm.func @exit(i32)
+llvm.func @main() -> i32 {
+  %0 = llvm.mlir.constant(dense<[0, 127]> : vector<2xi16>) : vector<2xi16>
+  %1 = llvm.bitcast %0 : vector<2xi16> to i32
+  llvm.call @exit(%1) : (i32) -> ()
+  llvm.return %1 : i32
+}
+"""
+# One line that is longer than the buffer of a standard output.
+LONG_LINE = f"""
+llvm.func @puts(!llvm.ptr) -> i32
+llvm.mlir.global internal constant @text("first {"x" * 9000} 70000\\00")
+llvm.func @main() {{
+  %0 = llvm.mlir.addressof @text : !llvm.ptr
+  %1 = llvm.call @puts(%0) : (!llvm.ptr) -> i32
+  llvm.return
+}}
+// CHECK: first
+// CHECK-SAME: 70000
+"""
+
+
+def test_the_emulated_jit_raises_no_alarm_of_its_own(project):
+    project.write("far.mlir", lit_test(["mlir-runner %s -entry-point-result=i64"], MAPS_NEARBY))
+    project.write("joined.mlir", lit_test(["mlir-runner %s -entry-point-result=void 2>&1 | FileCheck %s"], LONG_LINE))
+    project.write("status.mlir", lit_test(["mlir-runner %s -entry-point-result=i32"], EXITS_WITH))
+    cells = {cell["case"]: cell for cell in project.check(".").cells if cell["hosts"] == ["s390x"]}
+    assert cells["far.mlir"]["verdict"] == "pass"
+    assert (cells["joined.mlir"]["verdict"], cells["joined.mlir"]["lit"]) == ("pass", "pass")
+    assert (cells["status.mlir"]["verdict"], cells["status.mlir"]["failure"]["status"]) == ("failed", "exit 127")
+
+
 def test_bitcode_is_an_input(project, api):
     project.write("a.bc", api.run("@g = constant [2 x i32] [i32 7, i32 70000]\n", "llvm-as -o -").data)
     run = project.check(".")

@@ -6,13 +6,14 @@ The tools seldom run again, because the case's own run has their results.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from endiff.cases.model import FILECHECK, Step, scratch_name
+from endiff.cases.model import FILECHECK, Kind, Step, scratch_name
 from endiff.cases.shell import Unsupported
 from endiff.engine.artifacts import EMPTY
 from endiff.engine.execution import Execution, Steps
 from endiff.engine.jobs import Job, Result
 from endiff.engine.workspace import Workspace
 from endiff.errors import EndiffError
+from endiff.judge.normalise import with_whole_lines
 
 PASS, FAIL = "pass", "fail"
 
@@ -44,10 +45,12 @@ class Replay(Execution):
         if not step.is_tool and step.tool != FILECHECK:
             return workspace.run_own(step, self.tooling.arguments(step, self.hosts[0], workspace))
         job = self.tooling.job(step, self.hosts[0], workspace)
-        if known := self._known(job):
-            return known
-        [result] = yield [job]
-        self.original.results[job.key] = result
+        result = self._known(job)
+        if result is None:
+            [result] = yield [job]
+            self.original.results[job.key] = result
+        if step.kind is Kind.RUN and step.merge_stderr:
+            return replace(result, stdout=self.scratch.keep(with_whole_lines(result.stdout.read())))
         return result
 
     def _known(self, job: Job) -> Result | None:

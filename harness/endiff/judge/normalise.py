@@ -20,7 +20,9 @@ _TOOL_FOLDER = re.compile(_FOLDERS + r"/(?=[\w.+-]+(?::| --help))")
 _SCRATCH_FOLDER = re.compile(_FOLDERS + r"?/endiff-\w{8}(?:/\d+)+(?:/work)?")
 _THREAD = re.compile(r"^\[thread [^\]\n]*\]", re.MULTILINE)  # in a log of actions: the name of the emulator or loader
 _EMULATOR_NOTE = re.compile(r"^qemu(?:-[\w-]+)?: .*\n?", re.MULTILINE)
-_RELOCATION_WARNING = re.compile(r"^.*\bR_390_PC32\b.*\n?", re.MULTILINE)
+# It can come in the middle of a line of the program's output, where the streams are joined.
+_RELOCATION_WARNING = re.compile(r"warning: failed to compute relocation: R_390_PC32\b.*\n?")
+_WARNINGS_INSIDE_A_LINE = re.compile(rb"(?<=[^\n])((?:%s)+)" % _RELOCATION_WARNING.pattern.encode())
 _BACKTRACE = re.compile(r"^(?:0\.\tProgram arguments: .*|\s*#?\d+ +(?:\S+ +)?0x[0-9a-f]{8,16}\b.*)\n?", re.MULTILINE)
 _TIMING_ROW = re.compile(r'\s*(?:\d+\.\d+ \(\s*\d+\.\d%\)|Total Execution Time: |\{"(?:wall|user)": )')
 _TIMING_FIGURE = re.compile(r"\s*\d+\.\d+")
@@ -49,6 +51,16 @@ def diagnostic_lines(text: str, step: Step) -> list[str]:
         text = _BACKTRACE.sub("", text)
     lines = _lines(_TOOL_FOLDER.sub("", _without_scratch(text)))
     return _without_timings(lines) if "mlir-timing" in step.flags else lines
+
+
+def with_whole_lines(joined: bytes) -> bytes:
+    """A JIT's two streams, with the standing warnings that cut a line of its program in two moved to the start.
+
+    They are there for any program that prints less than a buffer's worth. Where the buffer ends depends on the length
+    of the paths that the program prints, so lit's result would depend on the folder of the checkout.
+    """
+    pieces = _WARNINGS_INSIDE_A_LINE.split(joined)
+    return b"".join((*pieces[1::2], *pieces[::2]))
 
 
 def _lines(text: str) -> list[str]:

@@ -18,6 +18,7 @@ from endiff.judge.raw_bytes import file_finding, without_noise
 from endiff.judge.result import Basis, Finding
 from endiff.judge.source import records_host_order
 from endiff.judge.text import beyond_noise, text_finding
+from endiff.judge.tolerance import rounded_like
 from endiff.values.document import Constant
 
 # Known-bugs files and baselines hold these names.
@@ -85,10 +86,15 @@ class _StepComparison:
             yield from self._output(at)
 
     def _printed(self) -> Iterator[Item]:
-        def lines(stage: Stage) -> list[str]:
+        def as_printed(stage: Stage) -> list[str]:
             printed = b"".join(chunk.rest for chunk in stage.output.chunks)
             text = RESULT_LINE.sub(b"", printed).decode(errors="backslashreplace")
             return diagnostic_lines(text, stage.step) if stage.step.merge_stderr else text.split("\n")
+
+        def lines(stage: Stage) -> list[str]:
+            if not self.case.is_executed:
+                return as_printed(stage)
+            return rounded_like(as_printed(self.ours), as_printed(stage), self.case.directives.tolerance)
 
         on_target = is_on_target(self.party.trace, self.ours)
         disputes = list(self._text(_DIAGNOSTICS if on_target else _PRINTED, lines))
