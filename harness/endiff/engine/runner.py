@@ -47,11 +47,18 @@ class Runner:
 
     def _run_and_store(self, job: Job) -> Result:
         result = None
-        if self.warm and self.tools.serves(job):
+        if self.warm and self.tools.serves(job) and not self._crashed_before(job):
             result = run_in_folder(job, self.scratch, partial(self.tools.run, job))
         result = result or run_in_folder(job, self.scratch, job.program.start)
         assert result
         # A crash or a time-out may be the machine's doing, so it is tried again on the next run.
-        if self.cache and job.is_cacheable and result.status >= 0 and not result.stopped:
-            self.cache.put(self._cache_key(job), result)
+        if self.cache and job.is_cacheable:
+            if result.status >= 0 and not result.stopped:
+                self.cache.put(self._cache_key(job), result)
+            else:
+                self.cache.put(f"{job.key}-crashed", Result(result.status))
         return result
+
+    def _crashed_before(self, job: Job) -> bool:
+        """It would most likely cost a warm process, and then have to run again in a new one."""
+        return self.cache is not None and self.cache.get(f"{job.key}-crashed", self.scratch) is not None

@@ -14,7 +14,7 @@ from endiff.judge.variants import NOTHING_FITS, faults_of_sample
 from endiff.platforms import HOSTS
 from endiff.sharpen.cases import Material
 from endiff.sharpen.edits import Edit, edited
-from endiff.sharpen.fitting import Search, accepted_edits
+from endiff.sharpen.fitting import Fitting, accepted_edits
 from endiff.sharpen.recipes import RECIPES
 from endiff.sharpen.samples import Sample, samples_of
 
@@ -71,7 +71,7 @@ class Sharpener:
     def _fits(self, planned: Sequence[Planned]) -> dict[_Variant, _Fit]:
         texts: dict[_Variant, bytes] = {}
         faults: dict[_Variant, tuple[Finding, ...]] = {}
-        searches: dict[_Variant, Search] = {}
+        searches: dict[_Variant, Fitting] = {}
         for variant in _variants(planned):
             case = variant[0]
             assert case.sharpening
@@ -86,7 +86,7 @@ class Sharpener:
             for variant, edits in self._searched(searches).items()
         }
 
-    def _searched(self, searches: Mapping[_Variant, Search]) -> dict[_Variant, list[Edit]]:
+    def _searched(self, searches: Mapping[_Variant, Fitting]) -> dict[_Variant, list[Edit]]:
         """All searches take their next step together, on the little-endian host alone."""
         engine = self._engine.with_timeout(min(self._engine.config.timeout, _FITTING_SECONDS))
         found: dict[_Variant, list[Edit]] = {}

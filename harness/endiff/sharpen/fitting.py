@@ -9,10 +9,10 @@ from endiff.sharpen.edits import Edit, edited
 MOST_TRIES = 100  # for one part
 
 # It yields a text, and is sent whether the tools took it.
-Search = Generator[bytes, bool, list[Edit]]
+Fitting = Generator[bytes, bool, list[Edit]]
 
 
-def accepted_edits(text: bytes, edits: Sequence[Edit]) -> Search:
+def accepted_edits(text: bytes, edits: Sequence[Edit]) -> Fitting:
     """All at once if they can be. Otherwise each part of a split input is tried by itself."""
     if not edits or (yield edited(text, edits)):
         return list(edits)
@@ -26,7 +26,7 @@ def accepted_edits(text: bytes, edits: Sequence[Edit]) -> Search:
     return accepted
 
 
-def _by_halves(text: bytes, refused: list[Edit]) -> Search:
+def _by_halves(text: bytes, refused: list[Edit]) -> Fitting:
     accepted: list[Edit] = []
     waiting = deque(_halves(refused))
     for _ in range(MOST_TRIES):
