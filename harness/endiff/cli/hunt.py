@@ -107,6 +107,7 @@ def blame(file: Path, **values: Any) -> None:
     from rich.console import Console
 
     from endiff.diagnose.blame import blame as blamed
+    from endiff.diagnose.blame import failure_to_blame
     from endiff.diagnose.display import show_blames
     from endiff.diagnose.tester import open_tester
     from endiff.engine.selection import Selection
@@ -116,7 +117,7 @@ def blame(file: Path, **values: Any) -> None:
     require_writable(selection.options)
     whole = selection.whole()
     with open_tester(selection, {cell.case for cell in whole}) as tester:
-        planned, cell = tester.first_failure(whole)
+        planned, cell = failure_to_blame(tester, whole)
         blames = blamed(tester, planned, cell)
     show_blames(cell, blames, Console())
     if selection.options.json:

@@ -73,6 +73,10 @@ def _script(reduction: Reduction, planned: Planned, toolchains: Sequence[Toolcha
         "# Set any of the variables below to use tools of your own.",
         'cd "$(dirname "$0")" || exit',
     )
+    if planned.case.entry:
+        yield "# The program's driver and inputs are endiff's."
+        yield f"endiff check {name} --mlir {reduction.cell.mlir}"
+        return
     for toolchain in toolchains:
         yield from _host_function(toolchain)
     for hosts, title in ((reduction.peer, "right"), (planned.hosts, "wrong")):

@@ -23,6 +23,8 @@ from endiff.engine.rewrites import blobs_as_globals
 from endiff.engine.stand_ins import constants_alone
 from endiff.errors import EndiffError, UsageError
 from endiff.judge.result import Cell, Finding, Verdict
+from endiff.platforms import native_target
+from endiff.programs.entries import as_directives, part_of, with_programs
 from endiff.report.words import headline, where
 
 BUDGET = 300.0  # seconds
@@ -136,6 +138,7 @@ class _Reducer:
         return not trace.stop or trace.stop.status < 0 or trace.stop.step.kind is Kind.RUN
 
     def _plan(self, case: Case, hosts: tuple[str, ...]) -> Planned:
+        case = with_programs([case], False)[-1] if self.planned.case.entry else case
         return Planned(case, (hosts[0], hosts[-1]) if case.writer_steps else hosts[:1], self.planned.target)
 
     def _judged(self, text: bytes) -> Cell:
@@ -164,7 +167,11 @@ class _Reducer:
         elif case.pipeline in PROBES and self._is_refused(case):
             body = constants_alone(case, body) or body
         cpu = (*self.tester.engine.config.cpu, *case.directives.cpu)
-        draft = Draft(name, b"", steps, stated_by(case.directives.model_copy(update={"cpu": cpu}), self.planned.target))
+        stated, target = case.directives.model_copy(update={"cpu": cpu}), self.planned.target
+        if case.entry:  # its native target goes without saying, and needs another to be compared with
+            body, stated = part_of(body, case.entry), stated.model_copy(update=as_directives(case.entry))
+            target = None if target == native_target().name else target
+        draft = Draft(name, b"", steps, stated_by(stated, target))
         body = cuts.blanked(body, draft.marker.encode())
         if any(step.tool == READ_BLOBS for step in steps):
             body, steps = blobs_as_globals(body), (replace(with_args(steps[-1], (*steps[-1].args, name)), stdin=None),)

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from endiff.cases.model import Case
+from endiff.config.project import Config
 from endiff.engine.check import fingerprints, open_checker, slots
 from endiff.engine.engine import Progress
 from endiff.engine.plan import Planned
@@ -25,13 +26,13 @@ def gate(
     whole = head.whole()
     with checked_out(ref, head.root) as checkout, progress(f"Checking {ref}") as advance:
         earlier = baseline_at(checkout, head, whole, same_tools, advance)
-    whole = [*whole, *_no_longer_asked_for(earlier.report, whole, checkout, head.config.sharpen)]
+    whole = [*whole, *_no_longer_asked_for(earlier.report, whole, checkout, head.config)]
     with open_checker(head, whole, earlier) as checker, progress("Checking the working tree") as advance:
         return checker.report(checker.cells(head.part(whole), advance))
 
 
 def _no_longer_asked_for(
-    baseline: Report, whole: Sequence[Planned], checkout: Checkout, sharpens: bool
+    baseline: Report, whole: Sequence[Planned], checkout: Checkout, config: Config
 ) -> Iterator[Planned]:
     """Cells that the revision judged, of tests that are still there, which the change's settings no longer ask for.
 
@@ -43,13 +44,16 @@ def _no_longer_asked_for(
         reason = "the change no longer asks for this host or target"
         yield Planned(cases[slot.id], cell.hosts, cell.target, reason)
     still_checked = set(lineage.files.values())
+    still_executed = {lineage.files.get(cell.case.key) for cell in whole if cell.case.entry}
     left_out: dict[tuple[str, str], Case] = {}
     for cell in baseline.cells:
         path = checkout.original(Path(cell.path).absolute())
         if file_of(cell) not in still_checked:
             reason = "the change no longer selects this file"
-        elif cell.sharpens and not sharpens:
+        elif cell.sharpens and not config.sharpen:
             reason = "the change no longer asks for `sharpen`"
+        elif cell.entry and not config.execute and file_of(cell) not in still_executed:
+            reason = "the change no longer asks for `execute`"
         else:
             continue
         if cell.is_judged and path.is_file():

@@ -31,10 +31,10 @@ def changed_host_first(cells: Sequence[Cell]) -> list[Cell]:
 
 def _new_disagreements(cells: Sequence[Cell]) -> list[list[int]]:
     """The positions of the sides of each."""
-    sides: dict[tuple[str, str, str | None], list[int]] = {}
+    sides: dict[object, list[int]] = {}
     for at, cell in enumerate(cells):
         if cell.verdict is Verdict.DIFFERS and cell.change in ("new", "unchanged"):
-            sides.setdefault((file_of(cell), cell.pipeline, cell.target), []).append(at)
+            sides.setdefault((file_of(cell), cell.rivals), []).append(at)
     return list(sides.values())
 
 

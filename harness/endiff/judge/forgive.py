@@ -16,8 +16,8 @@ def covers(bug: KnownBug, cell: Cell) -> bool:
         pairs = zip(pattern, cell.hosts, strict=False)
         return len(pattern) == len(cell.hosts) and all(name in (host, HOSTS[host].order) for name, host in pairs)
 
-    # An entry for a whole file was written for the file's own constants, and so says nothing of a variant.
-    is_whole_file = not bug.pipeline and not cell.sharpens
+    # An entry for a whole file was written for the file's own cases, and says nothing of those that a mode adds.
+    is_whole_file = not (bug.pipeline or cell.sharpens or cell.entry)
     return (
         cell.mlir in bug.mlir
         and (is_whole_file or cell.pipeline in bug.pipeline)

@@ -138,12 +138,18 @@ class Cell:
     sharpens: str = ""  # of a variant that `--sharpen` made: the `pipeline` of the test's own case
     dropped: bool = False  # a variant that the little-endian host would not take
     mlir_faults: tuple[Finding, ...] = ()  # of constants that a variant left out, as MLIR alone gets them wrong
-    culprit: str = ""  # the pass or tool after which a variant first fails
+    culprit: str = ""  # the pass or tool at fault, in a variant or a program that was executed
+    entry: str = ""  # of a cell that `--execute` added: the function that it runs
 
     @property
     def is_judged(self) -> bool:
         """Input that every host rejects can be `known`, and still nothing of it was judged."""
         return self.verdict.is_judged and not (self.failure and self.failure.verdict is Verdict.ERROR)
+
+    @property
+    def rivals(self) -> tuple[str, str | None]:
+        """The same for the cells of one file that can disagree: the hosts of a case, or the targets of a program."""
+        return self.pipeline, None if self.entry else self.target
 
     @property
     def asks_for_big_endian(self) -> bool:

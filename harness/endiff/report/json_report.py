@@ -22,7 +22,7 @@ KEYS: dict[type, tuple[str, ...]] = {
         "id", "case", "hosts", "target", "verdict", "compared", "unjudged", "command", "findings", "pipeline", "steps",
         "path", "line", "mlir", "reason", "failure", "bad_input", "incomplete", "forgiven_by", "note", "change",
         "cached", "run_line", "lit", "fingerprint", "output_digest", "target_applies", "marker",
-        "marker_lifted", "sharpens", "dropped", "mlir_faults", "culprit",
+        "marker_lifted", "sharpens", "dropped", "mlir_faults", "culprit", "entry",
     ),
     Failure: ("verdict", "step", "status"),
     Finding: (

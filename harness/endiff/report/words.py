@@ -24,6 +24,8 @@ def counted(count: int, noun: str) -> str:
 
 def commands(cell: Cell) -> str:
     """A case as people know it: by its RUN line, or by the name of its probe."""
+    if cell.entry:
+        return cell.run_line
     if cell.sharpens:
         return f"{cell.pipeline.removeprefix(f'{cell.sharpens}-')}: {cell.run_line}"
     return cell.run_line if cell.run_line and _HASHED.search(cell.pipeline) else cell.pipeline
@@ -93,7 +95,7 @@ def _finding(cell: Cell, finding: Finding) -> Iterator[tuple[str, str]]:
         yield "", f"{place}: {finding.constant} : {finding.type}: {finding.kind} in {extent}{stage}"
     if finding.basis is Basis.PEER or finding.is_text:  # the other host is no reference
         yield "there", f"{expected}  (on {finding.against})"
-        yield "here", f"{actual}  (on {' to '.join(cell.hosts)})"
+        yield "here", f"{actual}  (on {where(cell) if cell.entry else ' to '.join(cell.hosts)})"
     else:
         yield "expected", f"{expected}  (from {finding.against})"
         yield "actual", actual
@@ -129,16 +131,17 @@ def _is_dispute(cell: Cell) -> bool:
 
 
 def _way(cell: Cell) -> object:
-    if cell.culprit and cell.failure:
+    if cell.sharpens and cell.culprit and cell.failure:
         first = cell.findings[0] if cell.findings else None
         return cell.verdict, cell.culprit, cell.failure.status, first and first.cause
     if _is_dispute(cell):
-        return cell.case, cell.pipeline, cell.target, cell.verdict, frozenset((f.place, f.step) for f in cell.findings)
+        return cell.case, cell.rivals, cell.verdict, frozenset((f.place, f.step) for f in cell.findings)
     same = (cell.verdict, cell.reason, cell.note, *((f.constant, f.digest) for f in cell.findings))
     lacks_tools = cell.verdict is Verdict.ERROR and not cell.failure and not cell.bad_input
     return same if lacks_tools else (cell.case, cell.pipeline, same)
 
 
-def _shown_later(cell: Cell) -> tuple[bool, bool]:
+def _shown_later(cell: Cell) -> tuple[bool, bool, bool]:
     """A disagreement is told from the side that has changed, and else from the big-endian one."""
-    return cell.change == "unchanged", all(HOSTS[host].order == "little" for host in cell.hosts if host in HOSTS)
+    on_little_hosts = all(HOSTS[host].order == "little" for host in cell.hosts if host in HOSTS)
+    return cell.change == "unchanged", not cell.asks_for_big_endian, on_little_hosts
