@@ -8,7 +8,7 @@ from typing import Any
 from endiff.cases.directives import Directives
 from endiff.cases.flags import Role, has_role
 from endiff.cases.model import PIPE, Step, flag_name
-from endiff.diagnose.passes import commands, passes_of, with_args, with_passes
+from endiff.cases.passes import commands, passes_of, with_args, with_passes
 
 _WIDEST_CHECK = 160
 
