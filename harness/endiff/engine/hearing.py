@@ -107,6 +107,7 @@ def blank_cell(planned: Planned) -> Cell:
         run_line=case.run_line,
         marker=case.marker,
         marker_lifted=case.marker_lifted,
+        entry=case.entry.name if case.entry else "",
         sharpens=case.sharpening.of if case.sharpening else "",
     )
 

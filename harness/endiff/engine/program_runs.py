@@ -25,7 +25,14 @@ from endiff.platforms import TARGETS, Platform, native_target
 from endiff.programs import edits
 from endiff.programs.driver import Integers, driver_for
 from endiff.programs.entries import part_of
-from endiff.programs.lowering import TRANSLATION, PassPlace, finishing_step, steps_to_module, without_passes
+from endiff.programs.lowering import (
+    MATRIX_LOWERING,
+    TRANSLATION,
+    PassPlace,
+    finishing_step,
+    steps_to_module,
+    without_passes,
+)
 from endiff.programs.records import read_record
 from endiff.toolchains.model import Toolbox
 
@@ -137,6 +144,10 @@ class ProgramRuns:
             raise Unsupported(f"{last.step.tool} ends with {_ending(last.result)} on {last.host}")
         is_llvm_ir = format_of(last.output.head(), last.step.format) == "llvm" or b"\ndefine " in last.output.head()
         text, finished = (last.output, False) if is_llvm_ir else (yield from self._translated(last.output, build))
+        if b"@llvm.matrix." in text.read():
+            opt = self.toolbox.llvm_tool("opt", self.home[-1])
+            lowered = yield from self._finished(self._job(MATRIX_LOWERING, opt, {}, text))
+            text = text if lowered.status else lowered.stdout
         return _Module(self._edited(text.read().decode(errors="surrogateescape"), build, finished), steps, finished)
 
     def _edited(self, module: str, build: Build, finished: bool) -> str:
@@ -198,12 +209,14 @@ class ProgramRuns:
     ) -> Steps[Artifact]:
         """Most programs need no C library, and are then a fiftieth of the size."""
         defines = [f"-DENDIFF_INDEX={'int' if _NARROW_INDEX.search(module) else 'i64'}"]
-        defines += ["-DENDIFF_DISTURBED"] * disturbed
         wanted = ["-s", f"-Wl,--gc-sections,{','.join(f'--wrap={name}' for name in _WRAPPED)}"]
-        wanted += ["-Wl,-Ttext-segment=0x7650000"] * disturbed
+        if disturbed:
+            defines.append("-DENDIFF_DISTURBED")
+            wanted.append("-Wl,-Ttext-segment=0x7650000")
         sources = {_RECORDER: small(_recorder_source()), targets.RUNTIME: small(targets.runtime_source())}
         problem = "it needs the C library's start-up code"
-        for libc in [False] * (not _NEEDS_START_UP.search(module)) + [True] * platform.libraries:
+        is_possible = {False: not _NEEDS_START_UP.search(module), True: platform.libraries}
+        for libc in filter(is_possible.get, is_possible):
             flags = [*targets.CC_FLAGS, *targets.runtime_flags(platform, libc)]
             compiled = yield from self._cc(
                 platform, [_RECORDER, *flags, *defines, "-ffunction-sections", "-c"], sources

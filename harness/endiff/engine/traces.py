@@ -15,7 +15,7 @@ from endiff.engine.artifacts import Artifact
 from endiff.engine.execution import Done, Execution
 from endiff.engine.rewrites import KEEP_SYMBOLS
 from endiff.errors import DecodeError
-from endiff.judge.evidence import Output, Stage, Trace
+from endiff.judge.evidence import Stage, StepOutput, Trace
 from endiff.platforms import HOSTS, TARGETS
 from endiff.releases import RUNNERS
 from endiff.values.document import Chunk, Document, Format
@@ -71,7 +71,7 @@ class Tracer:
         with_users_lines, users_source, same_command = {execution.source.digest}, None, True
         for number, done in enumerate(execution.done, 1):
             same_command = same_command and not _is_host_specific(done, execution)
-            stage = Stage(done.step, done.result.status, Output(Document("text")), stopped=done.result.stopped)
+            stage = Stage(done.step, done.result.status, StepOutput(Document("text")), stopped=done.result.stopped)
             if done.step.tool == READ_BLOBS:
                 with_users_lines.add(done.output.digest)
             if done.step.kind is Kind.PREPARE and done.step.tool != KEEP_SYMBOLS:
@@ -108,32 +108,32 @@ class Tracer:
         before = (earlier[number - 1] for number in reversed(stage.path[:-1]))
         module = next((each.output for each in before if each.step.kind is not Kind.PREPARE), None)
         if done.step.kind is Kind.COMPILE and module is not None and not done.result.status:
-            return replace(stage, result=Output(_object(done.output, module)))
+            return replace(stage, result=StepOutput(_object(done.output, module)))
         besides = sorted((name, file) for name, file in done.result.files.items() if file is not done.output)
         files = tuple(self._side_file(name, file, done, printed) for name, file in besides)
         return replace(stage, result=self._result(done, printed), files=files)
 
-    def _result(self, done: Done, printed: Reading) -> Output:
+    def _result(self, done: Done, printed: Reading) -> StepOutput:
         if done.step.kind is Kind.RUN:
-            return Output(Document("text", (Chunk(rest=done.output.read()),)))
+            return StepOutput(Document("text", (Chunk(rest=done.output.read()),)))
         return self._output(done.output, done.step.format, done, printed)
 
-    def _side_file(self, name: str, file: Artifact, done: Done, printed: Reading) -> Output:
+    def _side_file(self, name: str, file: Artifact, done: Done, printed: Reading) -> StepOutput:
         """No command says what it is, so it is taken for MLIR only if it plainly is."""
         output = self._output(file, "mlir" if _A_MODULE.search(file.head()) else "text", done, printed)
         if output.document.problems:
-            output = Output(Document("text", (Chunk(rest=file.read()),)))
+            output = StepOutput(Document("text", (Chunk(rest=file.read()),)))
         return replace(output, name=name)
 
-    def _output(self, artifact: Artifact, format: Format, done: Done, printed: Reading) -> Output:
+    def _output(self, artifact: Artifact, format: Format, done: Done, printed: Reading) -> StepOutput:
         if shown := done.prints.get(artifact.digest):
             if shown.status == 0:
-                return Output(_decoded(self._outputs, shown.stdout, "mlir", printed))
+                return StepOutput(_decoded(self._outputs, shown.stdout, "mlir", printed))
             refusal = b"its own tool cannot read it back: status %d" % shown.status
-            return Output(Document("text", (Chunk(rest=refusal),)))
+            return StepOutput(Document("text", (Chunk(rest=refusal),)))
         document = _decoded(self._outputs, artifact, format, printed)
         data = artifact.read() if document.format == "text" else b""
-        return Output(document, raw=data if is_binary(data) else None)
+        return StepOutput(document, raw=data if is_binary(data) else None)
 
 
 def _decoded(known: Documents, artifact: Artifact, format: Format, reading: Reading) -> Document:

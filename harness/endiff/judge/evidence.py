@@ -18,7 +18,7 @@ def ending_of(status: int, stopped: str) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Output:
+class StepOutput:
     """One thing that a step wrote."""
 
     document: Document
@@ -36,10 +36,10 @@ class Stage:
 
     step: Step
     status: int  # negative for a signal
-    result: Output
+    result: StepOutput
     diagnostics: str = ""
     stopped: str = ""  # "time-out" or "flood", where endiff ended the process
-    files: tuple[Output, ...] = ()  # what it wrote besides its result
+    files: tuple[StepOutput, ...] = ()  # what it wrote besides its result
     source: Document | None = None  # the text that its result is a form of
     path: tuple[int, ...] = ()  # the numbers of the steps that lead from that text to its result, its own last
     same_command: bool = True  # false from the first step on in which hosts were rightly asked for different things
@@ -49,7 +49,7 @@ class Stage:
         return self.result.document
 
     @property
-    def outputs(self) -> tuple[Output, ...]:
+    def outputs(self) -> tuple[StepOutput, ...]:
         return (self.result, *self.files)
 
     @property
@@ -122,3 +122,6 @@ class Trace:
     def kinds(self, stage: Stage) -> set[Kind]:
         """What has been done to the stage's source by its end."""
         return {self.stages[number - 1].step.kind for number in stage.path} - {Kind.PREPARE}
+
+
+Output = StepOutput

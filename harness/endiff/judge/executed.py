@@ -138,7 +138,7 @@ def _count(record: Record) -> int:
 
 
 def _difference(wanted: Series | None, found: Series | None, tolerance: float | None) -> Finding | None:
-    expected, actual = (each and _constant(each) for each in (wanted, found))
+    expected, actual = (_constant(each) if each else None for each in (wanted, found))
     if not (wanted and found and expected and actual) or expected.type != actual.type:
         return unlike(expected, actual)
     return compare_values(wanted.value, without_rounding(wanted.value, found.value, tolerance), expected).finding

@@ -58,10 +58,10 @@ def _are_close(expected: Value, actual: Value, tolerance: float | None) -> NDArr
     """Which NaN an operation gives is the target's choice, so all of them are alike."""
     with np.errstate(all="ignore"):
         wanted, found = _numbers(expected), _numbers(actual)
-        allowed = DEFAULTS[expected.element.name] if tolerance is None else tolerance
+        allowed = np.full(len(wanted), DEFAULTS[expected.element.name] if tolerance is None else tolerance)
         if tolerance is None and expected.element.name == "f64":  # `printf` widens an f32
             were_narrow = (wanted.astype("f4") == wanted) & (found.astype("f4") == found)
-            allowed = np.where(were_narrow, DEFAULTS["f32"], allowed)  # type: ignore[assignment]
+            allowed[were_narrow] = DEFAULTS["f32"]
         magnitudes = np.abs(wanted[np.isfinite(wanted) & (wanted != 0)])
         typical = np.median(magnitudes) * _OF_TYPICAL if len(magnitudes) else 0.0
         scale = np.maximum(np.maximum(np.abs(wanted), np.abs(found)), typical)
@@ -72,7 +72,7 @@ def _are_close(expected: Value, actual: Value, tolerance: float | None) -> NDArr
 def _numbers(value: Value) -> NDArray[np.float64]:
     kind = value.element
     if kind.name == "bf16":
-        return (np.frombuffer(value.data, "<u2").astype("<u4") << 16).view("<f4").astype(np.float64)
+        return np.asarray((np.frombuffer(value.data, "<u2").astype("<u4") << 16).view("<f4"), np.float64)
     if kind.name in _NUMPY_TYPES:
         return np.frombuffer(value.data, _NUMPY_TYPES[kind.name]).astype(np.float64)
     return np.array([kind.number(pattern) for pattern in kind.patterns(value.data)], np.float64)

@@ -11,8 +11,7 @@ from itertools import groupby
 from endiff.cases.model import Entry
 from endiff.cases.shell import Unsupported
 from endiff.programs.buffers import BufferType, Extents, buffer_type, dynamic_size, extents_of, value_type
-from endiff.programs.edits import linked_name
-from endiff.programs.ir_types import IrSignature, IrType, signature_in
+from endiff.programs.ir_types import ENTRY, IrSignature, IrType, signature_in
 from endiff.programs.ir_writer import DECLARATIONS, FunctionWriter
 from endiff.programs.records import Holds, Slice
 from endiff.values.elements import Element, element
@@ -43,14 +42,14 @@ class _Argument:
 
 def driver_for(module: str, entry: Entry, integers: Integers) -> Driver:
     """Raises Unsupported where the function takes or returns something that endiff cannot make up or read."""
-    signature = signature_in(module, linked_name(entry.name))
+    signature = signature_in(module)
     arguments = _arguments(entry, signature)
     writer = _DriverWriter(arguments, integers)
     returned = writer.call(signature)
     for label, spelling, kind, value in _results(entry, signature, writer.main, returned):
         writer.record_result(label, spelling, kind, value)
     writer.record_arguments(Holds.VALUES)
-    declaration = f'declare {signature.head} @"{signature.name}"({", ".join(signature.spellings)})\n'
+    declaration = f"declare {signature.head} {ENTRY}({', '.join(signature.spellings)})\n"
     if signature.result_place:
         declaration += f"{signature.result_place} = global {signature.result.text} zeroinitializer\n"
     return Driver("\n".join((DECLARATIONS, declaration, *map(str, writer.functions))), tuple(writer.slices))
@@ -148,7 +147,7 @@ class _DriverWriter:
         values = [value for argument in self._arguments for value in self._made_up(argument)]
         self.record_arguments(Holds.INPUT)
         operands = ", ".join(f"{spelling} {value}" for spelling, value in zip(signature.spellings, values, strict=True))
-        call = f'call {signature.head} @"{signature.name}"({operands})'
+        call = f"call {signature.head} {ENTRY}({operands})"
         if signature.result.text != "void" and not signature.result_place:
             return self.main.value(call)
         self.main.do(call)

@@ -2,26 +2,19 @@
 
 import re
 
-from endiff.programs.ir_types import FLOAT_NAMES, RESULT
+from endiff.programs.ir_types import ENTRY, FLOAT_NAMES, RESULT
 from endiff.values.value import Order
-
-RENAMED_MAIN = "endiff_main"
 
 _DEFINITION = re.compile(r'^define [^@\n]*@([-\w$.]+|"[^"\n]*")\(.*\n(?:(?!\}).*\n)*\}\n?', re.MULTILINE)
 _SYMBOL = re.compile(r'@([-\w$.]+|"[^"\n]*")')
 _UNDEFINED = re.compile(r'("[^"\n]*")|(?<= )(?:undef|poison)\b(?!:)')
 _TO_INTEGER = re.compile(r"= (fpto[su]i) (\w+|<\d+ x \w+>) (.*) to (i\d+|<\d+ x i\d+>)")
-_MAIN = re.compile(r"@main(?![-\w$.])")
 _WIDE_MALLOC = re.compile(r"^declare [^@\n]*@malloc\(i64", re.MULTILINE)
 _LAYOUT = re.compile(r'((?:llvm\.data_layout"?|target datalayout)\s*=\s*")(?:[eE](?:-|(?=")))?(")?')
 _ORDER_WORD = re.compile(r'(dlti\.endianness"?\s*[,=]\s*"|target-order=)(?:little|big)')
 _MULTIPLY_ADD = re.compile(r"^declare (.+?) @llvm\.fmuladd\.(\w+)\(.*", re.MULTILINE)
 _FLOAT_FLAGS = re.compile(r"= (f[a-z]{3}|(?:tail )?call)(?: (?:fast|contract|reassoc|arcp|afn|nnan|ninf|nsz))+ ")
 _VARIABLE_SHIFT = re.compile(r"= (?:shl|lshr|ashr) .*, %[-\w$.]+(?:, !.*)?$", re.MULTILINE)
-
-
-def linked_name(entry: str) -> str:
-    return RENAMED_MAIN if entry == "main" else entry
 
 
 def reached_from(module: str, entry: str) -> str:
@@ -36,9 +29,10 @@ def reached_from(module: str, entry: str) -> str:
 
 
 def linkable(module: str, entry: str) -> str:
-    """The runtime has a `main` of its own, and the driver is another module."""
-    hidden = re.compile(rf'^define (?:private|internal) (?=[^@\n]*@"?{re.escape(entry)}"?\()', re.MULTILINE)
-    return _MAIN.sub(f"@{RENAMED_MAIN}", hidden.sub("define ", module))
+    """The entry gets a name that the driver's module can see and that no library has. The runtime has a `main`."""
+    names = {"main": "@endiff_main", entry: ENTRY}
+    renamed = _SYMBOL.sub(lambda match: names.get(match[1].strip('"'), match[0]), module)
+    return re.sub(rf"^define (?:private|internal) (?=[^@\n]*{ENTRY}\()", "define ", renamed, flags=re.MULTILINE)
 
 
 def with_wide_malloc(module: str) -> str:

@@ -25,7 +25,7 @@ _SPLIT_MARKER = "// -----"
 def with_programs(cases: Sequence[Case], execute: bool) -> list[Case]:
     """`execute` is the run's setting. A file's own takes its place."""
     read = cache(_text_of)
-    found = []
+    found: list[Case] = []
     for case in cases:
         is_asked = execute if case.directives.execute is None else case.directives.execute
         programs = list(_programs(case, *read(case.path))) if is_asked and _may_have_program(case) else []

@@ -8,6 +8,7 @@ from endiff.cases.shell import Unsupported
 from endiff.programs.functions import end_of_brackets, split_list
 from endiff.values.elements import Element, element
 
+ENTRY = "@endiff_entry"
 RESULT = "@endiff_result"  # a global of the driver's
 FLOAT_NAMES = {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64", "fp128": "f128"}
 
@@ -46,7 +47,6 @@ class IrType:
 
 @dataclass(frozen=True)
 class IrSignature:
-    name: str
     head: str  # what stands before the name in a call: the convention, the result's attributes and its type
     result: IrType
     parameters: tuple[IrType, ...]
@@ -68,8 +68,8 @@ def ir_type(text: str) -> IrType:
     return found
 
 
-def signature_in(module: str, name: str) -> IrSignature:
-    defined = re.search(rf'^define ([^@\n]*)@"?{re.escape(name)}"?(\(.*)', module, re.MULTILINE)
+def signature_in(module: str) -> IrSignature:
+    defined = re.search(rf"^define ([^@\n]*){ENTRY}(\(.*)", module, re.MULTILINE)
     if not defined:
         raise Unsupported("the pipeline's output does not define the entry function")
     head = _LINKAGE.sub("", defined[1]).strip()
@@ -77,7 +77,7 @@ def signature_in(module: str, name: str) -> IrSignature:
     spellings = tuple(_ARGUMENT_NAME.sub("", each) for each in split_list(listed))
     attributes = _ATTRIBUTES.match(head)
     result = ir_type(head[attributes.end() if attributes else 0 :])
-    signature = IrSignature(name, head, result, tuple(map(_leading_type, spellings)), spellings)
+    signature = IrSignature(head, result, tuple(map(_leading_type, spellings)), spellings)
     stored = re.search(rf"^{RESULT} = external global (.*)", module, re.MULTILINE)
     return replace(signature, result=ir_type(stored[1]), result_place=RESULT) if stored else signature
 

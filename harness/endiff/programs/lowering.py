@@ -10,6 +10,7 @@ from endiff.cases.probes import ANY_DIALECT
 from endiff.cases.steps import make_step
 
 TRANSLATION = make_step("mlir-translate", ANY_DIALECT, "--mlir-to-llvmir")
+MATRIX_LOWERING = make_step("opt", "-S", "-passes=lower-matrix-intrinsics")  # a JIT does this, and llc does not
 
 _OPTIMISES = re.compile(r"--?(?:O[0-3sz]|passes=.*)")
 _BUFFERIZING = ("--convert-elementwise-to-linalg", "--one-shot-bufferize=bufferize-function-boundaries")
