@@ -8,7 +8,7 @@ from endiff.cases.model import Case, Kind, Step
 from endiff.config.yamlfile import load_text
 from endiff.decode.formats import decode, is_binary
 from endiff.decode.mlir_attributes import Reading
-from endiff.judge.evidence import Output, Stage, Trace
+from endiff.judge.evidence import Stage, StepOutput, Trace
 from endiff.judge.panel import Panel
 from endiff.judge.result import Cell, Verdict
 
@@ -32,7 +32,7 @@ def function(*constants):
 def _output(text, name=""):
     data = text.encode() if isinstance(text, str) else text
     document = decode(data, "text" if is_binary(data) else "mlir", Reading(True, True))
-    return Output(document, name, data if is_binary(data) else None)
+    return StepOutput(document, name, data if is_binary(data) else None)
 
 
 def step(text="", kind=Kind.LOWER, status=0, said="", files={}, stopped="", args=(), **expected):  # noqa: B006

@@ -122,6 +122,3 @@ class Trace:
     def kinds(self, stage: Stage) -> set[Kind]:
         """What has been done to the stage's source by its end."""
         return {self.stages[number - 1].step.kind for number in stage.path} - {Kind.PREPARE}
-
-
-Output = StepOutput

@@ -7,7 +7,7 @@ from endiff.cases.model import Case, Kind, scratch_name
 from endiff.judge.causes import placed
 from endiff.judge.compare import compare, unlike
 from endiff.judge.endings import is_on_target
-from endiff.judge.evidence import Output, Stage, Trace
+from endiff.judge.evidence import Stage, StepOutput, Trace
 from endiff.judge.findings import Place, alias_of
 from endiff.judge.items import Item, Outcome
 from endiff.judge.lines import SourceLines
@@ -121,7 +121,9 @@ class _StepComparison:
 
             yield from self._text(ours.name or _REST, lines)
 
-    def _constants(self, theirs: Output, ours: Output, runs: list[Output], only_pairs: bool = False) -> Iterator[Item]:
+    def _constants(
+        self, theirs: StepOutput, ours: StepOutput, runs: list[StepOutput], only_pairs: bool = False
+    ) -> Iterator[Item]:
         if ours.document is theirs.document:
             yield from (item for each in ours.document.constants for item in self._agreed(each))
             return
@@ -162,7 +164,7 @@ class _StepComparison:
             return False
         return own.origin is not None and own.origin == other.origin
 
-    def _bytes(self, theirs: Output, ours: Output, runs: list[bytes]) -> Iterator[Item]:
+    def _bytes(self, theirs: StepOutput, ours: StepOutput, runs: list[bytes]) -> Iterator[Item]:
         assert theirs.raw is not None and ours.raw is not None
         expected, actual = theirs.raw, ours.raw
         if expected != actual and len(set(runs)) > 1:
@@ -197,7 +199,7 @@ class _StepComparison:
 
 
 def _with_files_by_content(stage: Stage) -> Stage:
-    def content(file: Output) -> list[bytes]:
+    def content(file: StepOutput) -> list[bytes]:
         values = (constant.value.data for constant in file.document.constants if constant.value)
         return [file.raw or b"", *(chunk.rest for chunk in file.document.chunks), *values]
 

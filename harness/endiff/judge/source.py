@@ -7,7 +7,7 @@ from typing import NamedTuple
 from endiff.cases.model import Case, Kind
 from endiff.judge.causes import placed
 from endiff.judge.compare import Comparison, compare, is_raw
-from endiff.judge.evidence import Output, Stage, Trace
+from endiff.judge.evidence import Stage, StepOutput, Trace
 from endiff.judge.findings import Place
 from endiff.judge.follow import By, Identity, Link, follow, identity, is_tensor
 from endiff.judge.items import Item, Outcome
@@ -23,7 +23,7 @@ class Followed(NamedTuple):
     """A constant of the source, as one output has it."""
 
     step: int
-    output: Output
+    output: StepOutput
     link: Link
     comparison: Comparison | None  # None where the two cannot be compared
     binding: bool  # whether it must be unchanged, whatever other hosts make of it
@@ -75,7 +75,7 @@ class ConstantFollower:
             self._known[key] = [(link, compare(link.before, link.after, order)) for link in links]
         return self._known[key]
 
-    def _is_binding(self, link: Link, kinds: set[Kind], stage: Stage, output: Output, order: Order | None) -> bool:
+    def _is_binding(self, link: Link, kinds: set[Kind], stage: Stage, output: StepOutput, order: Order | None) -> bool:
         form = output.document.format
         if link.by is By.MAPPING or (kinds == {Kind.PRINT} and output is stage.result):
             return True
