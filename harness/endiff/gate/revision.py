@@ -22,7 +22,9 @@ def selection_at(checkout: Checkout, head: Selection, whole: Sequence[Planned]) 
     config = at_revision(Selection.of(replace(head.options, config=file or head.options.config)).config, checkout)
     # A build's site configuration would load the working tree's lit.cfg.py.
     sites = {host: site for host, site in config.lit_site.items() if checkout.holds(site)}
-    config = config.model_copy(update={"known_bugs": _readable(config.known_bugs), "lit_site": sites})
+    # A change that turns a mode on has not brought the faults that the mode shows.
+    modes = {"sharpen": config.sharpen or head.config.sharpen, "execute": config.execute or head.config.execute}
+    config = config.model_copy(update={"known_bugs": _readable(config.known_bugs), "lit_site": sites, **modes})
     options = at_revision(replace(head.options, run=None), checkout)
     given = options.paths or config.fixtures or tuple(map(checkout.twin, head.config.fixtures))
     paths = [path for path in given if _may_hold_fixtures(path, config)]
@@ -40,9 +42,6 @@ def selection_at(checkout: Checkout, head: Selection, whole: Sequence[Planned]) 
         hosts=hosts,
         targets=tuple(dict.fromkeys(targets)),
         shard=None,
-        # A change that turns a mode on has not brought the faults that the mode shows.
-        sharpen=head.config.sharpen,
-        execute=head.config.execute,
     )
     return Selection(options, config, file.parent if file else checkout.twin(head.root))
 
