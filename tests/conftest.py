@@ -41,6 +41,12 @@ def base_image(daemon):
     return MADE
 
 
+@pytest.fixture(scope="session")
+def docker_runtime(base_image):
+    """Both runtimes share the Krnl model and the warm library, so this saves the images of their compilers."""
+    assert run_endiff("setup").returncode == 0
+
+
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     """An empty folder to work in, as a user's project."""

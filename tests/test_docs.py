@@ -5,6 +5,8 @@ import re
 import shlex
 import subprocess
 import sys
+from collections import Counter
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -14,7 +16,6 @@ from endiff.config.known_bugs import KnownBugs
 from endiff.config.project import Config
 from endiff.config.yamlfile import load_text
 from endiff.judge import result as results
-from endiff.judge.result import Cell, Finding
 from endiff.report.json_report import KEYS, REPORT_KEYS
 from projects import TOP
 
@@ -24,24 +25,27 @@ GIT = {f"GIT_{who}_{what}": "tests" for who in ("AUTHOR", "COMMITTER") for what 
 
 
 @pytest.mark.parametrize(
-    "page",
-    [
-        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.name in ("hunt.md", "reproduce.md")))
-        for page in PAGES
-        if "```console" in page.read_text()
-    ],
+    "page", [page for page in PAGES if "```console" in page.read_text()], ids=lambda page: page.name
 )
 def test_console_blocks(project, page):
     environment = {**os.environ, **GIT, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     for name, language, text in BLOCK.findall(page.read_text()):
         if name:
             project.write(name, text)
-        for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text * (language == "console"), re.MULTILINE):
+        if language != "console":
+            continue
+        for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE):
             result = subprocess.run(command, shell=True, capture_output=True, text=True, env=environment)
             status = re.search(r"\[exit (\d)\]\n", shown)
             assert result.returncode == (int(status[1]) if status else 0), command + result.stdout + result.stderr
             for line in shown.removesuffix(status[0] if status else "").splitlines():
                 assert line in result.stdout, command
+
+
+def anchors(page):
+    """As GitHub makes them from headings."""
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return [re.sub(r"[^-\w ]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 def parse(words):
@@ -57,19 +61,21 @@ def parse(words):
 def test_commands_settings_and_links_exist(page):
     text = page.read_text()
     for _, language, block in BLOCK.findall(text):
-        for line in re.findall(r"^(?:\./)?endiff (.*)", block * (language == "sh"), re.MULTILINE):
-            parse(shlex.split(line, comments=True))
+        if language == "sh":
+            for line in re.findall(r"^(?:\./)?endiff (.*)", block, re.MULTILINE):
+                parse(shlex.split(line, comments=True))
         if language == "yaml":
             load_text(block, KnownBugs if "bugs:" in block else Config, page.name, TOP)
-    for file, heading in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", text):
-        assert (page.parent / file).exists()
-        assert not heading or f"# {heading}" in (page.parent / file).read_text().lower().replace(" ", "-").replace(
-            "#-", "# "
-        )
+    for file, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        linked = page.parent / file if file else page
+        assert linked.exists()
+        if heading:
+            assert heading in anchors(linked)
 
 
 def test_the_reference_has_every_key_and_public_name():
     text = (TOP / "docs/reference.md").read_text()
-    names = [*REPORT_KEYS, *KEYS[Cell], *KEYS[Finding], *(name.replace("_", "-") for name in Config.model_fields)]
-    names += [name for module in (api, errors, options, results) for name in module.__all__]
+    keys = [*REPORT_KEYS, *chain(*KEYS.values()), *(name.replace("_", "-") for name in Config.model_fields)]
+    assert Counter(keys) - Counter(re.findall(r"^\| `([-\w]+)` \|", text, re.MULTILINE)) == Counter()
+    names = [name for module in (api, errors, options, results) for name in module.__all__]
     assert [name for name in names if f"`{name}`" not in text] == []

@@ -70,7 +70,7 @@ def test_under_xdist_it_gives_the_commands_cells(suite, corpus_run):
 
 @pytest.mark.docker
 @pytest.mark.parametrize("options", [(), pytest.param(("--endiff-all",), marks=pytest.mark.slow)])
-def test_the_docker_runtime_gives_the_local_verdicts(suite, corpus_run, base_image, daemon, options):
+def test_the_docker_runtime_gives_the_local_verdicts(suite, corpus_run, docker_runtime, options):
     flags = ("--endiff", *options, "--endiff-runtime", "docker", "-n", "2", "--endiff-json", "out.json")
     assert suite.runpytest_subprocess(*flags).ret == 0
     found, local = essence(json.loads(suite.path.joinpath("out.json").read_text())), essence(corpus_run())

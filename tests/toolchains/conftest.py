@@ -10,7 +10,7 @@ from endiff.toolchains.toolbox import open_toolbox
 @pytest.fixture(params=["local", pytest.param("docker", marks=pytest.mark.docker)])
 def runtime(request):
     if request.param == "docker":
-        request.getfixturevalue("base_image")
+        request.getfixturevalue("docker_runtime")
     return request.param
 
 

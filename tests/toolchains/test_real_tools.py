@@ -40,6 +40,11 @@ void _start(void) {
 }
 """
 
+# In Docker, each compiler is an image that takes long to build.
+needs_a_compiler = pytest.mark.parametrize(
+    "runtime", ["local", pytest.param("docker", marks=[pytest.mark.docker, pytest.mark.slow])], indirect=True
+)
+
 
 def output_of(program, args, scratch):
     ended, text = capture(program, [*map(str, args)], scratch)
@@ -64,6 +69,7 @@ def test_a_tool_names_itself_alike_on_every_host(tools, tmp_path):
     assert "Try: 'mlir-opt --help'" in text
 
 
+@needs_a_compiler
 def test_a_crash_under_qemu_is_a_signal_and_leaves_no_core(tools, tmp_path):
     (tmp_path / "crash.c").write_text("void _start(void) { *(volatile int *)0 = 1; }")
     output_of(
@@ -91,17 +97,8 @@ def test_the_krnl_model_loads(tools, tmp_path, host):
     )
 
 
-@pytest.mark.parametrize(
-    ("runtime", "name"),
-    [
-        pytest.param(
-            runtime, name, marks=[pytest.mark.docker, *[pytest.mark.slow] * (name != "sparc")] * (runtime == "docker")
-        )
-        for runtime in ("local", "docker")
-        for name in ("x86_64", "i386", "s390x", "sparc64", "sparc")  # test_targets.py has the others
-    ],
-    indirect=["runtime"],
-)
+@needs_a_compiler
+@pytest.mark.parametrize("name", ["x86_64", "i386", "s390x", "sparc64", "sparc"])  # test_targets.py has the others
 def test_code_runs_on_the_target(tools, tmp_path, name):
     target = TARGETS[name]
     ir, code, main, program = (tmp_path / name for name in ("a.ll", "a.o", "main.c", "program"))
