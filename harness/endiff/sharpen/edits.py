@@ -52,7 +52,8 @@ def edited(text: bytes, edits: Iterable[Edit], also: Sequence[Part] = ()) -> byt
 
 
 def _edited_part(text: bytes, part: Part, replacements: set[Replacement]) -> bytes:
-    pieces, blobs, at = [], [], part.start
+    pieces: list[bytes] = []
+    blobs, at = [], part.start
     for each in sorted(replacements, key=lambda each: each.start):
         new = each.new.literal if isinstance(each.new, MadeUp) else each.new
         pieces += (text[at : each.start], new.encode(), b"\n" * text.count(b"\n", each.start, each.end))
