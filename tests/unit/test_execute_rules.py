@@ -45,6 +45,7 @@ def floats(kind, *numbers):
         ("f32", [5.0, 6.0, 1e-6], [5.0, 6.0, 2e-6], None, True),
         ("f32", [1e9, 1e-3, 2e-3], [1e9, 0.0, 2e-3], None, False),
         ("f32", [0x7FC00000], [0xFFC00001], None, True),
+        ("f32", [0x7FC00000, 0xFFC00000], [0xFFC00000, 0x7FC00000], None, True),
         ("f32", [0x7FC00000], [1.0], 0.9, False),
         ("f32", [0x7F800000], [3e38], 0.9, False),
         ("f16", [1.0], [1.002], None, True),

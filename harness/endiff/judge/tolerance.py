@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from endiff.values.value import Rows, Value
 
+Numbers = NDArray[np.float64]
+
 # Relative. Each is far below the change that one misplaced byte of the fraction's upper half makes.
 DEFAULTS = {"bf16": 3e-2, "f16": 1e-2, "f32": 1e-4, "f64": 1e-9, "f128": 1e-9}
 
@@ -23,10 +25,14 @@ def without_rounding(expected: Value, actual: Value, tolerance: float | None) ->
     if not expected.element.format or expected.data == actual.data:
         return actual
     wanted, found = expected.rows(), actual.rows()
-    unequal = (wanted != found).any(axis=1)
-    is_rounding = _are_close(expected, actual, tolerance) & ~_are_swaps(wanted, found)
-    if _only_change_places(wanted[unequal], found[unequal]):
-        return actual
+    with np.errstate(all="ignore"):
+        left, right = _numbers(expected), _numbers(actual)
+        are_nans = np.isnan(left) & np.isnan(right)  # which NaN an operation gives is the target's choice
+        are_close = _are_close(left, right, expected.element.name, tolerance)
+    unequal = (left != right) & ~are_nans
+    if unequal.any() and _only_change_places(wanted[unequal], found[unequal]):
+        are_close[:] = False
+    is_rounding = (are_close | are_nans) & ~_are_swaps(wanted, found)
     return Value(actual.element, actual.count, np.where(is_rounding[:, None], wanted, found).tobytes())
 
 
@@ -54,22 +60,17 @@ def _print_alike(one: str, other: str, allowed: float) -> bool:
     return not are_whole and math.isclose(float(one), float(other), rel_tol=allowed)
 
 
-def _are_close(expected: Value, actual: Value, tolerance: float | None) -> NDArray[np.bool_]:
-    """Which NaN an operation gives is the target's choice, so all of them are alike."""
-    with np.errstate(all="ignore"):
-        wanted, found = _numbers(expected), _numbers(actual)
-        allowed = np.full(len(wanted), DEFAULTS[expected.element.name] if tolerance is None else tolerance)
-        if tolerance is None and expected.element.name == "f64":  # `printf` widens an f32
-            were_narrow = (wanted.astype("f4") == wanted) & (found.astype("f4") == found)
-            allowed[were_narrow] = DEFAULTS["f32"]
-        magnitudes = np.abs(wanted[np.isfinite(wanted) & (wanted != 0)])
-        typical = np.median(magnitudes) * _OF_TYPICAL if len(magnitudes) else 0.0
-        scale = np.maximum(np.maximum(np.abs(wanted), np.abs(found)), typical)
-        are_near = np.isfinite(scale) & (np.abs(wanted - found) <= allowed * scale) & (tolerance != 0)
-        return np.asarray(are_near | (np.isnan(wanted) & np.isnan(found)))
+def _are_close(wanted: Numbers, found: Numbers, kind: str, tolerance: float | None) -> NDArray[np.bool_]:
+    allowed = np.full(len(wanted), DEFAULTS[kind] if tolerance is None else tolerance)
+    if tolerance is None and kind == "f64":  # `printf` widens an f32
+        allowed[(wanted.astype("f4") == wanted) & (found.astype("f4") == found)] = DEFAULTS["f32"]
+    magnitudes = np.abs(wanted[np.isfinite(wanted) & (wanted != 0)])
+    typical = np.median(magnitudes) * _OF_TYPICAL if len(magnitudes) else 0.0
+    scale = np.maximum(np.maximum(np.abs(wanted), np.abs(found)), typical)
+    return np.asarray(np.isfinite(scale) & (np.abs(wanted - found) <= allowed * scale) & (allowed > 0))
 
 
-def _numbers(value: Value) -> NDArray[np.float64]:
+def _numbers(value: Value) -> Numbers:
     kind = value.element
     if kind.name == "bf16":
         return np.asarray((np.frombuffer(value.data, "<u2").astype("<u4") << 16).view("<f4"), np.float64)

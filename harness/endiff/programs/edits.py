@@ -29,8 +29,9 @@ def reached_from(module: str, entry: str) -> str:
 
 
 def linkable(module: str, entry: str) -> str:
-    """The entry gets a name that the driver's module can see and that no library has. The runtime has a `main`."""
-    names = {"main": "@endiff_main", entry: ENTRY}
+    """Functions get names that no library has, so that a test's `floorf` is not the one that llc calls."""
+    defined = (match[1].strip('"') for match in _DEFINITION.finditer(module))
+    names = {name: ENTRY if name == entry else f'@"endiff.{name}"' for name in defined}
     renamed = _SYMBOL.sub(lambda match: names.get(match[1].strip('"'), match[0]), module)
     return re.sub(rf"^define (?:private|internal) (?=[^@\n]*{ENTRY}\()", "define ", renamed, flags=re.MULTILINE)
 
