@@ -1,7 +1,8 @@
 """Does endiff say what the big-endian bot would say?
 
 Runs `endiff check --lit --ignore-markers` on LLVM's mlir/test, and then real lit and FileCheck with the s390x tools
-under plain qemu: on each test where endiff sees a fault or a marker, and on a seeded sample of the rest.
+under plain qemu: on each test where endiff sees a fault or a marker, and on a seeded sample of the rest. Real lit
+also runs every .mlir and .ll test with this machine's tools, to count how many of those that pass endiff skips.
 Results are kept in the work folder, so a run that is stopped goes on where it was.
 """
 
@@ -23,7 +24,8 @@ from endiff.toolchains.toolbox import open_toolbox
 
 BIG, LITTLE = "s390x", native().name
 BATCH = 20  # tests for each start of lit
-FAULTS = ("wrong", "differs", "failed")
+NOTABLE = ("wrong", "differs", "failed", "error", "known")
+MOST_SKIPPED, FEWEST_JIT_CASES = 0.03, 400
 
 # LLVM's `not`, which Debian's packages have only beside many tools that are not needed here.
 NOT = """#!/bin/sh
@@ -140,28 +142,63 @@ def outcome(code):
 
 def chosen(tests, sample):
     """The tests with a fault or a marker, and a sample of the others in which every start is a sample too."""
-    ran = sorted(test for test, cells in tests.items() if not is_skipped(cells))
-    notable = [test for test in ran if any(cell["verdict"] in FAULTS or cell["marker"] for cell in tests[test])]
-    others = [test for test in ran if test not in notable]
+    ran = sorted(test for test, cells in tests.items() if any(cell["verdict"] != "skipped" for cell in on(BIG, cells)))
+    notable = [test for test in ran if any(cell["verdict"] in NOTABLE or cell["marker"] for cell in tests[test])]
+    others = [test for test in ran if test not in notable and not is_skipped(tests[test])]
     Random(1).shuffle(others)
     return notable, others[:sample]
 
 
-def print_counts(tests, little):
-    verdicts = Counter(cell["verdict"] for cells in tests.values() for cell in cells)
-    print(f"endiff: {len(tests)} tests; cells: {dict(verdicts.most_common())}")
-    runs = defaultdict(list)
+def count_errors(tests):
+    cells = [cell for each in tests.values() for cell in each]
+    print(f"endiff: {len(tests)} tests; cells: {dict(Counter(cell['verdict'] for cell in cells).most_common())}")
+    # A step that every host rejects has a `failure`. Any other error is endiff's own.
+    errors = [cell for cell in cells if cell["verdict"] == "error" and not cell["failure"]]
+    for cell in errors:
+        print(f"  {cell['id']}: {cell['reason']}")
+    return len(errors)
+
+
+def count_jit_cases(tests):
+    cases = defaultdict(list)
     for cell in (cell for cells in tests.values() for cell in cells):
         if any(re.search(r"\bmlir-(cpu-)?runner ", step + " ") for step in cell["steps"]):
-            runs[cell["case"], cell["pipeline"]].append(cell["verdict"] not in ("skipped", "error"))
-    print(f"JIT cases that ran on both hosts: {sum(map(all, runs.values()))}")
-    # Some of these need a tool that Debian has and this tree lacks, so they count whether they pass here or not.
-    ours = [test for test in tests if test.endswith((".mlir", ".ll"))]
-    supported = [test for test in ours if little.results.get(test) != "UNSUPPORTED"]
-    skipped = [test for test in supported if is_skipped(tests[test])]
-    print(
-        f".mlir and .ll tests that lit runs here: {len(supported)}; skipped by endiff, whole or in part: {len(skipped)}"
-    )
+            cases[cell["case"], cell["pipeline"]].append(cell["verdict"])
+    compared = [verdicts for verdicts in cases.values() if not {"skipped", "error", "failed"} & set(verdicts)]
+    print(f"JIT cases that ran to their end on both hosts, and were compared: {len(compared)}")
+    return len(compared)
+
+
+def share_skipped(tests, little):
+    """A test that endiff skips may need a tool that Debian has and this tree lacks, so it counts even if it fails."""
+    supported = [test for test in tests if is_mlir_or_ll(test) and little.results[test] != "UNSUPPORTED"]
+    skipped = [test for test in supported if is_skipped(tests[test], LITTLE) or is_lost_on_big(tests[test])]
+    passing = {*skipped, *(test for test in supported if little.results[test] == "PASS")}
+    print(f".mlir and .ll tests that lit runs here: {len(supported)}; that pass, or may: {len(passing)}")
+    print(f"Of those, skipped by endiff, whole or in part: {len(skipped)} ({len(skipped) / len(passing):.1%})")
+    return len(skipped) / len(passing)
+
+
+def is_mlir_or_ll(test):
+    return test.endswith((".mlir", ".ll"))
+
+
+def is_lost_on_big(cells):
+    """Skipped there, though lit's own configuration does not turn it off."""
+    return any(cell["verdict"] == "skipped" and "lit's configuration" not in cell["reason"] for cell in on(BIG, cells))
+
+
+def count_misses(title, group, tests, little, big):
+    said = {test: predicted(tests[test]) or outcome(little.results[test]) for test in group}
+    real = {test: outcome(big.results[test]) for test in group}
+    misses = [test for test in group if said[test] != real[test]]
+    red = [test for test in group if real[test] == "fail"]
+    only_there = [test for test in red if outcome(little.results.get(test)) != "fail"]
+    print(f"{title}: {len(group)} tests; lit fails {len(red)} on {BIG}, {len(only_there)} of them only there")
+    print(f"  endiff predicts {len(group) - len(misses)}")
+    for test in misses:
+        print(f"  {test}: endiff says {said[test]}, and lit {real[test]}")
+    return len(misses)
 
 
 def main():
@@ -180,23 +217,16 @@ def main():
     notable, sample = chosen(tests, options.sample)
     with open_toolbox(ToolSettings(mlir=options.mlir), scratch=options.work, inputs=()) as toolbox:
         little, big = (RealLit(toolbox, host, suite, options.work) for host in (LITTLE, BIG))
-        skipped = [test for test in tests if test.endswith((".mlir", ".ll")) and is_skipped(tests[test])]
-        little.run([*skipped, *(test for test in (*notable, *sample) if not predicted(tests[test]))], options.jobs)
         big.run([*notable, *sample], options.jobs)
-    print_counts(tests, little)
-    misses = 0
-    for title, group in (("With a fault or a marker", notable), ("Sampled", sample)):
-        pairs = {
-            test: (predicted(tests[test]) or outcome(little.results[test]), outcome(big.results[test]))
-            for test in group
-        }
-        wrong = {test: pair for test, pair in pairs.items() if pair[0] != pair[1]}
-        red = sum(real == "fail" for _, real in pairs.values())
-        print(f"{title}: {len(group)} tests; lit fails {red} on {BIG}; endiff predicts {len(group) - len(wrong)}")
-        for test, (said, real) in wrong.items():
-            print(f"  {test}: endiff says {said}, and lit {real}")
-        misses += len(wrong)
-    return 1 if misses else 0
+        little.run(list(dict.fromkeys([*notable, *sample, *filter(is_mlir_or_ll, tests)])), options.jobs)
+    shortfalls = [
+        count_errors(tests) > 0,
+        count_jit_cases(tests) < FEWEST_JIT_CASES,
+        share_skipped(tests, little) > MOST_SKIPPED,
+        count_misses("With a fault or a marker", notable, tests, little, big) > 0,
+        count_misses("Sampled", sample, tests, little, big) > 0,
+    ]
+    return 1 if any(shortfalls) else 0
 
 
 if __name__ == "__main__":
