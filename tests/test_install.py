@@ -8,8 +8,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
+import onnx
 import pytest
 from machines import image_with, machine
+from processes import run_endiff
 from projects import GOOD, SWAPPED, TOP, Project, essence
 
 pytestmark = [pytest.mark.slow, pytest.mark.docker]
@@ -49,15 +52,42 @@ def test_the_second_command_of_the_readme(base_image, shared):
     assert " passed" in out.splitlines()[-1]
 
 
-def test_a_wheel_and_a_git_url_on_the_oldest_and_the_newest_python(base_image, shared):
+def write_the_readers_files(folder):
+    """For each command in the README's table, a fault to find."""
+    project, weights = Project(folder), np.arange(1.5, 13.5, dtype="<f4")
+    project.write("test.mlir", SWAPPED)
+    project.write("test/a.mlir", GOOD)
+    project.commit()
+    project.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    project.write("test/a.mlir", SWAPPED)
+    graph = onnx.helper.make_graph([], "g", [], [], [onnx.numpy_helper.from_array(weights, "w")])
+    onnx.save(onnx.helper.make_model(graph), folder / "model.onnx")
+    raw = "".join(f"\\{byte:02X}" for byte in weights.tobytes())
+    project.write("model.ll", f'@w = constant [{weights.nbytes} x i8] c"{raw}"\n')
+    run_endiff(
+        "exec", "--target", "sparc", "llc", "-filetype=obj", "model.ll", "-o", "model.so", cwd=folder, check=True
+    )
+
+
+def test_the_readme_from_a_wheel_and_a_git_url_on_the_oldest_and_the_newest_python(base_image, shared):
     subprocess.run(["micromamba", "create", "-qy", "-p", shared / "conda", "-c", "conda-forge", "python"], check=True)
+    write_the_readers_files(shared / "files")
+    commands = re.findall(r"(?m)^\|.*\| `(endiff .*?)` \|", (TOP / "README.md").read_text())
+    assert [command.split()[1] for command in commands] == ["check", "gate", "audit"]
+    [wheel] = shared.glob("*.whl")
     with machine(image_with(base_image, "python3-venv", "git", "gpg"), shared) as user:
-        user.run(f"git clone -q {shared}/endiff.bundle repository; mkdir elsewhere")
+        user.run(f"git clone -q {shared}/endiff.bundle repository; cp -r {shared}/files elsewhere")
         for python in ("python3", shared / "conda/bin/python"):
-            for source in (*shared.glob("*.whl"), "git+file:///home/user/repository"):
-                user.run(f"{python} -m venv --clear env; env/bin/pip install -q {source}")
+            for source in (wheel.as_uri(), "git+file:///home/user/repository"):
+                user.run(f"{python} -m venv --clear env; env/bin/pip install -q 'endiff[audit] @ {source}'")
                 print(user.run("env/bin/python --version").strip(), source)
-                assert RESOURCE_FAULT in user.run("cd elsewhere; ../env/bin/endiff check --no-cache")
+                there = "cd elsewhere; PATH=~/env/bin:$PATH;"
+                assert RESOURCE_FAULT in user.run(f"{there} endiff check")
+                for command in commands:
+                    out = user.run(f"{there} {command} || echo exit $?")
+                    assert "byte-swap in" in out and out.endswith("exit 1\n"), out
+                out = user.run(f"{there} endiff check test.mlir --no-cache --verbose 2>&1 || true")
+                assert RESOURCE_FAULT in out and "starts anew" not in out, out  # the tools were kept warm
 
 
 def check_on_workers(machines, folder, scratch):
