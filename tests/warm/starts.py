@@ -49,6 +49,6 @@ class Tools:
 
 
 @contextmanager
-def open_tools(config, inputs=()):
-    with open_session(config, Tuning(jobs=1, cache=False, verbose=True), inputs) as session, session.block() as runner:
+def open_tools(config, inputs=(), cache=False):
+    with open_session(config, Tuning(jobs=1, cache=cache, verbose=True), inputs) as session, session.block() as runner:
         yield Tools(session, runner)

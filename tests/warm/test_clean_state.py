@@ -190,3 +190,12 @@ def test_no_warm_process_outlives_endiff(tmp_path, number):
         assert len(set(processes_with(program)) - {parent.pid}) == 2
         parent.send_signal(number)
     eventually(lambda: not processes_with(program))
+
+
+def test_a_step_that_crashed_before_costs_no_warm_process(tmp_path, starts):
+    program, unseen = compile_for(NATIVE, tmp_path / "unruly", SOURCE, "-lm"), uuid4().hex
+    for processes in (2, 1):
+        starts.argvs.clear()
+        with open_tools(declaring(NATIVE, program), [tmp_path], cache=True) as tools:
+            result = tools.run(NATIVE, "unruly", "crash", unseen)
+        assert (result.status, result.cached, starts.of("unruly")) == (-signal.SIGSEGV, False, processes)
