@@ -12,7 +12,7 @@ from endiff.values.value import Value, from_raw
 
 PRINTED = "what the program printed"
 
-_SECTION = re.compile(rb"\x1d([0-9a-f]{16})((?:[0-9a-f]{16})*+)\x1d")
+_SECTION = re.compile(rb"\x1d([0-9a-f]{16})((?:[0-9a-f]{16}|(?!))*+)\x1d")
 _NUMBER = re.compile(rb"\x1e([a-z])([0-9a-f]{16})")
 _ENDING = b"\nendiff-result 0000000000000000\n"
 _PRINTED_TYPES = {

@@ -15,7 +15,7 @@ from endiff.sharpen.sites import Form, Part, Site
 
 GROWN_PAST = 1024  # elements, and so bytes
 
-_MODULE = re.compile(rb'(?:\s|//[^\n]*)*+"?(?:\w+\.)?module\b')
+_MODULE = re.compile(rb'(?:\s|//[^\n]*|(?!))*+"?(?:\w+\.)?module\b')
 
 
 def growths(text: bytes, part: Part, sites: Sequence[Site], encoding: Encoding) -> Iterator[Edit]:
