@@ -5,6 +5,7 @@ from projects import FIXTURES, NATIVE, essence
 
 TARGETS = ("x86_64", "i386", "s390x", "sparc64", "sparc")
 BIG = TARGETS[2:]
+NEWER_PASSES = {"dense_resource/tosa-transpose.mlir": 21, "dense_resource/tosa-narrow.mlir": 23}
 
 
 def ending(cell):
@@ -29,7 +30,9 @@ def test_the_corpus_has_only_known_faults(corpus_run, options):
     ] == []
     assert report["exit_status"] == 0
     assert all(cell["reason"] for cell in report["cells"] if cell["verdict"] == "skipped")
-    assert any(cell["verdict"] == "skipped" for cell in report["cells"]) == ("16" in options)
+    if "16" not in options:
+        skipped = {cell["case"] for cell in report["cells"] if cell["verdict"] == "skipped"}
+        assert skipped == {case for case, first in NEWER_PASSES.items() if report["mlir"] < first}
     files = {str(path.relative_to(FIXTURES)) for path in FIXTURES.rglob("*") if path.suffix in (".mlir", ".ll")}
     assert {cell["case"] for cell in report["cells"]} == files
 
