@@ -75,6 +75,19 @@ def test_on_each_host(corpus_run, case, nth, little, big, kind):
     assert next((finding["kind"] for finding in cells["s390x"]["findings"]), None) == kind
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("case", "actual"),
+    [
+        ("dense_resource/tosa-transpose.mlir", "[117440512, 738263040, 1880162560, 83886080]"),
+        ("dense_resource/tosa-narrow.mlir", "[-129, -129]"),  # both are clamped, and then written in host order
+    ],
+)
+def test_tosa_reads_a_blob_in_host_order(corpus_run, case, actual):
+    cells = cells_of(corpus_run("--mlir", "23"), case)
+    assert [[finding["actual_values"] for finding in cell["findings"]] for cell in cells] == [[], [actual]]
+
+
 def test_the_resource_fault_in_full(corpus_run):
     finding = cells_of(corpus_run(), "dense_resource/global.mlir")[1]["findings"][0]
     shown = {key: finding[key] for key in ("constant", "type", "index", "expected", "actual", "actual_values", "count")}
