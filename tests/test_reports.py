@@ -57,6 +57,13 @@ def test_github_gets_no_more_annotations_than_it_shows(project):
     assert len(re.findall(r"(?m)^::error ", project.check("test", "--github").out)) == 10
 
 
+def test_what_turns_a_bot_red_is_shown_first(project):
+    body = SWAPPED.partition("\n")[2]
+    for name, check in (("a.mlir", "@g"), ("z.mlir", "i32 7,")):
+        project.write(name, f"// RUN: mlir-translate --mlir-to-llvmir %s | FileCheck %s\n// CHECK: {check}\n{body}")
+    assert re.findall(r"(?m)^wrong (\S+)", project.check(".").out) == ["z.mlir", "a.mlir"]
+
+
 FILTERS = """<script>
   const shown = () => [...document.querySelectorAll("td [data-verdict], td[data-verdict]")]
     .filter(node => node.checkVisibility()).map(node => node.dataset.verdict).sort();

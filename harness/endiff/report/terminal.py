@@ -88,6 +88,7 @@ def _shortened(label: str) -> str:
 
 def _blocks(cells: Iterable[Cell], noun: str, most: int | None, verbose: bool) -> list[list[Text]]:
     groups = words.each_once(cells)
+    groups.sort(key=lambda group: not any(map(words.shown_by_lit, group)))  # first, what would turn a bot red
     blocks = [_block(group, verbose) for group in groups[:most]]
     if hidden := len(groups) - len(blocks):
         blocks.append([Text(f"and {words.counted(hidden, f'more {noun}')}; --verbose shows them", "dim")])
