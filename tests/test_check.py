@@ -219,6 +219,15 @@ def test_passes_run_on_one_thread_unless_the_case_chooses(project, flag, given):
     assert {word for word in words if "threading" in word} == {f"--mlir-disable-threading{given}"}
 
 
+def test_a_test_of_the_local_reproducer_keeps_its_threads(project):
+    project.wrap(f'echo "$@" >> {project.folder}/arguments; real "$@"')
+    project.write("a.mlir", printed(300).replace("%s", "%s -mlir-pass-pipeline-local-reproducer"))
+    assert project.check("a.mlir", "--no-cache").verdicts == ["pass", "pass"]
+    commands = [line for line in (project.folder / "arguments").read_text().splitlines() if "reproducer" in line]
+    assert commands
+    assert not any("threading" in line for line in commands)
+
+
 def test_a_stray_sparse_index_is_named_against_a_stated_value(api):
     text = "// RUN: mlir-opt %s --emit-bytecode | mlir-opt\n// ENDIFF: expect: {c.v: 'dense<[0, 5]> : tensor<2xi8>'}\n"
     cells = api.check(text + "module attributes {c.v = sparse<[[1]], [5]> : tensor<2xi8>} {}").cells

@@ -11,6 +11,8 @@ from endiff.launch.command import Command, Exit
 
 _WORK = "work"
 _ONE_THREAD = "mlir-disable-threading"
+# The local reproducer refuses to work with threads, and a test may expect that refusal.
+_DEPEND_ON_THREADS = (_ONE_THREAD, "mlir-pass-pipeline-local-reproducer")
 
 
 def run_in_folder(job: Job, scratch: Scratch, start: Callable[[Command], Exit | None]) -> Result | None:
@@ -49,7 +51,7 @@ def _prepare(job: Job, folder: Path) -> Command:
 def _on_one_thread(job: Job) -> tuple[str, ...]:
     """Threads race to report, so two right runs would differ. Under qemu they can also take twenty times as long."""
     takes_flag = job.step.tool == "mlir-opt" or (job.step.tool == "mlir-translate" and job.is_stock)
-    if not takes_flag or any(_ONE_THREAD in arg for arg in job.args):
+    if not takes_flag or any(flag in arg for arg in job.args for flag in _DEPEND_ON_THREADS):
         return job.args
     return (f"--{_ONE_THREAD}", *job.args)
 
