@@ -100,8 +100,9 @@ def test_past_a_limit_the_decoder_names_it(format, text):
     assert "limit" in decode(text.encode(), format, Reading()).problems[0]
 
 
-def test_a_pasted_space_in_yaml_is_named(project):
-    project.write("endiff.yaml", "hosts: [s390x]\nmlir:\u00a019\ntimeout: 5\n")
+@pytest.mark.parametrize("text", ["hosts: [s390x]\nmlir:\u00a019\ntimeout: 5\n", "# alone\nmlir:\u00a019\n"])
+def test_a_pasted_space_in_yaml_is_named(project, text):
+    project.write("endiff.yaml", text)
     run = project.check()
     assert (run.status, "line 2 has a no-break space" in run.err) == (2, True)
 

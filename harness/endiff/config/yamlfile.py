@@ -73,7 +73,7 @@ def load_text(text: str, model: type[S], name: str, folder: Path) -> S:
         if error["type"] == "missing":
             message = f"the key '{error['loc'][-1]}' is missing"
         elif error["type"] in ("model_type", "dict_type"):
-            message = "expected a mapping of `key: value` lines"
+            message = f"expected a mapping of `key: value` lines{_false_space_in(text)}"
         elif error["type"] in ("tuple_type", "list_type"):
             message = "expected a list, such as [a, b]"
         where = f"{keys[-1]}: " if keys and not key else ""
@@ -85,14 +85,19 @@ def compose(text: str, name: str) -> yaml.Node | None:
         node: yaml.Node | None = yaml.compose(text, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        problem = error.problem
-        if blank := _FALSE_SPACE.search(text):
-            its_line = text.count("\n", 0, blank.start()) + 1
-            problem = f"{problem}; line {its_line} has a {_named(blank[0])}"
-        raise UsageError(f"{name}:{line}: not valid YAML: {problem}") from None
+        raise UsageError(f"{name}:{line}: not valid YAML: {error.problem}{_false_space_in(text)}") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise UsageError(f"{name}: not valid YAML: {error}") from None
     return node
+
+
+def _false_space_in(text: str) -> str:
+    """The end of a message, or nothing."""
+    blank = _FALSE_SPACE.search(text)
+    if not blank:
+        return ""
+    line = text.count("\n", 0, blank.start()) + 1
+    return f"; line {line} has a {_named(blank[0])}"
 
 
 def _named(character: str) -> str:
