@@ -18,7 +18,7 @@ from starts import open_tools
 
 SOURCE = Path(__file__).with_name("unruly.c")
 SURVIVED = ["overrun", "option", "leak", "free", "stack", "signals", "folder", "rounding", "joined"]
-NOT_UNDONE = ["limit", "thread", "child"]
+NOT_UNDONE = ["limit", "grow", "thread", "child"]
 RUN_AGAIN = {"crash": -signal.SIGSEGV, "quick": 3, "close": 0}
 
 
@@ -138,17 +138,18 @@ def test_an_input_that_was_changed_comes_back(unruly, size):
 def test_memory_stays_flat_over_5000_commands(unruly, request):
     if "docker" in request.node.name:
         pytest.skip("a container numbers its processes apart")
-    process = said(unruly("pid"))
+    process, mapped = said(unruly("pid")), said(unruly("mapped"))
     kilobytes = []
     for _ in range(5):
-        for _ in range(500):
+        for _ in range(1000):
             said(unruly("leak"))
-            said(unruly("plugin", unruly.plugin))
         status = Path(f"/proc/{process.strip()}/status").read_text()
         kilobytes.append(int(status.partition("VmRSS:")[2].split()[0]))
     print(kilobytes)
-    assert said(unruly("pid")) == process
-    assert kilobytes[-1] - kilobytes[0] < 8 << 10
+    assert (said(unruly("pid")), said(unruly("mapped"))) == (process, mapped)
+    # On SPARC qemu itself grows, until the process is replaced: see `peak_kilobytes` in process.c.
+    megabytes = 96 if "sparc64" in request.node.name else 8
+    assert kilobytes[-1] - kilobytes[0] < megabytes << 10
 
 
 @pytest.mark.parametrize(

@@ -104,6 +104,15 @@ static void leak(void) {
   memset(mmap(NULL, 1 << 16, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), MARK, 1 << 16);
 }
 
+static void grow(void) {
+  struct rusage usage;
+  getrusage(RUSAGE_SELF, &usage);
+  size_t size = (usage.ru_maxrss << 10) + (600L << 20);
+  volatile char *bytes = malloc(size);
+  for (size_t at = 0; at < size; at += 4096)
+    bytes[at] = 1;
+}
+
 int main(int argc, char **argv) {
   pthread_t thread;
 #ifdef ARGUMENTS_FROM_THE_LOADER
@@ -134,6 +143,7 @@ int main(int argc, char **argv) {
   ON("rounding") fesetround(FE_UPWARD);
   ON("joined") return pthread_create(&thread, NULL, wait_for, (void *)0) + pthread_join(thread, NULL);
   ON("limit") setrlimit(RLIMIT_NOFILE, &(struct rlimit){300, 300});
+  ON("grow") grow();
   ON("thread") pthread_create(&thread, NULL, wait_for, (void *)600);
   ON("child") fork() ?: sleep(600);
   ON("close") closefrom(0);

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { THREAD_LOOKS = 200, THREAD_PAUSE_MICROSECONDS = 1000 };
+enum { THREAD_LOOKS = 200, THREAD_PAUSE_MICROSECONDS = 1000, MOST_GROWTH_KILOBYTES = 512 << 10 };
 
 extern char __libc_single_threaded __attribute__((weak));
 
@@ -41,6 +41,18 @@ static long count_child_faults(void) {
 /* Even a child that has ended may have left one of its own. */
 static bool had_children(const struct process *process) {
   return waitpid(-1, NULL, WNOHANG) != -1 || count_child_faults() != process->child_faults;
+}
+
+/* This counts an emulator's own memory, which cannot be put back. qemu's grows whenever it translates code anew: that
+   of a plugin at each load, and on SPARC the procedure linkage table, which is writable code. */
+static long peak_kilobytes(void) {
+  struct rusage usage;
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss;
+}
+
+static bool has_grown(const struct process *process) {
+  return peak_kilobytes() - process->peak_kilobytes > MOST_GROWTH_KILOBYTES;
 }
 
 static int number_in(const char *name) {
@@ -94,6 +106,7 @@ const char *save_process(struct process *process) {
   process->id = getpid();
   process->threads = count_threads();
   process->child_faults = count_child_faults();
+  process->peak_kilobytes = peak_kilobytes();
   if (!process->threads)
     return "it cannot read /proc/self/task";
   if ((&__libc_single_threaded && !__libc_single_threaded) || had_children(process))
@@ -119,5 +132,5 @@ bool restore_process(const struct process *process) {
 #endif
   umask(process->umask);
   return restore_signals(process) && threads_have_ended(process) && !had_children(process) &&
-         limits_are_kept(process) && close_others() >= 0;
+         limits_are_kept(process) && !has_grown(process) && close_others() >= 0;
 }

@@ -47,6 +47,7 @@ struct process {
   pid_t id;
   nlink_t threads;
   long child_faults;
+  long peak_kilobytes;
   mode_t umask;
   unsigned long rounding; /* on SPARC only: elsewhere it comes back with the registers */
   stack_t signal_stack;
