@@ -33,13 +33,17 @@ class Machine:
 
 @contextmanager
 def machine(image, *folders):
-    """It sees `folders` read-only, at the same paths, and pip there uses the index that it uses here."""
+    """It sees `folders` read-only, at the same paths, and pip and apt there reach their mirrors as they do here."""
     name = f"endiff-test-{uuid.uuid4().hex}"
     settings = {key: os.environ[key] for key in ("PIP_INDEX_URL", "PIP_CERT") if key in os.environ}
     options = [f"--env={key}={value}" for key, value in settings.items()]
     options += (f"--volume={path}:{path}:ro" for path in filter(None, (*folders, settings.get("PIP_CERT"))))
     docker("run", "--detach", "--rm", "--init", "--cap-drop=ALL", "--name", name, *options, image, "sleep", "7200")
     try:
+        # A machine whose mirror is a snapshot says so in this setting.
+        setting = subprocess.check_output(["apt-config", "dump", "Acquire::Check-Valid-Until"], text=True)
+        write = 'printf %s "$0" > /etc/apt/apt.conf.d/mirror'
+        docker("exec", "--user=root", name, "sh", "-c", write, setting)
         yield Machine(name)
     finally:
         docker("rm", "--force", name)
