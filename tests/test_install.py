@@ -78,7 +78,7 @@ def test_the_readme_from_a_wheel_and_a_git_url_on_the_oldest_and_the_newest_pyth
     with machine(image_with(base_image, "python3-venv", "git", "gpg"), shared) as user:
         user.run(f"git clone -q {shared}/endiff.bundle repository; cp -r {shared}/files elsewhere")
         for python in ("python3", shared / "conda/bin/python"):
-            for source in (wheel.as_uri(), "git+file:///home/user/repository"):
+            for source in (wheel.as_uri(), "git+file://localhost/home/user/repository"):
                 user.run(f"{python} -m venv --clear env; env/bin/pip install -q 'endiff[audit] @ {source}'")
                 print(user.run("env/bin/python --version").strip(), source)
                 there = "cd elsewhere; PATH=~/env/bin:$PATH;"
