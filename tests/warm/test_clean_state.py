@@ -143,6 +143,9 @@ def test_memory_stays_flat_over_5000_commands(unruly, request):
     for _ in range(5):
         for _ in range(1000):
             said(unruly("leak"))
+            # Under qemu each load is translated anew, and that memory is not the tool's.
+            if NATIVE in request.node.name:
+                said(unruly("plugin", unruly.plugin))
         status = Path(f"/proc/{process.strip()}/status").read_text()
         kilobytes.append(int(status.partition("VmRSS:")[2].split()[0]))
     print(kilobytes)
