@@ -5,7 +5,13 @@ from projects import FIXTURES, NATIVE, essence
 
 TARGETS = ("x86_64", "i386", "s390x", "sparc64", "sparc")
 BIG = TARGETS[2:]
-NEWER_PASSES = {"dense_resource/tosa-transpose.mlir": 21, "dense_resource/tosa-narrow.mlir": 23}
+# The first release that has the fixture's pass, or its spelling of a constant.
+FIRST_RELEASES = {
+    "dense_resource/tosa-transpose.mlir": 21,
+    "dense_resource/tosa-narrow.mlir": 23,
+    "hunt/print.hex.tf32.mlir": 21,
+    "hunt/print-hex.decimal.tf32.mlir": 21,
+}
 
 
 def ending(cell):
@@ -32,7 +38,7 @@ def test_the_corpus_has_only_known_faults(corpus_run, options):
     assert all(cell["reason"] for cell in report["cells"] if cell["verdict"] == "skipped")
     if "16" not in options:
         skipped = {cell["case"] for cell in report["cells"] if cell["verdict"] == "skipped"}
-        assert skipped == {case for case, first in NEWER_PASSES.items() if report["mlir"] < first}
+        assert skipped == {case for case, first in FIRST_RELEASES.items() if report["mlir"] < first}
     files = {str(path.relative_to(FIXTURES)) for path in FIXTURES.rglob("*") if path.suffix in (".mlir", ".ll")}
     assert {cell["case"] for cell in report["cells"]} == files
 
@@ -81,9 +87,11 @@ def test_on_each_host(corpus_run, case, nth, little, big, kind):
     [
         ("dense_resource/tosa-transpose.mlir", "[117440512, 738263040, 1880162560, 83886080]"),
         ("dense_resource/tosa-narrow.mlir", "[-129, -129]"),  # both are clamped, and then written in host order
+        ("hunt/print.hex.tf32.mlir", "[4.82812, 0.0, 0.0]"),
+        ("hunt/print-hex.decimal.tf32.mlir", "[-0.00013566, 0.0]"),
     ],
 )
-def test_tosa_reads_a_blob_in_host_order(corpus_run, case, actual):
+def test_the_faults_of_later_releases(corpus_run, case, actual):
     cells = cells_of(corpus_run("--mlir", "23"), case)
     assert [[finding["actual_values"] for finding in cell["findings"]] for cell in cells] == [[], [actual]]
 
