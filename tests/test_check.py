@@ -219,6 +219,31 @@ def test_passes_run_on_one_thread_unless_the_case_chooses(project, flag, given):
     assert {word for word in words if "threading" in word} == {f"--mlir-disable-threading{given}"}
 
 
+def test_a_test_that_expects_threads_to_be_refused_keeps_them(project):
+    flags = "-mlir-print-ir-module-scope -mlir-print-ir-before=cse"
+    project.write("a.mlir", f"// RUN: not mlir-opt %s {flags} 2>&1 | FileCheck %s\n// CHECK: multi-threading\n")
+    assert project.check("a.mlir").verdicts == ["blind", "blind"]
+
+
+def test_the_generic_form_may_put_regions_in_another_order(project):
+    text = """// RUN: mlir-opt %s --mlir-print-op-generic
+func.func @pick(%key: index) -> i32 {
+  %picked = scf.index_switch %key -> i32
+  case 1 {
+    %one = arith.constant 300 : i32
+    scf.yield %one : i32
+  }
+  default {
+    %other = arith.constant 70000 : i32
+    scf.yield %other : i32
+  }
+  return %picked : i32
+}
+"""
+    project.write("a.mlir", text)
+    assert project.check("a.mlir").verdicts == ["pass", "pass"]
+
+
 def test_a_test_of_the_local_reproducer_keeps_its_threads(project):
     project.wrap(f'echo "$@" >> {project.folder}/arguments; real "$@"')
     project.write("a.mlir", printed(300).replace("%s", "%s -mlir-pass-pipeline-local-reproducer"))

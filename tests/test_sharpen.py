@@ -126,7 +126,7 @@ def test_a_variant_reduces_to_a_plain_test(project):
 def test_a_variant_is_handed_over(project):
     project.write("a.mlir", ZERO_GLOBAL)
     assert project.check("a.mlir", "--sharpen", "--sharpen-budget", "2", "--handover", "out").status == 1
-    [test] = project.folder.glob("out/*sharp-resource*/a.mlir")
+    [test] = project.folder.glob("out/*sharp-resource*/test.mlir")
     assert project.check(test).on("s390x")["verdict"] == "wrong"
 
 
@@ -186,8 +186,8 @@ def test_only_the_sharpened_gate_sees_a_memcpy_behind_zeros(project):
     ("mlir", "test", "culprit"),
     [
         (19, "Conversion/ArithToSPIRV/arith-to-spirv.mlir", "convert-arith-to-spirv"),
-        (19, "Target/LLVMIR/llvmir-intrinsics.mlir", "mlir-translate --mlir-to-llvmir"),
-        (23, "Dialect/Tosa/transpose-fold.mlir", "canonicalize"),
+        (19, "Target/LLVMIR/llvmir.mlir", "mlir-translate --mlir-to-llvmir"),
+        (23, "Dialect/Tosa/tosa-layerwise-constant-fold.mlir", "tosa-layerwise-constant-fold"),
     ],
 )
 def test_upstreams_tests_with_no_resource(project, mlir, test, culprit):

@@ -67,6 +67,31 @@ def test_a_fold_that_is_alike_on_every_host_is_no_fault_unless_constants_must_be
     assert verdicts(source, step(folded, Kind.PRINT), step(folded, Kind.PRINT)) == "wrong wrong"
 
 
+@pytest.mark.parametrize("says", ["{}", "preserves: true"])
+@pytest.mark.parametrize(
+    ("little", "big", "expected"),
+    [
+        ((300, 1, 1 << 24), (300, 1, 1 << 24), "pass pass"),
+        ((1, 1 << 24, 300), (1 << 24, 1, 300), "pass wrong"),  # each of the two is the other's swap
+        ((300, 1, 1 << 24), (300, 1 << 24, 1), "differs differs"),
+        ((300, 1, 1), (300, 1, 1), "wrong wrong"),
+    ],
+)
+def test_a_print_may_reorder_a_functions_constants_if_every_host_does(says, little, big, expected):
+    def text(numbers):
+        return module(OK, function(*(f"{number} : i32" for number in numbers)))
+
+    printed = [step(text(numbers), Kind.PRINT) for numbers in (little, big)]
+    assert verdicts(text((1, 1 << 24, 300)), *printed, says) == expected
+
+
+@pytest.mark.parametrize(("big", "is_only_the_sign"), [("nan 1\n( -nan, 2 )\n", True), ("nan 1\n( nan, 3 )\n", False)])
+def test_a_printed_nan_with_the_other_sign_has_its_cause(big, is_only_the_sign):
+    cells = judge(GOOD, step(GOOD, said="-nan 1\n( nan, 2 )\n"), step(GOOD, said=big))
+    assert [cell.verdict for cell in cells] == ["differs"] * 2
+    assert ("not byte order" in cells[1].findings[0].cause) == is_only_the_sign
+
+
 def test_by_position_a_host_vouches_only_if_it_kept_the_whole_function():
     source = module(function(tensor(1, 2), tensor(3, 4)))
     assert verdicts(source, source, module(function(tensor(1, 2), tensor(3, 0)))) == "pass wrong"

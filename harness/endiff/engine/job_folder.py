@@ -10,9 +10,6 @@ from endiff.engine.jobs import Job, Result
 from endiff.launch.command import Command, Exit
 
 _WORK = "work"
-_ONE_THREAD = "mlir-disable-threading"
-# The local reproducer refuses to work with threads, and a test may expect that refusal.
-_DEPEND_ON_THREADS = (_ONE_THREAD, "mlir-pass-pipeline-local-reproducer")
 
 
 def run_in_folder(job: Job, scratch: Scratch, start: Callable[[Command], Exit | None]) -> Result | None:
@@ -45,15 +42,7 @@ def _prepare(job: Job, folder: Path) -> Command:
         job.stdin.place(stdin)
     stdout = folder / "out"
     stderr = stdout if job.step.merge_stderr else folder / "err"
-    return Command(_on_one_thread(job), work / job.step.cwd, stdout, stderr, job.timeout, stdin, dict(job.step.env))
-
-
-def _on_one_thread(job: Job) -> tuple[str, ...]:
-    """Threads race to report, so two right runs would differ. Under qemu they can also take twenty times as long."""
-    takes_flag = job.step.tool == "mlir-opt" or (job.step.tool == "mlir-translate" and job.is_stock)
-    if not takes_flag or any(flag in arg for arg in job.args for flag in _DEPEND_ON_THREADS):
-        return job.args
-    return (f"--{_ONE_THREAD}", *job.args)
+    return Command(job.full_args, work / job.step.cwd, stdout, stderr, job.timeout, stdin, dict(job.step.env))
 
 
 def _collect(job: Job, folder: Path, command: Command, ended: Exit, scratch: Scratch) -> Result:

@@ -16,6 +16,9 @@ from endiff.toolchains.store import file_digest
 
 _ABSOLUTE_PATH = re.compile(r"(?:^-?-?[A-Za-z]|^@?|[=,{ '\"])(/.*)", re.DOTALL)
 _KEY_VERSION = 3  # raise it when results that an earlier endiff stored must not be used
+_ONE_THREAD = "mlir-disable-threading"
+# The last two refuse to work with threads, and a test may expect that refusal.
+_DEPEND_ON_THREADS = (_ONE_THREAD, "mlir-pass-pipeline-local-reproducer", "mlir-print-ir-module-scope")
 _CLOCK_GRAIN = 2  # seconds; the coarsest that a file system keeps times
 _PATH_END = re.compile(r"[,} '\")]")
 
@@ -51,10 +54,18 @@ class Job:
     def key(self) -> str:
         """Equal for two jobs only if they must give the same result."""
         step = self.step
-        command = (self.program.digest, step.tool, self.args, step.env, step.cwd, step.merge_stderr, step.output)
+        command = (self.program.digest, step.tool, self.full_args, step.env, step.cwd, step.merge_stderr, step.output)
         given = (sorted((name, file.digest) for name, file in self.files.items()), step.folders)
         read = (self.stdin and self.stdin.digest, [_file_digest(path) for path in self.outside if path.is_file()])
         return hashlib.sha256(repr((_KEY_VERSION, command, given, read)).encode()).hexdigest()
+
+    @property
+    def full_args(self) -> tuple[str, ...]:
+        """With threads off: they race to report, and under qemu they can take twenty times as long."""
+        takes_flag = self.step.tool == "mlir-opt" or (self.step.tool == "mlir-translate" and self.is_stock)
+        if not takes_flag or any(flag in arg for arg in self.args for flag in _DEPEND_ON_THREADS):
+            return self.args
+        return (f"--{_ONE_THREAD}", *self.args)
 
     @property
     def runs_its_input(self) -> bool:

@@ -25,7 +25,7 @@ _OF_NARROW_ELEMENTS = {
     "zeroed": "Only part of the data was converted, or a narrow value was read from the wrong end of a wider word.",
     "shifted": "A value narrower than its storage was written at one end of it and read at the other.",
 }
-_NAN_SIGN = "Only the sign of a NaN differs. That comes from the host's floating-point unit, and is not byte order."
+NAN_SIGN = "Only the sign of a NaN differs. That comes from the host's floating-point unit, and is not byte order."
 
 
 def placed(
@@ -61,7 +61,7 @@ def _by_values(finding: Finding, expected: Value, actual: Value) -> Finding:
     if element is BYTE and actual.element is BYTE and (width := swap_width(expected.data, actual.data)):
         return replace(finding, kind="byte-swap", cause=swap_cause(width), alias=alias_of(finding))
     if _differ_in_nan_signs(expected, actual):
-        return replace(finding, kind="nan-sign", cause=_NAN_SIGN, alias=alias_of(finding))
+        return replace(finding, kind="nan-sign", cause=NAN_SIGN, alias=alias_of(finding))
     is_narrow = element.bits > 8 and element.bits not in (16, 32, 64)
     causes = _BY_KIND | _OF_NARROW_ELEMENTS if is_narrow else _BY_KIND
     return replace(finding, cause=causes.get(finding.kind, ""))

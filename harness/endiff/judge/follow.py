@@ -77,6 +77,24 @@ def follow(before: Document, after: Document, unchanged: bool, mapping: Mapping[
     return links
 
 
+def only_reordered(links: Iterable[Link]) -> set[Link]:
+    """The links by position whose function still has all its constants of that type, in whatever order."""
+    groups = defaultdict(list)
+    for link in links:
+        if link.by is By.POSITION:
+            groups[link.part, link.before.scope, _type(link.before)].append(link)
+    return {
+        link
+        for group in groups.values()
+        if Counter(_whole(link.before) for link in group) == Counter(_whole(link.after) for link in group)
+        for link in group
+    }
+
+
+def _whole(constant: Constant) -> Hashable:
+    return constant.value, constant.indices
+
+
 class Names:
     """The constants of a document, by the names that a case may use for them."""
 

@@ -9,7 +9,7 @@ from endiff.judge.causes import placed
 from endiff.judge.compare import Comparison, compare, is_raw
 from endiff.judge.evidence import Stage, StepOutput, Trace
 from endiff.judge.findings import Place
-from endiff.judge.follow import By, Identity, Link, follow, identity, is_tensor
+from endiff.judge.follow import By, Identity, Link, follow, identity, is_tensor, only_reordered
 from endiff.judge.items import Item, Outcome
 from endiff.judge.raw_bytes import find_tensor, in_order
 from endiff.judge.result import Basis
@@ -61,9 +61,13 @@ class ConstantFollower:
             kinds = trace.kinds(stage)
             for output in filter(lambda each: each.is_decoded, stage.outputs):
                 unchanged = Kind.LOWER not in kinds and output is stage.result
-                for link, comparison in self._compared(stage.source, output.document, unchanged, trace.target_order):
-                    changed = comparison is not None and comparison.finding is not None
-                    binding = changed and self._is_binding(link, kinds, stage, output, trace.target_order)
+                compared = self._compared(stage.source, output.document, unchanged, trace.target_order)
+                changed = {link for link, comparison in compared if comparison and comparison.finding}
+                if changed and unchanged:
+                    # The generic form has the regions of some operations, such as scf.index_switch, in another order.
+                    changed -= only_reordered(link for link, _ in compared)
+                for link, comparison in compared:
+                    binding = link in changed and self._is_binding(link, kinds, stage, output, trace.target_order)
                     found.append(Followed(number, output, link, comparison, binding))
         return found + list(_into_files(trace, found))
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from endiff.judge.causes import NAN_SIGN
 from endiff.judge.compare import digest_of
 from endiff.judge.findings import alias_of
 from endiff.judge.noise import TextNoise
@@ -15,6 +16,7 @@ from endiff.judge.result import Basis, Finding
 _MOVABLE = re.compile(r"[%^]\d+|:\d+(?::\d+)?\b")
 _HEX_WORD = re.compile(r"\b0x((?:[0-9a-fA-F]{2})+)\b")
 _COMPLAINT = re.compile("error|warning|remark")
+_NEGATIVE_NAN = re.compile(r"-nan\b")
 _LONGEST_SHOWN = 300
 
 
@@ -47,8 +49,14 @@ def text_finding(what: str, expected: list[str], actual: list[str], file_names: 
     nameless = [[_without(file_names, line) for line in lines] for lines in (missing, extra)]
     digest = _digest((*sorted(nameless[0]), "", *sorted(nameless[1]))) if missing or extra else plain.digest
     finding = replace(plain, digest=digest, alias=alias_of(plain))
+    if _with_plain_nans(expected) == _with_plain_nans(actual):
+        return replace(finding, cause=NAN_SIGN)
     width = _width_of_swapped_hex(*shown)
     return replace(finding, kind="byte-swap", cause=swap_cause(width)) if width else finding
+
+
+def _with_plain_nans(lines: list[str]) -> list[str]:
+    return [_NEGATIVE_NAN.sub("nan", line) for line in lines]
 
 
 def _unshared(expected: list[str], actual: list[str]) -> tuple[list[str], list[str]]:
