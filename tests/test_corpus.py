@@ -9,6 +9,7 @@ BIG = TARGETS[2:]
 FIRST_RELEASES = {
     "dense_resource/tosa-transpose.mlir": 21,
     "dense_resource/tosa-narrow.mlir": 23,
+    "dense_resource/tosa-narrow-floats.mlir": 23,
     "hunt/print.hex.tf32.mlir": 21,
     "hunt/print-hex.decimal.tf32.mlir": 21,
 }
@@ -68,6 +69,7 @@ def test_the_corpus_has_only_known_faults(corpus_run, options):
         ("dense_resource/dense-control.mlir", 0, "pass", "pass", None),
         ("dense_resource/host-order.mlir", 0, "pass", "pass", None),
         ("dense_resource/model.mlir", 3, "pass", "wrong", "byte-swap"),
+        ("dense_resource/tensor-to-spirv.mlir", 0, "pass", "wrong", "byte-swap"),
         ("arith-to-spirv/resource.mlir", 0, "pass", "wrong", "byte-swap"),
         ("arith-to-spirv/dense-control.mlir", 0, "pass", "pass", None),
         ("controls/import.ll", 0, "pass", "pass", None),
@@ -87,6 +89,7 @@ def test_on_each_host(corpus_run, case, nth, little, big, kind):
     [
         ("dense_resource/tosa-transpose.mlir", "[117440512, 738263040, 1880162560, 83886080]"),
         ("dense_resource/tosa-narrow.mlir", "[-129, -129]"),  # both are clamped, and then written in host order
+        ("dense_resource/tosa-narrow-floats.mlir", "[0.0, 0.0]"),
         ("hunt/print.hex.tf32.mlir", "[4.82812, 0.0, 0.0]"),
         ("hunt/print-hex.decimal.tf32.mlir", "[-0.00013566, 0.0]"),
     ],

@@ -15,7 +15,7 @@ from endiff.toolchains.model import Supplier, Toolchain
 from endiff.toolchains.store import file_digest
 
 _ABSOLUTE_PATH = re.compile(r"(?:^-?-?[A-Za-z]|^@?|[=,{ '\"])(/.*)", re.DOTALL)
-_KEY_VERSION = 3  # raise it when results that an earlier endiff stored must not be used
+_KEY_VERSION = 4  # raise it when results that an earlier endiff stored must not be used
 _ONE_THREAD = "mlir-disable-threading"
 # The last two refuse to work with threads, and a test may expect that refusal.
 _DEPEND_ON_THREADS = (_ONE_THREAD, "mlir-pass-pipeline-local-reproducer", "mlir-print-ir-module-scope")
