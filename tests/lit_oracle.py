@@ -149,11 +149,16 @@ def chosen(tests, sample):
     return notable, others[:sample]
 
 
-def count_errors(tests):
+def count_errors(tests, little):
     cells = [cell for each in tests.values() for cell in each]
     print(f"endiff: {len(tests)} tests; cells: {dict(Counter(cell['verdict'] for cell in cells).most_common())}")
-    # A step that every host rejects has a `failure`. Any other error is endiff's own.
-    errors = [cell for cell in cells if cell["verdict"] == "error" and not cell["failure"]]
+    # A step that every host rejects has a `failure`, and lit must fail too. Any other error is endiff's own.
+    errors = [
+        cell
+        for test, each in tests.items()
+        for cell in each
+        if cell["verdict"] == "error" and (not cell["failure"] or little.results.get(test) == "PASS")
+    ]
     for cell in errors:
         print(f"  {cell['id']}: {cell['reason']}")
     return len(errors)
@@ -220,7 +225,7 @@ def main():
         big.run([*notable, *sample], options.jobs)
         little.run(list(dict.fromkeys([*notable, *sample, *filter(is_mlir_or_ll, tests)])), options.jobs)
     shortfalls = [
-        count_errors(tests) > 0,
+        count_errors(tests, little) > 0,
         count_jit_cases(tests) < FEWEST_JIT_CASES,
         share_skipped(tests, little) > MOST_SKIPPED,
         count_misses("With a fault or a marker", notable, tests, little, big) > 0,
