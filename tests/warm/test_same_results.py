@@ -35,8 +35,9 @@ def checked(monkeypatch, options, order):
 
 
 def varies(options, job):
-    """Some passes walk a table of pointers, and a crash prints addresses."""
-    with open_tools(Selection.of(options).config) as tools:
+    """Some passes walk a table of pointers, a crash prints addresses, and OpenMP prints the inode of its input."""
+    with open_tools(Selection.of(options).config) as tools, pytest.MonkeyPatch.context() as patch:
+        patch.setattr("shutil.rmtree", lambda *_, **__: None)  # or each try's copy of the input gets the same inode
         program = tools.toolbox.toolchain(job.toolchain.host).tools[job.step.tool]
         runs = (replace(tools.runner, warm=False).run([replace(job, program=program)]) for _ in range(TRIES))
         first = next(runs)
