@@ -89,7 +89,8 @@ def test_a_print_may_reorder_a_functions_constants_if_every_host_does(says, litt
 def test_a_printed_nan_with_the_other_sign_has_its_cause(big, is_only_the_sign):
     cells = judge(GOOD, step(GOOD, said="-nan 1\n( nan, 2 )\n"), step(GOOD, said=big))
     assert [cell.verdict for cell in cells] == ["differs"] * 2
-    assert ("not byte order" in cells[1].findings[0].cause) == is_only_the_sign
+    [finding] = cells[1].findings
+    assert (finding.kind == "nan-sign", "not byte order" in finding.cause) == (is_only_the_sign,) * 2
 
 
 def test_by_position_a_host_vouches_only_if_it_kept_the_whole_function():

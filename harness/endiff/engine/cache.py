@@ -15,11 +15,14 @@ from pathlib import Path
 from endiff.engine.artifacts import Scratch
 from endiff.engine.jobs import Result
 
+_BLOCK = 4096  # what the smallest file takes on a disk
+
 
 class StepCache:
     def __init__(self, folder: Path, max_bytes: int) -> None:
         self.folder, self.max_bytes = folder, max_bytes
-        self.grew = False
+        self._added: list[int] = []  # the sizes of the entries since the last trim
+        self._room = 0  # in bytes, as far as this run knows
 
     def get(self, key: str, scratch: Scratch) -> Result | None:
         path = self.folder / key
@@ -58,26 +61,30 @@ class StepCache:
                         else:
                             with output.content.open("rb") as stream:
                                 shutil.copyfileobj(stream, file)
+                    size = file.tell()
                 draft.replace(self.folder / key)
-                self.grew = True
+                self._added.append(max(size, _BLOCK))
             finally:
                 draft.unlink(missing_ok=True)
 
     def trim(self) -> None:
-        if not self.grew:
+        """Listing a large cache takes longer than a small check, so do it only when the known room is used up."""
+        added, self._added = self._added, []
+        self._room -= sum(added)
+        if not added or self._room >= 0:
             return
-        self.grew, entries = False, []
+        entries = []
         with suppress(OSError):
             for entry in os.scandir(self.folder):
                 with suppress(OSError):  # another run may be trimming too
                     status = entry.stat()
-                    entries.append((status.st_mtime_ns, max(status.st_size, 4096), Path(entry.path)))
-        excess = sum(size for _, size, _ in entries) - self.max_bytes
-        for _, size, path in sorted(entries) if excess > 0 else ():
-            if excess > 0:
-                excess -= size
+                    entries.append((status.st_mtime_ns, max(status.st_size, _BLOCK), entry.path))
+        self._room = self.max_bytes - sum(size for _, size, _ in entries)
+        for _, size, path in sorted(entries) if self._room < 0 else ():
+            if self._room < 0:
+                self._room += size
                 with suppress(OSError):
-                    path.unlink()
+                    os.unlink(path)
 
 
 def _seal(key: str, header: bytes) -> bytes:

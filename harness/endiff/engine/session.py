@@ -115,12 +115,10 @@ def drive(executions: Sequence[Execution], runner: Runner, progress: Progress = 
 def as_finished(executions: Sequence[Execution], runner: Runner) -> Iterator[Execution]:
     """Each pipeline advances by itself, on the calling thread, and is given back when it has ended."""
     news = SimpleQueue[_Pipeline]()
-    live = 0
-    for execution in executions:
-        if _Pipeline(execution, runner, news).advance():
-            live += 1
-        else:
-            yield execution
+    # All start before any is given back, so that the tools work while the caller judges what the cache had.
+    ended = [execution for execution in executions if not _Pipeline(execution, runner, news).advance()]
+    live = len(executions) - len(ended)
+    yield from ended
     while live:
         pipeline = news.get()
         if not pipeline.advance():

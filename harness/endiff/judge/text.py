@@ -50,7 +50,7 @@ def text_finding(what: str, expected: list[str], actual: list[str], file_names: 
     digest = _digest((*sorted(nameless[0]), "", *sorted(nameless[1]))) if missing or extra else plain.digest
     finding = replace(plain, digest=digest, alias=alias_of(plain))
     if _with_plain_nans(expected) == _with_plain_nans(actual):
-        return replace(finding, cause=NAN_SIGN)
+        return replace(finding, kind="nan-sign", cause=NAN_SIGN)
     width = _width_of_swapped_hex(*shown)
     return replace(finding, kind="byte-swap", cause=swap_cause(width)) if width else finding
 
