@@ -16,5 +16,5 @@ def test_a_long_run_lists_the_folder_once_until_it_is_full(tmp_path, monkeypatch
     for number in range(6):
         cache.put(str(number), Result(0))
         cache.trim()
-        counts.append((len(listings), len(os.listdir(tmp_path))))
+        counts.append((len(listings), len(list(scandir(tmp_path)))))
     assert counts == [(1, 2), (1, 3), (1, 4), (1, 5), (2, 5), (3, 5)]

@@ -84,7 +84,7 @@ class StepCache:
             if self._room < 0:
                 self._room += size
                 with suppress(OSError):
-                    os.unlink(path)
+                    Path(path).unlink()
 
 
 def _seal(key: str, header: bytes) -> bytes:
