@@ -16,6 +16,7 @@ from endiff.engine.artifacts import Scratch
 from endiff.engine.jobs import Result
 
 _BLOCK = 4096  # what the smallest file takes on a disk
+_FREED = 0.1  # the part of a full cache that is cleared, so that the next entries do not fill it at once
 
 
 class StepCache:
@@ -23,6 +24,11 @@ class StepCache:
         self.folder, self.max_bytes = folder, max_bytes
         self._added: list[int] = []  # the sizes of the entries since the last trim
         self._room = 0  # in bytes, as far as this run knows
+
+    @property
+    def grew(self) -> bool:
+        """Whether an entry has been added since the last trim."""
+        return bool(self._added)
 
     def get(self, key: str, scratch: Scratch) -> Result | None:
         path = self.folder / key
@@ -69,9 +75,11 @@ class StepCache:
 
     def trim(self) -> None:
         """Listing a large cache takes longer than a small check, so do it only when the known room is used up."""
+        if not self.grew:
+            return
         added, self._added = self._added, []
         self._room -= sum(added)
-        if not added or self._room >= 0:
+        if self._room >= 0:
             return
         entries = []
         with suppress(OSError):
@@ -81,7 +89,7 @@ class StepCache:
                     entries.append((status.st_mtime_ns, max(status.st_size, _BLOCK), entry.path))
         self._room = self.max_bytes - sum(size for _, size, _ in entries)
         for _, size, path in sorted(entries) if self._room < 0 else ():
-            if self._room < 0:
+            if self._room < self.max_bytes * _FREED:
                 self._room += size
                 with suppress(OSError):
                     Path(path).unlink()

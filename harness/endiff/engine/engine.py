@@ -12,6 +12,7 @@ from endiff.cases.model import Case
 from endiff.cases.steps import KRNL_MODEL
 from endiff.config.project import Config
 from endiff.engine.artifacts import Artifact
+from endiff.engine.decoded import DecodedTexts
 from endiff.engine.execution import Execution
 from endiff.engine.hearing import RERUN_ROUNDS, Hearing, Hosts, blank_cell, runs
 from endiff.engine.inputs import files_read, folders_read
@@ -25,6 +26,7 @@ from endiff.errors import EndiffError
 from endiff.judge.evidence import Trace
 from endiff.judge.result import Cell
 from endiff.platforms import HOSTS
+from endiff.releases import RUNNERS
 from endiff.toolchains.model import Toolchain
 from endiff.toolchains.once import in_parallel
 
@@ -146,12 +148,14 @@ class Engine:
             }
         running = {group: len(each) for group, each in executions.items()}
         waiting = [execution for each in executions.values() for execution in each.values()]
+        waiting.sort(key=_likely_cost, reverse=True)  # a long one that started last would leave the other cores idle
         sources: Documents = {}
+        kept = DecodedTexts(runner.cache, runner.scratch) if runner.cache else None
         for count, execution in enumerate(as_finished(waiting, runner), 1):
             group = execution.case, execution.target
             running[group] -= 1
             if not running[group]:
-                yield Hearing(selected[group], executions[group], self._members(execution.case), Tracer(sources))
+                yield Hearing(selected[group], executions[group], self._members(execution.case), Tracer(sources, kept))
             progress(count / len(waiting))
 
     def _members(self, case: Case) -> list[Hosts]:
@@ -169,6 +173,11 @@ class Engine:
             for hearing, executions in reruns.items():
                 if executions:
                     hearing.add_reruns(executions)
+
+
+def _likely_cost(execution: Execution) -> tuple[bool, int]:
+    """A JIT is the slowest tool by far. Small inputs all cost the same, and keep their order."""
+    return any(step.tool in RUNNERS for step in execution.case.steps), execution.source.size >> 12
 
 
 def _within(progress: Progress, start: float, share: float, part: float) -> None:

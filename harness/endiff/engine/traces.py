@@ -12,6 +12,7 @@ from endiff.decode import elf
 from endiff.decode.formats import decode, format_of, is_binary
 from endiff.decode.mlir_attributes import Reading
 from endiff.engine.artifacts import Artifact
+from endiff.engine.decoded import DecodedTexts
 from endiff.engine.execution import Done, Execution
 from endiff.engine.rewrites import KEEP_SYMBOLS
 from endiff.errors import DecodeError
@@ -37,7 +38,8 @@ class _Descent(NamedTuple):
 class Tracer:
     """Decodes each distinct text once: hosts mostly print the same one. `sources` may be shared between tracers."""
 
-    def __init__(self, sources: Documents | None = None) -> None:
+    def __init__(self, sources: Documents | None = None, kept: DecodedTexts | None = None) -> None:
+        self._kept = kept
         self._sources: Documents = {} if sources is None else sources
         self._outputs: Documents = {}
 
@@ -99,7 +101,7 @@ class Tracer:
         if format_of(given.head(), format) == "bytecode":
             return _Descent(None, ())
         reading = replace(printed, printed=False, split=done.step.splits)
-        return _Descent(_decoded(self._sources, given, format, reading), ())
+        return _Descent(self._decoded(self._sources, given, format, reading), ())
 
     def _with_outputs(self, stage: Stage, done: Done, earlier: list[Stage], printed: Reading) -> Stage:
         stage = replace(stage, diagnostics=_diagnostics(done))
@@ -128,19 +130,19 @@ class Tracer:
     def _output(self, artifact: Artifact, format: Format, done: Done, printed: Reading) -> StepOutput:
         if shown := done.prints.get(artifact.digest):
             if shown.status == 0:
-                return StepOutput(_decoded(self._outputs, shown.stdout, "mlir", printed))
+                return StepOutput(self._decoded(self._outputs, shown.stdout, "mlir", printed))
             refusal = b"its own tool cannot read it back: status %d" % shown.status
             return StepOutput(Document("text", (Chunk(rest=refusal),)))
-        document = _decoded(self._outputs, artifact, format, printed)
+        document = self._decoded(self._outputs, artifact, format, printed)
         data = artifact.read() if document.format == "text" else b""
         return StepOutput(document, raw=data if is_binary(data) else None)
 
-
-def _decoded(known: Documents, artifact: Artifact, format: Format, reading: Reading) -> Document:
-    key = (artifact.digest, format, reading)
-    if key not in known:
-        known[key] = decode(artifact.read(), format, reading)
-    return known[key]
+    def _decoded(self, known: Documents, text: Artifact, format: Format, reading: Reading) -> Document:
+        key = (text.digest, format, reading)
+        if key not in known:
+            kept = self._kept
+            known[key] = kept.decode(text, format, reading) if kept else decode(text.read(), format, reading)
+        return known[key]
 
 
 def _object(file: Artifact, module: Document) -> Document:
