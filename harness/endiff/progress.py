@@ -27,9 +27,12 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def step(title: str) -> Iterator[ShowProgress]:
-    """Show `title`, such as "Fetching qemu", while the block runs. Steps may run in several threads."""
-    began = time.monotonic()
+def step(title: str, spent: float = 0) -> Iterator[ShowProgress]:
+    """Show `title`, such as "Fetching qemu", while the block runs. Steps may run in several threads.
+
+    `spent` is how many seconds the work has already taken, unseen.
+    """
+    began = time.monotonic() - spent
     with (_bar if sys.stderr.isatty() else _lines)(title) as report:
         yield report
     say(f"{title}: done in {time.monotonic() - began:.0f} s")

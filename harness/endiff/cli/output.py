@@ -29,7 +29,7 @@ def progress(title: str) -> Iterator[Callable[[float], None]]:
             began = began or time.monotonic()  # set-up has its own progress, and is no guide to the rest
             spent = time.monotonic() - began
             if spent > _SILENT_SECONDS and part:
-                report = report or stack.enter_context(step(title))
+                report = report or stack.enter_context(step(title, spent))
                 report(f"about {spent * (1 - part) / part:.0f} s left", part, 1)
 
         yield advance
