@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from endiff.api import open_endiff
+from endiff.decode.formats import decode
 from endiff.places import cache_dir
 from processes import ENDIFF, eventually, processes_with, run_endiff, with_mount
 from projects import GOOD, NATIVE, SWAPPED, essence, printed
@@ -149,6 +151,27 @@ def test_the_step_cache_keeps_to_its_bound(project, own_cache):
         )
     assert project.check(".").status == 0
     assert 0 < sum(entry.stat().st_size for entry in own_cache.iterdir()) <= 1 << 20
+
+
+def test_a_long_text_is_decoded_once_and_an_edit_to_it_is_seen(project, own_cache, monkeypatch):
+    decoded = []
+    monkeypatch.setattr("endiff.engine.decoded.decode", lambda data, *how: decoded.append(data) or decode(data, *how))
+    outcomes = []
+    for text in (GOOD, GOOD, SWAPPED, SWAPPED):
+        project.write("a.mlir", text + "// a remark\n" * 200)
+        decoded.clear()
+        with open_endiff() as endiff:
+            verdicts = [cell.verdict for cell in endiff.check(Path("a.mlir")).cells]
+        outcomes.append((verdicts[1], sum(b"a remark" in data for data in decoded)))
+    assert outcomes == [("pass", 1), ("pass", 0), ("wrong", 1), ("wrong", 0)]
+
+
+def test_one_job_means_one_tool_at_a_time(project):
+    busy = project.folder / "busy"
+    project.wrap(f'mkdir "{busy}" || exit 9\nreal "$@"; rmdir "{busy}"')
+    for number in range(3):
+        project.write(f"{number}.mlir", printed(300 + number))
+    assert project.check(".", "-j", "1", "--no-cache").verdicts == ["pass"] * 6
 
 
 def test_several_runs_on_one_cache(project, own_cache):

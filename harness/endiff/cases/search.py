@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 
 from endiff.cases.suite import Suites, has_lit_config, real_folder
@@ -28,7 +29,7 @@ class Search:
 
     def fixtures(self, paths: Sequence[Path], may_be_empty: bool = False) -> list[Path]:
         found: dict[Path, Path] = {}
-        for path, files in zip(paths, self._by_lit(paths) if self.suites else map(self._plain, paths), strict=True):
+        for path, files in zip(paths, self._by_lit(paths) if self.suites else self._plain(paths), strict=True):
             if not files and not path.exists():
                 raise UsageError(f"{path} does not exist")
             if not files and not may_be_empty and not self.suites:
@@ -53,13 +54,15 @@ class Search:
                 f"{', '.join(SUFFIXES)} files. Name the others, or give --lit"
             )
 
-    def _plain(self, path: Path) -> list[Path]:
-        is_folder = path.is_dir()
-        if above := next(filter(has_lit_config, Path(os.path.abspath(path)).parents), None):  # noqa: PTH100
-            self.configured[Path(from_here(above))] = None
-        if is_folder:
-            return sorted(self._walk(path))
-        return [path] if path.exists() else []
+    def _plain(self, paths: Sequence[Path]) -> Iterator[list[Path]]:
+        is_configured = cache(has_lit_config)
+        for path in paths:
+            if above := next(filter(is_configured, Path(os.path.abspath(path)).parents), None):  # noqa: PTH100
+                self.configured[Path(from_here(above))] = None
+            if path.is_dir():
+                yield sorted(self._walk(path))
+            else:
+                yield [path] if path.exists() else []
 
     def _walk(self, top: Path) -> Iterator[Path]:
         for folder, children, names in os.walk(top, followlinks=True):

@@ -1,5 +1,6 @@
 """The entry point: gathers the commands, and turns errors and signals into messages and exit statuses."""
 
+import atexit
 import errno
 import gc
 import os
@@ -35,6 +36,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     gc.set_threshold(100_000)  # a run makes many small objects and few cycles
+    atexit.register(gc.freeze)  # or Python would search them all for cycles as it ends
+    sys.setswitchinterval(0.0005)  # a tool that has ended must not wait long for the judges to let go
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start a thread for each core, unused
     try:
         endiff(prog_name="endiff")

@@ -1,15 +1,17 @@
 """Get the result of a job: from the cache, from a warm process, or from a new one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
+from threading import Semaphore
 
 from endiff.engine.artifacts import Scratch
 from endiff.engine.cache import StepCache
 from endiff.engine.job_folder import run_in_folder
 from endiff.engine.jobs import Job, Result
 from endiff.engine.warm_tools import WarmTools
+from endiff.launch.command import Command, Exit
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Runner:
     tools: WarmTools
     cache: StepCache | None
     warm: bool
+    turns: Semaphore  # one for each tool that may run at a time
     _asked: dict[str, Future[Result]] = field(default_factory=dict, init=False)
 
     def run(self, jobs: Sequence[Job]) -> list[Result]:
@@ -48,8 +51,8 @@ class Runner:
     def _run_and_store(self, job: Job) -> Result:
         result = None
         if self.warm and self.tools.serves(job) and not self._crashed_before(job):
-            result = run_in_folder(job, self.scratch, partial(self.tools.run, job))
-        result = result or run_in_folder(job, self.scratch, job.program.start)
+            result = self._run(job, partial(self.tools.run, job))
+        result = result or self._run(job, job.program.start)
         assert result
         # A crash or a time-out may be the machine's doing, so it is tried again on the next run.
         if self.cache and job.is_cacheable:
@@ -58,6 +61,15 @@ class Runner:
             else:
                 self.cache.put(f"{job.key}-crashed", Result(result.status))
         return result
+
+    def _run(self, job: Job, start: Callable[[Command], Exit | None]) -> Result | None:
+        """Only the tool takes a turn, so the next one starts while this one's files are still being collected."""
+
+        def in_turn(command: Command) -> Exit | None:
+            with self.turns:
+                return start(command)
+
+        return run_in_folder(job, self.scratch, in_turn)
 
     def _crashed_before(self, job: Job) -> bool:
         """It would most likely cost a warm process, and then have to run again in a new one."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 from queue import SimpleQueue
+from threading import Semaphore
 
 from endiff.config.project import Config
 from endiff.engine.artifacts import Scratch
@@ -72,14 +73,14 @@ def open_session(config: Config, tuning: Tuning, inputs: Iterable[Path]) -> Iter
     workers = tuning.jobs or _cores()
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="endiff-", ignore_cleanup_errors=True)))
-        pool = ThreadPoolExecutor(workers)
+        pool = ThreadPoolExecutor(2 * workers)  # beside each running tool, the next job gets ready
         stack.callback(pool.shutdown, cancel_futures=True)  # after the toolbox has killed what still runs
         folders, hosts = sorted(set(inputs)), panel_hosts(config.hosts)
         toolbox = stack.enter_context(open_toolbox(config, scratch=scratch, inputs=folders, hosts=hosts))
         tools = WarmTools(toolbox, scratch, workers, say if tuning.verbose else lambda _: None)
         stack.callback(tools.close)
         cache = StepCache(cache_dir() / "steps", config.cache_size_mb << 20) if tuning.cache else None
-        yield Session(toolbox, Runner(pool, Scratch(scratch), tools, cache, tuning.warm))
+        yield Session(toolbox, Runner(pool, Scratch(scratch), tools, cache, tuning.warm, Semaphore(workers)))
 
 
 def _cores() -> int:

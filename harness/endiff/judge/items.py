@@ -62,10 +62,12 @@ def deciding_item(items: Sequence[Item]) -> Item | None:
 
 def judged(blank: Cell, items: Sequence[Item], findings: Sequence[Finding]) -> Cell:
     """`findings` are those of the items, with each fault once."""
-    cell = replace(blank, compared=_compared(items), unjudged=_notes(items), findings=tuple(findings))
+    cell = replace(
+        blank, verdict=Verdict.PASS, compared=_compared(items), unjudged=_notes(items), findings=tuple(findings)
+    )
     deciding = deciding_item(items)
     if deciding is None:
-        return replace(cell, verdict=Verdict.PASS)
+        return cell
     verdict = _VERDICTS[deciding.outcome]
     cell = replace(cell, verdict=verdict, reason=deciding.reason, bad_input=deciding.bad_input)
     if verdict.is_fault:
