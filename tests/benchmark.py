@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import shutil
 import statistics
 import subprocess
@@ -206,6 +207,7 @@ def main():
     asked = parser.parse_args()
     if unknown := set(asked.parts) - set(parts):
         parser.error(f"there is no part {', '.join(sorted(unknown))}")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed endiff or lit does not compile itself at each start
     subprocess.run([sys.executable, "-m", "endiff", "setup"], check=True, stdout=sys.stderr)
     print("| Work | Measured | Ratio |\n| --- | --- | --- |")
     with tempfile.TemporaryDirectory() as scratch:
