@@ -5,10 +5,12 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
+from endiff.config.tools import ToolSettings
 from endiff.engine.selection import Selection
 from endiff.errors import UsageError
 from endiff.options import Options
 from endiff.places import cache_dir
+from endiff.toolchains.toolbox import open_toolbox
 from projects import NATIVE, Project, essence
 
 CACHE = cache_dir()  # pytester moves the home folder
@@ -185,6 +187,19 @@ llvm.func @main() -> i32 {
   llvm.return %1 : i32
 }
 """
+# Every s390x of today has an instruction for `floor`. Without it, the JIT calls `floorf`, and this recurses for ever.
+OWN_FLOORF = """
+llvm.func @floorf(%x: f32) -> f32 {
+  %0 = llvm.intr.floor(%x) : (f32) -> f32
+  llvm.return %0 : f32
+}
+llvm.func @main() -> i32 {
+  %0 = llvm.mlir.constant(70000.5 : f32) : f32
+  %1 = llvm.call @floorf(%0) : (f32) -> f32
+  %2 = llvm.fptosi %1 : f32 to i32
+  llvm.return %2 : i32
+}
+"""
 # One line that is longer than the buffer of a standard output.
 LONG_LINE = f"""
 llvm.func @puts(!llvm.ptr) -> i32
@@ -207,6 +222,19 @@ def test_the_emulated_jit_raises_no_alarm_of_its_own(project):
     assert cells["far.mlir"]["verdict"] == "pass"
     assert (cells["joined.mlir"]["verdict"], cells["joined.mlir"]["lit"]) == ("pass", "pass")
     assert (cells["status.mlir"]["verdict"], cells["status.mlir"]["failure"]["status"]) == ("failed", "exit 127")
+
+
+@pytest.mark.parametrize("runtime", ["local", pytest.param("docker", marks=pytest.mark.docker)])
+@pytest.mark.parametrize("whose", ["stock", "own"])
+def test_the_emulated_jit_compiles_for_a_real_processor(project, request, runtime, whose):
+    if runtime == "docker":
+        request.getfixturevalue("base_image")
+    if whose == "own":
+        with open_toolbox(ToolSettings(), scratch=project.folder, inputs=()) as toolbox:
+            runner = Path(toolbox.toolchain("s390x").tools["mlir-runner"].argv[-1])
+        project.write("endiff.yaml", f"tools: {{s390x: {{mlir-runner: '{runner}', sysroot: '{runner.parents[4]}'}}}}\n")
+    project.write("floor.mlir", lit_test(["mlir-runner %s -O0 -entry-point-result=i32"], OWN_FLOORF))
+    assert project.check("floor.mlir", "--runtime", runtime, "--timeout", "60").verdicts == ["pass", "pass"]
 
 
 def test_bitcode_is_an_input(project, api):

@@ -20,10 +20,7 @@ SPIRV_IN_HOST_ORDER = {
     f"Target/SPIRV/{name}.mlir"
     for name in ("array", "array-two-step-roundtrip", "constant", "logical-ops", "physical-storage-buffer")
 }
-JIT_CRASHES = {
-    "mlir-cpu-runner/math-polynomial-approx.mlir",
-    "mlir-cpu-runner/X86Vector/math-polynomial-approx-avx2.mlir",
-}
+FOR_X86_ALONE = "mlir-cpu-runner/X86Vector/math-polynomial-approx-avx2.mlir"
 SIGN_OF_A_NAN = "mlir-cpu-runner/test-expand-math-approx.mlir"
 
 
@@ -54,10 +51,10 @@ def test_the_files_with_constants_show_their_faults_and_no_others_however_they_r
         *((case, "wrong", frozenset([NATIVE, "s390x"])) for case in BYTECODE_ACROSS_HOSTS),
         *((case, "failed", frozenset([NATIVE, "s390x"])) for case in SPIRV_IN_HOST_ORDER),
         *((case, "wrong", frozenset(["s390x"])) for case in SPIRV_IN_HOST_ORDER),
-        *((case, "failed", frozenset(["s390x"])) for case in JIT_CRASHES),
+        (FOR_X86_ALONE, "failed", frozenset(["s390x"])),
         *((SIGN_OF_A_NAN, "differs", frozenset([host])) for host in (NATIVE, "s390x")),
     }
-    assert all(cell["findings"] for cell in failing if cell["case"] not in JIT_CRASHES)
+    assert all(cell["findings"] for cell in failing if cell["case"] != FOR_X86_ALONE)
     assert sum(cell["verdict"] == "pass" for cell in report["cells"]) >= 620
 
     cached = check(*with_constants())

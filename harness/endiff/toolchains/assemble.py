@@ -12,12 +12,13 @@ from endiff.platforms import Platform, native
 from endiff.releases import nearest_packaged
 from endiff.toolchains.built.registry import BuiltToolchain, all_built, choose
 from endiff.toolchains.debian.trees import Debian
+from endiff.toolchains.emulated_jit import with_emulated_jit
 from endiff.toolchains.files import file_program, is_script, remembered
 from endiff.toolchains.model import Supplier, Toolchain
 from endiff.toolchains.once import in_parallel
 from endiff.toolchains.probe import ToolFacts, examine_script, llvm_version
 from endiff.toolchains.runtime import Runtime
-from endiff.toolchains.stock import with_both_runners, with_close_mappings
+from endiff.toolchains.stock import with_both_runners
 from endiff.toolchains.store import NotSetUp
 
 
@@ -80,7 +81,7 @@ def assemble(sources: ToolSources, host: Platform) -> tuple[Toolchain, BuiltTool
         for name in sources.settings.projects:
             toolchain = _with_project(sources, host, toolchain, name, built)
     if host != native():
-        toolchain = replace(toolchain, tools=with_close_mappings(toolchain.tools))
+        toolchain = with_emulated_jit(toolchain, sources.scratch)
     return toolchain, None if "mlir-opt" in own else built
 
 

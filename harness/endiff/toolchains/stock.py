@@ -1,7 +1,6 @@
 """What a stock toolchain holds, by the names that RUN lines use."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 
 from endiff.config.tools import MLIR_TOOLS
 from endiff.launch.command import Program
@@ -30,19 +29,6 @@ def with_both_runners(tools: Mapping[str, Program]) -> dict[str, Program]:
     """A test that was written for another release finds the runner too."""
     runner = next((tools[name] for name in RUNNERS if name in tools), None)
     return {**dict.fromkeys(RUNNERS, runner), **tools} if runner else dict(tools)
-
-
-def with_close_mappings(tools: Mapping[str, Program]) -> dict[str, Program]:
-    """For an emulated host: make qemu keep a JIT's mappings together, as a real kernel does.
-
-    Left alone, qemu can put code terabytes from its constants. The s390x JIT cuts that distance to 32 bits, and the
-    program then crashes for no fault of its own. With an address space reserved, qemu fills it from the top.
-    """
-    env = {"QEMU_RESERVED_VA": "64G"}
-    return {
-        name: replace(tool, env={**tool.env, **env}, digest=f"{tool.digest}-close") if name in RUNNERS else tool
-        for name, tool in tools.items()
-    }
 
 
 def library_substitutions(folder: str, is_there: Callable[[str], bool]) -> dict[str, str]:
