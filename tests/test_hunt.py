@@ -206,6 +206,40 @@ def test_blame_names_the_stage(project, case, options, stage):
     assert project.run("blame", FIXTURES / case, *options).report["blames"][0]["stage"] == stage
 
 
+# It prints 65538 on a big-endian host. Its own `floorf` recurses unless the JIT is shown a real processor.
+JIT_FAULT = """// RUN: mlir-runner %s -O0 -entry-point-result=void -shared-libs=%mlir_c_runner_utils
+llvm.func @printI64(i64)
+llvm.func @floorf(%x: f32) -> f32 {
+  %0 = llvm.intr.floor(%x) : (f32) -> f32
+  llvm.return %0 : f32
+}
+llvm.func @main() {
+  %0 = llvm.mlir.constant(dense<[1, 2]> : vector<2xi16>) : vector<2xi16>
+  %1 = llvm.bitcast %0 : vector<2xi16> to i32
+  %2 = llvm.sitofp %1 : i32 to f32
+  %3 = llvm.call @floorf(%2) : (f32) -> f32
+  %4 = llvm.fptosi %3 : f32 to i64
+  llvm.call @printI64(%4) : (i64) -> ()
+  llvm.return
+}
+"""
+
+
+def test_the_handover_of_a_jit_test_runs(project):
+    project.write("a.mlir", JIT_FAULT)
+    assert project.check("a.mlir", "--host", "s390x", "--handover", "out").status == 1
+    [folder] = Path("out").iterdir()
+    (folder / "test.mlir").write_text(JIT_FAULT)  # whatever the reduction has left of it
+    with open_toolbox(ToolSettings(), scratch=project.folder, inputs=()) as toolbox:
+        qemu, *_, tool = map(Path, toolbox.toolchain("s390x").tools["mlir-opt"].argv)
+    (folder / "s390x").mkdir()
+    for entry in tool.parents[4].iterdir():
+        (folder / "s390x" / entry.name).symlink_to(entry)
+    env = {"PATH": f"{qemu.parent}:/usr/bin:/bin"}
+    result = subprocess.run([folder / "reproduce.sh"], env=env, capture_output=True, text=True)
+    assert result.stdout.endswith("== s390x: wrong\n65538"), result.stderr
+
+
 def test_the_handover_reproduces_without_endiff(project):
     project.write("a.mlir", SWAPPED)
     assert project.check("a.mlir", "--handover", "out").status == 1

@@ -70,6 +70,11 @@ def release_number(text: str | int) -> int:
     return int(text)
 
 
+def runner_of(mlir: int) -> str:
+    """The name of that release's JIT runner."""
+    return next((release for release in RELEASES if release.number >= mlir), RELEASES[-1]).runner
+
+
 def since(feature: Feature) -> int:
     return _FEATURES_SINCE[feature]
 
