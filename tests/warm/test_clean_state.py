@@ -136,8 +136,6 @@ def test_an_input_that_was_changed_comes_back(unruly, size):
 
 @pytest.mark.slow
 def test_memory_stays_flat_over_5000_commands(unruly, request):
-    if "docker" in request.node.name:
-        pytest.skip("a container numbers its processes apart")
     process, mapped = said(unruly("pid")), said(unruly("mapped"))
     kilobytes = []
     for _ in range(5):
@@ -146,9 +144,9 @@ def test_memory_stays_flat_over_5000_commands(unruly, request):
             # Under qemu each load is translated anew, and that memory is not the tool's.
             if NATIVE in request.node.name:
                 said(unruly("plugin", unruly.plugin))
-        status = Path(f"/proc/{process.strip()}/status").read_text()
-        kilobytes.append(int(status.partition("VmRSS:")[2].split()[0]))
+        kilobytes.append(int(said(unruly("resident"))))
     print(kilobytes)
+    assert min(kilobytes) > 0
     assert (said(unruly("pid")), said(unruly("mapped"))) == (process, mapped)
     # On SPARC qemu itself grows, until the process is replaced: see `peak_kilobytes` in process.c.
     megabytes = 96 if "sparc64" in request.node.name else 8

@@ -63,6 +63,16 @@ static long mapped_kilobytes(void) {
   return total >> 10;
 }
 
+/* Under qemu this file is the kernel's, so it counts the emulator too. */
+static long resident_kilobytes(void) {
+  char line[4096];
+  long kilobytes = -1;
+  FILE *status = fopen("/proc/self/status", "r");
+  while (fgets(line, sizeof line, status))
+    sscanf(line, "VmRSS: %ld", &kilobytes);
+  return kilobytes;
+}
+
 static void state(void) {
   struct sigaction action;
   struct rlimit files;
@@ -123,6 +133,7 @@ int main(int argc, char **argv) {
   ON("--version") puts("unruly");
   ON("state") state();
   ON("mapped") printf("%ld\n", mapped_kilobytes());
+  ON("resident") printf("%ld\n", resident_kilobytes());
   ON("pid") printf("%d\n", getpid());
   ON("echo") {
     for (int letter; (letter = getchar()) != EOF;)
