@@ -1,5 +1,6 @@
 """Made-up evidence for the judge: what two hosts printed, with no toolchain."""
 
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,9 +30,14 @@ def function(*constants):
     return "\n".join(("func.func @f() {", *lines, "  return", "}"))
 
 
+def _decoded(*args):
+    """As the cache gives it back: its element types are equal to the decoder's, and not the same objects."""
+    return deepcopy(decode(*args))
+
+
 def _output(text, name=""):
     data = text.encode() if isinstance(text, str) else text
-    document = decode(data, "text" if is_binary(data) else "mlir", Reading(True, True))
+    document = _decoded(data, "text" if is_binary(data) else "mlir", Reading(True, True))
     return StepOutput(document, name, data if is_binary(data) else None)
 
 
@@ -42,7 +48,7 @@ def step(text="", kind=Kind.LOWER, status=0, said="", files={}, stopped="", args
 
 def trace(host, source, *stages, **fields):
     """A stage may be given as the text that a pass printed."""
-    source = decode(source.encode(), "mlir", Reading())
+    source = _decoded(source.encode(), "mlir", Reading())
     stages = [step(each) if isinstance(each, str) else each for each in stages]
     stages = [replace(each, source=source, path=tuple(range(1, at + 1))) for at, each in enumerate(stages, 1)]
     return Trace((host,), (ORDERS[host],), source=source, stages=tuple(stages), **fields)

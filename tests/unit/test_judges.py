@@ -248,3 +248,27 @@ def test_a_tool_that_was_killed_is_no_dispute_about_lit(stopped):
 def test_no_cause_is_given_where_none_is_known():
     [finding] = judge(GOOD, GOOD, module(table("ok", [7, 0])))[1].findings
     assert (finding.kind, finding.cause) == ("zeroed", "")
+
+
+def string(name, escaped):
+    return module(f'llvm.mlir.global constant @{name}("{escaped}")')
+
+
+LITTLE_BYTES, BIG_BYTES = r"\07\00\00\00\2C\01\00\00", r"\00\00\00\07\00\00\01\2C"
+
+
+@pytest.mark.parametrize("name", ["ok", "renamed"])
+def test_a_tensor_that_became_a_string_is_read_in_the_targets_order(name):
+    right, wrong = string(name, BIG_BYTES), string(name, LITTLE_BYTES)
+    assert verdicts(GOOD, right, right, target_order="big") == "pass pass"
+    assert verdicts(GOOD, wrong, wrong, target_order="big") == "wrong wrong"
+
+
+def test_booleans_that_became_bytes_are_compared_with_their_source():
+    source = module("memref.global @b : memref<2xi1> = dense<[true, false]>")
+    assert verdicts(source, module(table("b", [1, 0], "i8")), module(table("b", [0, 1], "i8"))) == "blind wrong"
+
+
+def test_two_strings_that_differ_by_reversed_words_are_a_byte_swap():
+    big = judge(module(), string("s", LITTLE_BYTES), string("s", BIG_BYTES))[1]
+    assert [finding.kind for finding in big.findings] == ["byte-swap"]

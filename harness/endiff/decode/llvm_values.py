@@ -205,7 +205,7 @@ def _joined(members: list[Operand]) -> Operand:
     values = [value for member in members for value in member.values]
     if any(member.others for member in members):
         return Operand(values, [other for member in members for other in member.others or [b"_"]])
-    if values and all(value.element is values[0].element for value in values):
+    if values and all(value.element == values[0].element for value in values):
         return Operand([concatenate(values)])
     return Operand(values)
 

@@ -58,7 +58,7 @@ def _cause_of_swap(finding: Finding, before: Constant, after: Constant, exchange
 
 def _by_values(finding: Finding, expected: Value, actual: Value) -> Finding:
     element = expected.element
-    if element is BYTE and actual.element is BYTE and (width := swap_width(expected.data, actual.data)):
+    if element == BYTE and actual.element == BYTE and (width := swap_width(expected.data, actual.data)):
         return replace(finding, kind="byte-swap", cause=swap_cause(width), alias=alias_of(finding))
     if _differ_in_nan_signs(expected, actual):
         return replace(finding, kind="nan-sign", cause=NAN_SIGN, alias=alias_of(finding))

@@ -28,7 +28,7 @@ def is_raw(expected: Constant, actual: Constant) -> bool:
     if wanted is None or found is None or expected.indices:
         return False
     has_its_size = found.count > 0 and found.count == wanted.count * wanted.element.size
-    return found.element is BYTE and wanted.element.size > 1 and has_its_size
+    return found.element == BYTE and wanted.element.size > 1 and has_its_size
 
 
 def compare(expected: Constant, actual: Constant, order: Order | None = None) -> Comparison | None:
@@ -61,7 +61,7 @@ def _aligned(wanted: Value, found: Value, raw_order: Order | None) -> tuple[Valu
     if kind.name == "index" and not other.format and other.parts == 1 and other.bits < 64:
         low_bytes = np.frombuffer(wanted.data, np.uint8).reshape(-1, 8)[:, : other.size]
         return from_raw(other, wanted.count, low_bytes.tobytes(), "little"), found
-    widened_bool = kind.bits == 1 and other is BYTE
+    widened_bool = kind.bits == 1 and other == BYTE
     if not widened_bool and (kind.bits != other.bits or kind.part_size != other.part_size):
         return None
     if kind.format and other.format and kind.format != other.format:

@@ -225,7 +225,7 @@ def _memory(constant: Constant) -> tuple[bytes, int]:
 def _may_become(old: Constant, new: Constant) -> bool:
     """Equal bytes say nothing where the elements have another width, unless they have become a string of bytes."""
     assert old.value and new.value
-    return new.value.element is BYTE or new.value.element.part_size == old.value.element.part_size
+    return new.value.element == BYTE or new.value.element.part_size == old.value.element.part_size
 
 
 def _into_spirv(chunks: list[Chunk], sources: list[Constant], results: list[Constant]) -> Iterator[Link]:

@@ -165,7 +165,7 @@ class _DriverWriter:
         for scalar, group in groupby(scalars, lambda each: each[0]):
             self._open(Slice(label, _element(scalar, spelling)))
             for _, number in group:
-                self.main.record(scalar, number, _element(scalar, spelling) is _INDEX)
+                self.main.record(scalar, number, _element(scalar, spelling) == _INDEX)
             self.main.do("call void @endiff_close()")
 
     def _most(self, spelling: str, fills: bool) -> int | None:
@@ -213,7 +213,7 @@ class _DriverWriter:
         self._open(Slice(memory.label, kind, holds))
         read, place = self._for_each(memory)
         for scalar, number in read.scalars(memory.kind, read.value(f"load {memory.kind.text}, ptr {place}, align 1")):
-            read.record(scalar, number, kind is _INDEX)
+            read.record(scalar, number, kind == _INDEX)
         self.main.do("call void @endiff_close()")
 
     def _for_each(self, memory: _Memory) -> tuple[FunctionWriter, str]:
