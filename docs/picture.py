@@ -5,8 +5,8 @@ import os
 import re
 from pathlib import Path
 
-from endiff.engine.check import check
-from endiff.engine.selection import Selection
+from endiff.check.checker import check
+from endiff.check.selection import Selection
 from endiff.options import Options
 from endiff.report import terminal
 from rich.console import Console

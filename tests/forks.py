@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 _FORKS = multiprocessing.get_context("forkserver")
-_IMPORTED = ("cli.main", "cli.output", "config.project", "engine.check", "report.json_report")
+_IMPORTED = ("cli.main", "cli.output", "config.project", "check.checker", "report.json_report")
 
 
 def start_fork_server():

@@ -8,7 +8,8 @@ from pathlib import Path
 from random import Random
 
 from endiff.api import open_endiff
-from endiff.cases.files import Reader, read_cases
+from endiff.cases.files import read_cases
+from endiff.cases.reading import Reader
 from endiff.config.project import Config
 from endiff.decode.formats import decode
 from endiff.decode.mlir_attributes import Reading

@@ -3,7 +3,7 @@
 from contextlib import nullcontext
 from pathlib import Path
 
-from endiff.engine.selection import Selection
+from endiff.check.selection import Selection
 from endiff.gate.run import gate
 from endiff.options import Options
 

@@ -6,12 +6,13 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from endiff.cases.model import Kind
-from endiff.engine.artifacts import small
-from endiff.engine.engine import folders_read, open_engine
-from endiff.engine.hearing import Hearing
-from endiff.engine.selection import Selection
-from endiff.engine.traces import Tracer
+from endiff.check.selection import Selection
 from endiff.options import Options
+from endiff.run.artifacts import small
+from endiff.run.case_runs import CaseRuns
+from endiff.run.engine import open_engine
+from endiff.run.inputs import folders_read
+from endiff.run.traces import Tracer
 
 BINARY_MAGICS = (b"ML\xefR", b"BC\xc0\xde")
 FLOAT = rb"-?\d+\.\d*(?:[eE][-+]?\d+)?"
@@ -157,16 +158,16 @@ class Tally:
         return self.caught.total() + self.ignored.total() + len(self.survivors)
 
 
-def _is_clean(hearing):
+def _is_clean(runs_of_case):
     """Only there can a planted change be told from what is wrong already."""
-    traces = [hearing.tracer.trace(each) for each in hearing.executions.values()]
+    traces = [runs_of_case.tracer.trace(each) for each in runs_of_case.executions.values()]
     compared = all(trace.completed and trace.stages[-1].same_command for trace in traces)
-    return compared and len(traces) > 1 and all(c.verdict in ("pass", "blind") for c in hearing.cells().values())
+    return compared and len(traces) > 1 and all(c.verdict in ("pass", "blind") for c in runs_of_case.cells().values())
 
 
-def _try_one(hearing, chance, tally):
-    hosts = chance.choice(sorted(hearing.executions))
-    execution = hearing.executions[hosts]
+def _try_one(runs_of_case, chance, tally):
+    hosts = chance.choice(sorted(runs_of_case.executions))
+    execution = runs_of_case.executions[hosts]
     number = chance.choice([at for at, done in enumerate(execution.done) if done.step.kind is not Kind.PREPARE])
     planted = chance.choice(PLACES)(execution.done[number], chance)
     if not planted:
@@ -174,7 +175,9 @@ def _try_one(hearing, chance, tally):
     goes_on = planted.done.step.ends_as_expected(planted.done.result.status)
     later = execution.done[number + 1 :] if goes_on else []
     sabotaged = replace(execution, done=[*execution.done[:number], planted.done, *later])
-    again = Hearing(hearing.planned, {**hearing.executions, hosts: sabotaged}, hearing.members, hearing.tracer)
+    again = CaseRuns(
+        runs_of_case.planned, {**runs_of_case.executions, hosts: sabotaged}, runs_of_case.members, runs_of_case.tracer
+    )
     if again.fails:
         tally.caught[planted.what] += 1
     elif rule := rule_that_ignores(planted, execution, sabotaged, number):
@@ -182,7 +185,7 @@ def _try_one(hearing, chance, tally):
     else:
         line, column = planted.line
         shown = line[max(column - 70, 0) : column] + b"<HERE>" + line[column : column + 50]
-        tally.survivors.append(f"{hearing.planned[0].id} step {number + 1}: {planted.what}: {shown!r}")
+        tally.survivors.append(f"{runs_of_case.planned[0].id} step {number + 1}: {planted.what}: {shown!r}")
 
 
 def sabotage(paths, places_for_each_case, seed, tally=None):
@@ -190,9 +193,9 @@ def sabotage(paths, places_for_each_case, seed, tally=None):
     selection = Selection.of(Options(paths=tuple(paths)))
     planned = selection.whole()
     with open_engine(selection.config, inputs=folders_read({cell.case for cell in planned})) as engine:
-        for hearing in filter(_is_clean, engine.hearings(planned)):
-            chance = random.Random(f"{seed} {hearing.planned[0].id}")
+        for runs_of_case in filter(_is_clean, engine.case_runs(planned)):
+            chance = random.Random(f"{seed} {runs_of_case.planned[0].id}")
             goal = tally.places + places_for_each_case
             while tally.places < goal:
-                _try_one(hearing, chance, tally)
+                _try_one(runs_of_case, chance, tally)
     return tally

@@ -155,7 +155,7 @@ def test_the_step_cache_keeps_to_its_bound(project, own_cache):
 
 def test_a_long_text_is_decoded_once_and_an_edit_to_it_is_seen(project, own_cache, monkeypatch):
     decoded = []
-    monkeypatch.setattr("endiff.engine.decoded.decode", lambda data, *how: decoded.append(data) or decode(data, *how))
+    monkeypatch.setattr("endiff.run.decoded.decode", lambda data, *how: decoded.append(data) or decode(data, *how))
     outcomes = []
     for text in (GOOD, GOOD, SWAPPED, SWAPPED):
         project.write("a.mlir", text + "// a remark\n" * 200)

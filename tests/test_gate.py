@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 import pytest
-from endiff.engine.check import check
-from endiff.engine.selection import Selection
+from endiff.check.checker import check
+from endiff.check.selection import Selection
 from endiff.errors import UsageError
 from endiff.gate.merge import merge
 from endiff.options import Options

@@ -7,11 +7,11 @@ import pytest
 from projects import TOP
 
 PACKAGE = TOP / "harness/endiff"
-# Each may import those before it. The engine drives what comes before it, and the fronts stand on the engine.
+# Each may import those before it.
 ORDER = (
     "errors", "limits", "places", "platforms", "releases", "progress", "options",
-    "values", "decode", "launch", "config", "toolchains", "cases", "sharpen", "programs", "judge", "report",
-    "engine", "audit", "gate", "diagnose", "hunt",
+    "values", "decode", "launch", "config", "toolchains", "cases", "judge", "baseline", "report",
+    "plan", "run", "execute", "sharpen", "check", "audit", "gate", "diagnose", "hunt",
     "api", "pytest_plugin", "plugin", "cli",
 )  # fmt: skip
 NO_IO = {"os", "pathlib", "shutil", "tempfile", "subprocess", "socket", "endiff.launch", "endiff.places"}
@@ -32,7 +32,7 @@ def test_imports_go_one_way(layer):
     later = tuple(f"endiff.{each}." for each in ORDER[ORDER.index(layer) + 1 :])
     assert files
     assert [name for name in names if f"{name}.".startswith(later)] == []
-    if layer in ("values", "decode", "judge"):
+    if layer in ("values", "decode", "judge", "baseline"):
         assert [name for name in names if any(f"{name}.".startswith(f"{io}.") for io in NO_IO)] == []
     if layer != "launch":
         assert [name for name in names if name.startswith("subprocess")] == []

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 import pytest
-from endiff.cases.files import Reader, read_cases
+from endiff.cases.files import read_cases
+from endiff.cases.reading import Reader
 from endiff.cases.search import Search
 from endiff.config.project import Config
 from projects import GOOD, NATIVE, SWAPPED

@@ -5,8 +5,8 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
+from endiff.check.selection import Selection
 from endiff.config.tools import ToolSettings
-from endiff.engine.selection import Selection
 from endiff.errors import UsageError
 from endiff.options import Options
 from endiff.places import cache_dir

@@ -8,17 +8,19 @@ from pathlib import Path
 
 from endiff.audit.run import audit
 from endiff.cases.files import read_cases
-from endiff.engine.check import check
-from endiff.engine.engine import Tuning, folders_read, open_engine
-from endiff.engine.keeper import Keeper
-from endiff.engine.plan import Planned
-from endiff.engine.selection import Selection
+from endiff.check.checker import check
+from endiff.check.selection import Selection
 from endiff.errors import DecodeError, EndiffError, UsageError
 from endiff.judge.result import Report
 from endiff.options import Options
+from endiff.plan.cells import Planned
 from endiff.platforms import host_named, target_named
 from endiff.report.files import require_writable, write_reports
 from endiff.report.json_report import load_report
+from endiff.run.engine import open_engine
+from endiff.run.inputs import folders_read
+from endiff.run.kept_session import KeptSession
+from endiff.run.session import Tuning
 from endiff.values.document import Constant
 from endiff.values.elements import Element
 
@@ -64,8 +66,8 @@ class Output:
 
 
 class Endiff:
-    def __init__(self, options: Options, folder: Path, keeper: Keeper | None = None) -> None:
-        self._options, self._folder, self._keeper = options.validated(), folder, keeper
+    def __init__(self, options: Options, folder: Path, kept_session: KeptSession | None = None) -> None:
+        self._options, self._folder, self._kept_session = options.validated(), folder, kept_session
         require_writable(self._options)
 
     def run(
@@ -77,7 +79,9 @@ class Endiff:
         if case.invalid or others:
             raise UsageError(case.invalid or "the pipeline has more than one result")
         hosts = (host_named(host).name,) * (2 if case.writer_steps else 1)
-        with open_engine(selection.config, Tuning.of(self._options), folders_read([case]), self._keeper) as engine:
+        with open_engine(
+            selection.config, Tuning.of(self._options), folders_read([case]), self._kept_session
+        ) as engine:
             [(trace, data)] = engine.observe([Planned(case, hosts, target and target_named(target).name)])
         if stop := trace.stop:
             raise EndiffError(f"{stop.step.tool} ended with {stop.ending} on {hosts[0]}", stop.diagnostics)
@@ -99,7 +103,7 @@ class Endiff:
         if source is not None:
             options = replace(options, paths=(self._file(source),), everything=False)
         baseline = load_report(options.baseline) if options.baseline else None
-        report = check(Selection.of(options), baseline, keeper=self._keeper)
+        report = check(Selection.of(options), baseline, kept_session=self._kept_session)
         write_reports(report, options)
         return report
 
@@ -131,5 +135,5 @@ def _paths(given: Paths) -> list[Path]:
 
 @contextmanager
 def open_endiff(options: Options | None = None) -> Iterator[Endiff]:
-    with tempfile.TemporaryDirectory(prefix="endiff-") as folder, closing(Keeper()) as keeper:
-        yield Endiff(options or Options(), Path(folder), keeper)
+    with tempfile.TemporaryDirectory(prefix="endiff-") as folder, closing(KeptSession()) as kept_session:
+        yield Endiff(options or Options(), Path(folder), kept_session)

@@ -9,8 +9,8 @@ from endiff.cases.model import Case, Kind, Step
 from endiff.config.yamlfile import load_text
 from endiff.decode.formats import decode, is_binary
 from endiff.decode.mlir_attributes import Reading
+from endiff.judge.case_judge import CaseJudge
 from endiff.judge.evidence import Stage, StepOutput, Trace
-from endiff.judge.panel import Panel
 from endiff.judge.result import Cell, Verdict
 
 ORDERS = {"x86_64": "little", "s390x": "big"}
@@ -57,7 +57,9 @@ def trace(host, source, *stages, **fields):
 def panel(*traces, says="{}", reruns=()):
     directives = load_text(says, Directives, "a.mlir", Path("/"))
     steps = tuple(stage.step for stage in traces[0].stages)
-    made = Panel(Case("a.mlir", Path("/t/a.mlir"), "a.mlir", "x", steps, directives=directives, written="x"), traces)
+    made = CaseJudge(
+        Case("a.mlir", Path("/t/a.mlir"), "a.mlir", "x", steps, directives=directives, written="x"), traces
+    )
     if reruns:
         made.allow_for_noise([traces[0], *reruns])
     return made

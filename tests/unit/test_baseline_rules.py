@@ -4,10 +4,10 @@ import hashlib
 from dataclasses import replace
 
 import pytest
-from endiff.judge.baseline import Baseline
-from endiff.judge.changes import changed_host_first, counted_changes
-from endiff.judge.likeness import Fingerprint
-from endiff.judge.lineage import Slot, renamed
+from endiff.baseline.changes import changed_host_first, counted_changes
+from endiff.baseline.comparison import Baseline
+from endiff.baseline.earlier_cells import Slot, renamed
+from endiff.baseline.fingerprint import Fingerprint
 from endiff.judge.result import Cell, Failure, Finding, Report, Verdict
 
 TABLE = "llvm.mlir.global constant @table(dense<[7, 70000]> : tensor<2xi32>) : !llvm.array<2 x i32>\n"

@@ -2,8 +2,8 @@
 
 import os
 
-from endiff.engine.cache import StepCache
-from endiff.engine.jobs import Result
+from endiff.run.cache import StepCache
+from endiff.run.jobs import Result
 
 BLOCK = 4096
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from endiff.decode.formats import decode
 from endiff.decode.mlir_attributes import Reading
-from endiff.engine import decoded
-from endiff.engine.artifacts import Scratch, small
-from endiff.engine.cache import StepCache
-from endiff.engine.jobs import Result
+from endiff.run import decoded
+from endiff.run.artifacts import Scratch, small
+from endiff.run.cache import StepCache
+from endiff.run.jobs import Result
 from projects import FIXTURES
 
 BLOB = (FIXTURES / "dense_resource/memref.mlir").read_bytes()

@@ -5,22 +5,22 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from endiff.cases.files import Reader, read_cases
-from endiff.cases.model import Entry
+from endiff.cases.files import read_cases
+from endiff.cases.reading import Reader
 from endiff.cases.shell import Unsupported
 from endiff.config.project import Config
-from endiff.engine.plan import plan
-from endiff.judge import executed
-from endiff.judge.executed import Culprit, ProgramEvidence, ProgramRun
+from endiff.execute import edits, judging
+from endiff.execute.buffers import Extents, buffer_type, extents_of
+from endiff.execute.driver import Integers, driver_for
+from endiff.execute.entries import with_programs
+from endiff.execute.functions import functions_in
+from endiff.execute.judging import Culprit, ProgramEvidence, ProgramRun
+from endiff.execute.lowering import PassPlace
+from endiff.execute.origin import Entry
+from endiff.execute.records import Holds, Slice, read_record
 from endiff.judge.items import judged
 from endiff.judge.tolerance import rounded_like, without_rounding
-from endiff.programs import edits
-from endiff.programs.buffers import Extents, buffer_type, extents_of
-from endiff.programs.driver import Integers, driver_for
-from endiff.programs.entries import with_programs
-from endiff.programs.functions import functions_in
-from endiff.programs.lowering import PassPlace
-from endiff.programs.records import Holds, Slice, read_record
+from endiff.plan.cells import plan
 from endiff.values.elements import element
 from endiff.values.value import Value
 from evidence import BLANK
@@ -98,7 +98,7 @@ def run(target, result=(), before=(), after=(), printed=b"", shape=(), host="x86
 
 def cell(native, own, **more):
     evidence = replace(ProgramEvidence(Entry("f"), None, native, own, peer=native), **more)
-    items = list(executed.items(evidence))
+    items = list(judging.items(evidence))
     return judged(BLANK, items, [item.finding for item in items if item.finding])
 
 
@@ -190,8 +190,8 @@ def function(name, arguments="", body=""):
 def test_which_functions_run(tmp_path, head, body, endings):
     cases = cases_of(tmp_path, f"// {head}\n{body}")
     found = with_programs(cases, True)
-    assert [case.pipeline[case.pipeline.index("execute") :] for case in found if case.entry] == endings
-    assert [case.pipeline for case in found if not case.entry] == [case.pipeline for case in cases]
+    assert [case.pipeline[case.pipeline.index("execute") :] for case in found if case.origin.mode] == endings
+    assert [case.pipeline for case in found if not case.origin.mode] == [case.pipeline for case in cases]
     assert with_programs(cases, False) == cases
 
 

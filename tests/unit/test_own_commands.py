@@ -7,8 +7,8 @@ import pytest
 from endiff.cases.commands import sed
 from endiff.cases.model import PIPE, Kind, Step
 from endiff.cases.shell import Unsupported
-from endiff.engine.artifacts import Scratch, small
-from endiff.engine.workspace import Workspace
+from endiff.run.artifacts import Scratch, small
+from endiff.run.workspace import Workspace
 
 TEXT = (
     b"func @a(%x: i32) {\n  %0 = addi %x, 10\n  %1 = ADDI %0, 9\n\n  a.b+c* [q] \\ |\n10 ten\n9 nine\n9 nine\n} // end"

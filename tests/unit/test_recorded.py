@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import pytest
+from endiff.baseline.recorded import holds, matches
 from endiff.config.known_bugs import KnownBug
-from endiff.judge.recorded import holds, matches
 from endiff.judge.result import Failure, Verdict
 from evidence import function, judge, module, table
 

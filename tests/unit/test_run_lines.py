@@ -5,9 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 from endiff.cases.conditions import holds
-from endiff.cases.files import Reader, read_cases
+from endiff.cases.files import read_cases
 from endiff.cases.lit import Settings, read_script, run_lines
 from endiff.cases.paths import SCRATCH, PathSubstitutions
+from endiff.cases.reading import Reader
 from endiff.cases.shell import pipelines
 from endiff.config.project import Config
 from lit import TestRunner

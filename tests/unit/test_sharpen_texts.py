@@ -3,9 +3,9 @@
 import re
 
 import pytest
+from endiff.baseline.earlier_cells import EarlierCells, Slot
 from endiff.decode import mlir
 from endiff.decode.mlir_attributes import Reading
-from endiff.judge.lineage import Lineage, Slot
 from endiff.judge.result import Cell, Verdict
 from endiff.sharpen.constants import Encoding, MadeUp
 from endiff.sharpen.edits import edited
@@ -167,4 +167,4 @@ def test_after_an_edited_run_line_each_variant_continues_its_own():
     new = [f"cse-bbbbbb{ending}" for ending in endings]
     before = [Cell(f"a::{name}[s390x]", "a", ("s390x",), None, Verdict.PASS, pipeline=name) for name in old]
     now = [Slot(f"a::{name}[s390x]", name, ("s390x",), None, "mlir-opt", "") for name in new]
-    assert [Lineage(before, now).earlier[slot.id].pipeline for slot in now] == old[::-1]
+    assert [EarlierCells(before, now).earlier[slot.id].pipeline for slot in now] == old[::-1]

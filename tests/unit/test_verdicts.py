@@ -5,7 +5,7 @@ from itertools import combinations
 from types import SimpleNamespace
 
 import pytest
-from endiff.engine.fail_on import unless_lit_shows
+from endiff.check.fail_on import unless_lit_shows
 from endiff.judge.items import Item, Outcome, judged
 from endiff.judge.result import Failure, Finding, Report, Verdict
 from evidence import BLANK

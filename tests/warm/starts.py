@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from endiff.cases.steps import make_step
-from endiff.engine.jobs import Job
-from endiff.engine.session import Tuning, open_session
 from endiff.launch.container import ContainerLauncher
 from endiff.launch.local import LocalLauncher
+from endiff.run.jobs import Job
+from endiff.run.session import Tuning, open_session
 
 
 class Starts:

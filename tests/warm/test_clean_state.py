@@ -9,7 +9,7 @@ from uuid import uuid4
 import pytest
 from endiff.config.project import Config
 from endiff.config.tools import ToolSettings
-from endiff.engine.artifacts import IN_MEMORY
+from endiff.run.artifacts import IN_MEMORY
 from endiff.toolchains.files import capture
 from endiff.toolchains.toolbox import open_toolbox
 from processes import eventually, processes_with

@@ -4,10 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from endiff.engine.check import open_checker
-from endiff.engine.runner import Runner
-from endiff.engine.selection import Selection
+from endiff.check.checker import open_checker
+from endiff.check.selection import Selection
 from endiff.options import Options
+from endiff.run.runner import Runner
 from projects import FIXTURES
 from starts import open_tools
 from upstream import source_tree, with_constants
@@ -30,7 +30,7 @@ def checked(monkeypatch, options, order):
     whole = selection.whole()
     with monkeypatch.context() as patch, open_checker(selection, whole) as checker:
         patch.setattr(Runner, "_run_and_store", recording)
-        patch.setattr("endiff.engine.engine._likely_cost", lambda _: 0)  # or large files go first in either order
+        patch.setattr("endiff.run.engine._likely_cost", lambda _: 0)  # or large files go first in either order
         cells = checker.cells(order(whole))
     return {cell.id: (cell.verdict, cell.compared, cell.failure) for cell in cells}, results
 

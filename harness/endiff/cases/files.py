@@ -8,16 +8,11 @@ from pathlib import Path
 from endiff import limits
 from endiff.cases.model import Case
 from endiff.cases.reading import Reader, cases_in
-from endiff.cases.search import SUFFIXES, is_excluded
+from endiff.cases.search import SUFFIXES
 from endiff.decode.formats import BITCODE_MAGIC
 from endiff.errors import UsageError
 from endiff.places import bundled
 from endiff.values.document import BYTECODE_MAGIC, Format
-
-__all__ = [
-    "SUFFIXES", "Reader", "corpus", "input_of", "is_excluded", "quick_corpus", "read_cases", "read_source",
-    "source_format",
-]  # fmt: skip
 
 
 @cache
@@ -48,7 +43,8 @@ def read_source(path: Path) -> bytes:
 
 def input_of(case: Case) -> bytes:
     """What `%s` holds when the case runs."""
-    return case.sharpening.make_text() if case.sharpening else read_source(case.path)
+    text = case.origin.text()
+    return read_source(case.path) if text is None else text
 
 
 def source_format(path: Path, data: bytes) -> Format:

@@ -1,11 +1,12 @@
 """A case is one input and one pipeline of steps."""
 
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from endiff.cases.conditions import Standing
 from endiff.cases.directives import Directives
@@ -103,25 +104,26 @@ class HostCommands:
     script: tuple[Step, ...]
 
 
-@dataclass(frozen=True, eq=False)
-class Sharpening:
-    """What makes a case a variant of a test: the same commands, on a text with other constants."""
+class Origin:
+    """Where a case came from. This is a test's own; each mode has a subclass for the cases that it adds."""
 
-    of: str  # the `pipeline` of the test's own case
-    name: str  # what was done to the constants
-    make_text: Callable[[], bytes]  # variants are many, so none keeps its text
+    mode = ""  # the row of check/modes.py that checks the case
+    is_made_up = False  # endiff wrote its input, so a refusal by the little-endian host is no fault
+    compares_targets = False  # its cells are the targets of one program, the native target among them
+
+    def text(self) -> bytes | None:
+        """What `%s` holds, if not the file."""
+        return None
+
+    def describe(self, commands: str) -> str:
+        return commands
+
+    def cell_fields(self) -> dict[str, Any]:
+        """What the case's cells say of it in a report."""
+        return {}
 
 
-@dataclass(frozen=True)
-class Entry:
-    """What makes a case a program: the function of its output that `--execute` runs."""
-
-    name: str
-    line: int | None = None
-    # The types that the source gives it. None where only the lowered module can tell.
-    arguments: tuple[str, ...] | None = None
-    results: tuple[str, ...] = ()
-    lines: tuple[int, int] | None = None  # of its part of a split file, as a slice
+OWN = Origin()
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,8 +145,7 @@ class Case:
     marker: str = ""  # the directive that keeps it from big-endian hosts alone
     marker_lifted: bool = False
     exchanges_bitcode: bool = False
-    sharpening: Sharpening | None = None
-    entry: Entry | None = None
+    origin: Origin = OWN
     is_executed: bool = False  # its program is a case too
 
     def on(self, writer: str, reader: str) -> "Case":
@@ -183,7 +184,7 @@ class Case:
             if step.stdout != PIPE:
                 words.append(f"> {step.stdout}")
         line = " ".join(words).replace(TEMPORARY, "%t").replace(f"{self.path.parent}/", "%S/") or self.written
-        return f"@{self.entry.name} of {line}" if self.entry else line
+        return self.origin.describe(line)
 
     @property
     def reads_source(self) -> bool:

@@ -2,7 +2,8 @@
 
 from endiff.cases.flags import Role, has_role
 from endiff.cases.model import Kind, Step, flag_name
-from endiff.toolchains.stock import LLVM_TOOLS, RUNNERS
+from endiff.releases import RUNNERS
+from endiff.toolchains.stock import LLVM_TOOLS
 from endiff.values.document import Format
 
 TARGET_SUBSTITUTIONS = frozenset({"%{target}", "%{target-order}", "%{target-triple}", "%{index-bits}"})

@@ -30,21 +30,21 @@ def check(github: bool, verbose: bool, watch: bool, handover: Path | None, **val
 
     The exit status is 0 if nothing new is wrong, 1 for a failure, 2 for bad input, and 3 if endiff could not judge.
     """
+    from endiff.check.checker import check as run
+    from endiff.check.selection import Selection
     from endiff.cli.output import progress, publish
-    from endiff.engine.check import check as run
-    from endiff.engine.keeper import Keeper
-    from endiff.engine.selection import Selection
     from endiff.report.files import require_writable
     from endiff.report.json_report import load_report
+    from endiff.run.kept_session import KeptSession
 
     options = Options.of({**values, "verbose": verbose})
     require_writable(options)
 
-    def once(keeper: Keeper | None = None) -> int:
+    def once(kept_session: KeptSession | None = None) -> int:
         selection = Selection.of(options)
         baseline = load_report(options.baseline) if options.baseline else None
         with progress("Checking") as advance:
-            report = run(selection, baseline, advance, keeper)
+            report = run(selection, baseline, advance, kept_session)
         status = publish(report, options, verbose, github)
         if handover:
             from endiff.diagnose.handover import hand_over_failures
@@ -55,8 +55,8 @@ def check(github: bool, verbose: bool, watch: bool, handover: Path | None, **val
     if watch:
         from endiff.cli.watch import watch_files
 
-        with closing(Keeper()) as keeper:
-            watch_files(options, lambda: once(keeper))
+        with closing(KeptSession()) as kept_session:
+            watch_files(options, lambda: once(kept_session))
     sys.exit(once())
 
 
@@ -73,11 +73,11 @@ def accept(reason: str, link: str, by_order: bool, **values: Any) -> None:
     """
     from dataclasses import replace
 
+    from endiff.check.checker import check as run
+    from endiff.check.selection import Selection
     from endiff.cli.output import progress
     from endiff.config.project import FILE_NAME, KNOWN_BUGS
     from endiff.config.yamlfile import read_text
-    from endiff.engine.check import check as run
-    from endiff.engine.selection import Selection
     from endiff.errors import EndiffError
     from endiff.gate.accept import updated
     from endiff.judge.result import Verdict

@@ -27,8 +27,8 @@ def gate(base: str, same_tools: bool, github: bool, verbose: bool, **values: Any
 
     It fails for a fault that the change brings and for coverage that it loses, never for a fault that REF has.
     """
+    from endiff.check.selection import Selection
     from endiff.cli.output import progress, publish
-    from endiff.engine.selection import Selection
     from endiff.gate.run import gate as run
     from endiff.report.files import require_writable
 
@@ -76,7 +76,7 @@ def matrix(releases: tuple[int, ...], shards: int | None, **values: Any) -> None
 
     What no option says comes from `hosts`, `matrix` and `mlir` in endiff.yaml.
     """
-    from endiff.engine.selection import Selection
+    from endiff.check.selection import Selection
     from endiff.gate.matrix import matrix_text
 
     selection = Selection.of(Options.of(values))

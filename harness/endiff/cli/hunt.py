@@ -41,9 +41,9 @@ def hunt(out: Path | None, routes: tuple[str, ...], verbose: bool, **values: Any
 
     from rich.console import Console
 
+    from endiff.check.selection import Selection
     from endiff.cli.output import progress
     from endiff.diagnose.tester import open_tester
-    from endiff.engine.selection import Selection
     from endiff.hunt.display import show_hunt
     from endiff.hunt.hunt import Aim
     from endiff.hunt.hunt import hunt as run
@@ -70,10 +70,10 @@ def hunt(out: Path | None, routes: tuple[str, ...], verbose: bool, **values: Any
 @flags.shared("run", "host", "target", "cell", *flags.RUNNING)
 def reduce(file: Path, output: Path | None, budget: int, **values: Any) -> None:
     """Shrink FILE to a small lit test that fails as its first failing cell does."""
+    from endiff.check.selection import Selection
     from endiff.diagnose.reduce import reduced
     from endiff.diagnose.sample import failing_sample
     from endiff.diagnose.tester import open_tester
-    from endiff.engine.selection import Selection
     from endiff.errors import UsageError
     from endiff.progress import say
     from endiff.report.files import save
@@ -106,11 +106,11 @@ def blame(file: Path, **values: Any) -> None:
     """Name the first pass or stage after which a value of FILE is wrong, in its first failing cell."""
     from rich.console import Console
 
+    from endiff.check.selection import Selection
     from endiff.diagnose.blame import blame as blamed
     from endiff.diagnose.blame import failure_to_blame
     from endiff.diagnose.display import show_blames
     from endiff.diagnose.tester import open_tester
-    from endiff.engine.selection import Selection
     from endiff.report.files import require_writable, save
 
     selection = Selection.of(Options.of({**values, "paths": [file]}))

@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
+from endiff.check.selection import Selection
 from endiff.config.project import find_config
-from endiff.engine.engine import files_read
-from endiff.engine.selection import Selection
 from endiff.errors import EndiffError
 from endiff.options import Options
 from endiff.progress import say
+from endiff.run.inputs import files_read
 from endiff.toolchains.built.registry import RECORD, all_built
 
 _SHORTEST_PAUSE = 0.02  # seconds between two looks

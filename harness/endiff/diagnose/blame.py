@@ -7,11 +7,12 @@ from endiff.cases.model import PIPE, SOURCE, Case, Kind, Step, flag_name, scratc
 from endiff.cases.passes import passes_of, with_args, with_passes
 from endiff.cases.steps import make_step
 from endiff.diagnose.tester import Tester, is_failing
-from endiff.engine.plan import Planned
 from endiff.errors import UsageError
+from endiff.execute.origin import entry_of
 from endiff.judge.compare import sample
 from endiff.judge.evidence import Trace
 from endiff.judge.result import Basis, Cell, Finding
+from endiff.plan.cells import Planned
 from endiff.values.document import Constant
 
 _HEX_ABOVE = "mlir-print-elementsattrs-with-hex-if-larger"
@@ -56,19 +57,19 @@ def failure_to_blame(tester: Tester, whole: list[Planned]) -> tuple[Planned, Cel
 
 
 def _with_a_culprit(tester: Tester, whole: list[Planned]) -> tuple[Planned, Cell] | None:
-    programs = [planned for planned in whole if planned.case.entry]
-    judged = zip(programs, tester.engine.check(programs), strict=True)
+    programs = [planned for planned in whole if entry_of(planned.case)]
+    judged = zip(programs, tester.check(programs), strict=True)
     return next(((planned, cell) for planned, cell in judged if cell.culprit), None)
 
 
 def blame(tester: Tester, planned: Planned, cell: Cell) -> list[Blame]:
     """One for each finding of the cell, or one for its crash."""
-    if planned.case.entry:
+    if entry_of(planned.case):
         return list(_of_program(cell))
     planned = replace(planned, case=planned.case.on(planned.hosts[0], planned.hosts[-1]))
     points = list(_points(planned.case))
     plans = [_plan(planned, point.steps) for point in points]
-    cells = tester.engine.check(plans)
+    cells = tester.check(plans)
     traces = [trace for trace, _ in tester.engine.observe(plans)]
     findings = [finding for finding in cell.findings if not finding.is_text] or list(cell.findings)
     subjects = [None] if cell.failure and cell.failure.status else findings
@@ -211,7 +212,7 @@ def _parsing_or_printing(
         return point
     *earlier, last = point.steps
     as_hex = with_args(last, [_HEX if arg == _DECIMAL else arg for arg in last.args])
-    [cell] = tester.engine.check([_plan(planned, (*earlier, as_hex))])
+    [cell] = tester.check([_plan(planned, (*earlier, as_hex))])
     if _shows(cell, finding, final):
         return point
     return replace(

@@ -7,19 +7,19 @@ from pathlib import Path
 
 from endiff import __version__
 from endiff.cases.steps import KRNL_MODEL
+from endiff.check.selection import Selection
 from endiff.diagnose.blame import Blame, blame
 from endiff.diagnose.plain_script import script_lines
 from endiff.diagnose.reduce import Reduction, reduced
 from endiff.diagnose.tester import Tester, is_failing, open_tester
-from endiff.engine import targets
-from endiff.engine.plan import Planned
-from endiff.engine.selection import Selection
 from endiff.errors import EndiffError
 from endiff.judge.result import Cell, Report
 from endiff.places import bundled
+from endiff.plan.cells import Planned
 from endiff.progress import say
 from endiff.report import markdown, words
 from endiff.report.files import save
+from endiff.run import targets
 
 
 def hand_over_failures(selection: Selection, report: Report, folder: Path) -> None:

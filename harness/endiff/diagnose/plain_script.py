@@ -13,10 +13,11 @@ from endiff.cases.probes import ANY_DIALECT
 from endiff.cases.steps import KRNL_MODEL
 from endiff.config.cpus import cpu_for
 from endiff.diagnose.reduce import Reduction
-from endiff.engine import targets
-from endiff.engine.plan import Planned
+from endiff.execute.origin import entry_of
+from endiff.plan.cells import Planned
 from endiff.platforms import HOSTS, TARGETS, native
 from endiff.releases import RUNNERS, runner_of
+from endiff.run import targets
 from endiff.toolchains.emulated_jit import CLOSE_MAPPINGS, CPUINFO
 from endiff.toolchains.model import Supplier, Toolchain
 from endiff.toolchains.stock import LIBRARY_FOLDERS, RUNNER_LIBRARIES, SUBSTITUTIONS
@@ -30,7 +31,7 @@ def script_lines(reduction: Reduction, planned: Planned, toolchains: Sequence[To
         "# Set any of the variables below to use tools of your own.",
         'cd "$(dirname "$0")" || exit',
     )
-    if planned.case.entry:
+    if entry_of(planned.case):
         yield "# The program's driver and inputs are endiff's."
         yield f"endiff check {name} --mlir {reduction.cell.mlir}"
         return

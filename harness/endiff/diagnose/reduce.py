@@ -18,14 +18,15 @@ from endiff.diagnose import cuts
 from endiff.diagnose.drafts import Draft, checks_between, fewer_passes, less_stated, stated_by
 from endiff.diagnose.sample import LARGE_FILE, sampled
 from endiff.diagnose.tester import Tester, is_failing
-from endiff.engine.plan import Planned
-from endiff.engine.rewrites import blobs_as_globals
-from endiff.engine.stand_ins import constants_alone
 from endiff.errors import EndiffError, UsageError
+from endiff.execute.entries import as_directives, part_of, with_programs
+from endiff.execute.origin import entry_of
 from endiff.judge.result import Cell, Finding, Verdict
+from endiff.plan.cells import Planned
 from endiff.platforms import native_target
-from endiff.programs.entries import as_directives, part_of, with_programs
 from endiff.report.words import headline, where
+from endiff.run.constants_module import constants_alone
+from endiff.run.rewrites import blobs_as_globals
 
 BUDGET = 300.0  # seconds
 _SHORT = 15  # lines
@@ -83,7 +84,7 @@ class _Reducer:
         checks, peer = [], None
         with self.tester.cases([self.draft.text()], self.draft.name) as [case]:
             plans = [self._plan(case, each) for each in others]
-            for plan, cell in zip(plans, self.tester.engine.check(plans), strict=True):
+            for plan, cell in zip(plans, self.tester.check(plans), strict=True):
                 if not peer and cell.verdict in (Verdict.PASS, Verdict.BLIND):
                     peer, (right, wrong) = plan.hosts, self.tester.engine.observe([plan, self._plan(case, hosts)])
                     is_text = not plan.target and case.steps[-1].format in ("mlir", "llvm")
@@ -138,12 +139,12 @@ class _Reducer:
         return not trace.stop or trace.stop.status < 0 or trace.stop.step.kind is Kind.RUN
 
     def _plan(self, case: Case, hosts: tuple[str, ...]) -> Planned:
-        case = with_programs([case], False)[-1] if self.planned.case.entry else case
+        case = with_programs([case], False)[-1] if entry_of(self.planned.case) else case
         return Planned(case, (hosts[0], hosts[-1]) if case.writer_steps else hosts[:1], self.planned.target)
 
     def _judged(self, text: bytes) -> Cell:
         with self.tester.cases([text], self.draft.name) as [case]:
-            [cell] = self.tester.engine.check([self._plan(case, self.planned.hosts)])
+            [cell] = self.tester.check([self._plan(case, self.planned.hosts)])
         return cell
 
     def _is_refused(self, case: Case) -> bool:
@@ -168,8 +169,8 @@ class _Reducer:
             body = constants_alone(case, body) or body
         cpu = (*self.tester.engine.config.cpu, *case.directives.cpu)
         stated, target = case.directives.model_copy(update={"cpu": cpu}), self.planned.target
-        if case.entry:  # its native target goes without saying, and needs another to be compared with
-            body, stated = part_of(body, case.entry), stated.model_copy(update=as_directives(case.entry))
+        if entry := entry_of(case):  # its native target goes without saying, and needs another to be compared with
+            body, stated = part_of(body, entry), stated.model_copy(update=as_directives(entry))
             target = None if target == native_target().name else target
         draft = Draft(name, b"", steps, stated_by(stated, target))
         body = cuts.blanked(body, draft.marker.encode())

@@ -13,8 +13,8 @@ from itertools import groupby
 from endiff.cases.files import read_source, source_format
 from endiff.diagnose import cuts
 from endiff.diagnose.tester import Tester, is_failing
-from endiff.engine.plan import Planned
 from endiff.judge.result import Cell
+from endiff.plan.cells import Planned
 from endiff.values.elements import Element
 
 LARGE_FILE = 1 << 20  # bytes
@@ -34,10 +34,10 @@ def failing_sample(tester: Tester, planned: Sequence[Planned]) -> Iterator[Plann
         plans: list[Planned] = []
         for case, cells in groupby(planned, lambda cell: cell.case):
             # Stated values depend on every weight, and a variant has weights of its own.
-            if not (case.directives.expect or case.directives.run or case.sharpening):
+            if not (case.directives.expect or case.directives.run or case.origin.is_made_up):
                 sample = replace(case, path=file)
                 plans += (replace(cell, case=sample) for cell in cells)
-        judged = zip(plans, tester.engine.check(plans), strict=True)
+        judged = zip(plans, tester.check(plans), strict=True)
         yield next((plan for plan, cell in judged if _is_the_models_fault(cell)), None)
 
 

@@ -2,20 +2,23 @@
 
 import itertools
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from endiff.cases.files import read_cases
 from endiff.cases.model import Case
-from endiff.engine.engine import Engine, Tuning, folders_read, open_engine
-from endiff.engine.plan import Planned
-from endiff.engine.selection import Selection
-from endiff.engine.sharpener import Sharpener
+from endiff.check.modes import check_cells
+from endiff.check.selection import Selection
 from endiff.errors import EndiffError, UsageError
 from endiff.judge.result import Cell, Verdict
+from endiff.plan.cells import Planned
 from endiff.report.words import headline
+from endiff.run.engine import Engine, open_engine
+from endiff.run.inputs import folders_read
+from endiff.run.session import Tuning
+from endiff.sharpen.sharpener import Sharpener
 
 
 class Tester:
@@ -43,10 +46,13 @@ class Tester:
         with self.files(texts, name) as paths:
             yield [read_cases(path, self._reader)[-1] for path in paths]
 
+    def check(self, planned: Sequence[Planned]) -> list[Cell]:
+        return check_cells(self.engine, planned)
+
     def first_failure(self, planned: list[Planned]) -> tuple[Planned, Cell]:
         """Known faults count: they are as worth reducing as new ones."""
         planned = self.sharpener.fitted(planned)
-        cells = self.engine.check(planned)
+        cells = self.check(planned)
         for plan, cell in zip(planned, cells, strict=True):
             if is_failing(cell):
                 return plan, cell

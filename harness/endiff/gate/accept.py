@@ -10,11 +10,11 @@ from typing import Any
 
 import yaml
 
+from endiff.baseline.forgive import covers
+from endiff.baseline.recorded import matches
 from endiff.config.known_bugs import TO, KnownBug, KnownBugs, KnownFinding
 from endiff.config.yamlfile import compose, load_text
 from endiff.errors import EndiffError, UsageError
-from endiff.judge.forgive import covers
-from endiff.judge.recorded import matches
 from endiff.judge.result import Cell, Verdict
 from endiff.platforms import HOSTS
 

@@ -4,12 +4,9 @@ from collections.abc import Sequence
 from contextlib import chdir, suppress
 from pathlib import Path
 
-from endiff.engine.check import Checker, Earlier, open_checker
-from endiff.engine.digests import NO_BEARING, settings_text
-from endiff.engine.engine import Progress
-from endiff.engine.inputs import files_read
-from endiff.engine.plan import Planned, in_table_order, panel_hosts
-from endiff.engine.selection import Selection
+from endiff.check.checker import Checker, Earlier, open_checker
+from endiff.check.digests import NO_BEARING, settings_text
+from endiff.check.selection import Selection
 from endiff.errors import EndiffError
 from endiff.gate.checkout import Checkout
 from endiff.gate.paths import at_revision
@@ -17,8 +14,11 @@ from endiff.gate.revision import named_as_here, selection_at
 from endiff.gate.tools import Counterparts
 from endiff.judge.result import Report, Verdict
 from endiff.places import bundled, write_whole
+from endiff.plan.cells import Planned, in_table_order, panel_hosts
 from endiff.progress import say
 from endiff.report.json_report import load_report, to_json
+from endiff.run.inputs import files_read
+from endiff.run.session import Progress
 from endiff.toolchains.store import digest_of, file_digest
 
 _KEPT = 40  # baselines of one repository

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 
+from endiff.baseline.changes import changed_host_first
+from endiff.baseline.earlier_cells import file_of
 from endiff.errors import EndiffError, UsageError
-from endiff.judge.changes import changed_host_first
-from endiff.judge.lineage import file_of
 from endiff.judge.result import Cell, Report, ToolchainRecord, plan_digest
 
 _STALE = "One may be left over from an earlier run. Every job must have the same files, settings, baseline and tools."
@@ -41,6 +41,8 @@ def merge(reports: Mapping[str, Report]) -> Report:
         inputs=inputs.pop() if len(inputs) == 1 else "",
         hosts=tuple(dict.fromkeys(host for report in reports.values() for host in report.hosts)),
         mlir=releases.pop() if len(releases) == 1 else None,
+        notes=tuple(dict.fromkeys(note for report in reports.values() for note in report.notes)),
+        unmet=tuple(dict.fromkeys(reason for report in reports.values() for reason in report.unmet)),
     )
 
 

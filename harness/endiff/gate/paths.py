@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from endiff.engine.jobs import paths_in
 from endiff.gate.checkout import Checkout
 from endiff.places import cache_dir
+from endiff.run.jobs import paths_in
 
 T = TypeVar("T")
 

@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from endiff.baseline.earlier_cells import renamed
 from endiff.cases.search import Search
+from endiff.check.digests import fingerprint_of
+from endiff.check.selection import Selection
 from endiff.config.known_bugs import load_known_bugs
 from endiff.config.project import FILE_NAME, Config, find_config
-from endiff.engine.digests import fingerprint_of
-from endiff.engine.plan import Planned, in_table_order, panel_hosts
-from endiff.engine.selection import Selection
 from endiff.errors import UsageError
 from endiff.gate.checkout import Checkout
 from endiff.gate.paths import at_revision
-from endiff.judge.lineage import renamed
+from endiff.plan.cells import Planned, in_table_order, panel_hosts
 
 
 def selection_at(checkout: Checkout, head: Selection, whole: Sequence[Planned]) -> Selection | None:

@@ -4,18 +4,19 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from endiff.baseline.earlier_cells import EarlierCells, file_of
 from endiff.cases.model import Case
+from endiff.check.checker import fingerprints, open_checker, slots
+from endiff.check.selection import Selection
 from endiff.config.project import Config
-from endiff.engine.check import fingerprints, open_checker, slots
-from endiff.engine.engine import Progress
-from endiff.engine.plan import Planned
-from endiff.engine.selection import Selection
 from endiff.errors import UsageError
+from endiff.execute.origin import entry_of
 from endiff.gate.baseline import baseline_at
 from endiff.gate.checkout import Checkout, checked_out
-from endiff.judge.lineage import Lineage, file_of
 from endiff.judge.result import Report
 from endiff.places import from_here
+from endiff.plan.cells import Planned
+from endiff.run.session import Progress
 
 
 def gate(
@@ -38,13 +39,13 @@ def _no_longer_asked_for(
 
     They are planned as skipped, so that they count as lost coverage in one shard and in every report.
     """
-    lineage = Lineage(baseline.cells, slots(whole, fingerprints(whole)))
+    matching = EarlierCells(baseline.cells, slots(whole, fingerprints(whole)))
     cases = {cell.id: cell.case for cell in whole}
-    for cell, slot in lineage.narrowed():
+    for cell, slot in matching.narrowed():
         reason = "the change no longer asks for this host or target"
         yield Planned(cases[slot.id], cell.hosts, cell.target, reason)
-    still_checked = set(lineage.files.values())
-    still_executed = {lineage.files.get(cell.case.key) for cell in whole if cell.case.entry}
+    still_checked = set(matching.files.values())
+    still_executed = {matching.files.get(cell.case.key) for cell in whole if entry_of(cell.case)}
     left_out: dict[tuple[str, str], Case] = {}
     for cell in baseline.cells:
         path = checkout.original(Path(cell.path).absolute())

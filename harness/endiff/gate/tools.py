@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from endiff.check.rerun import shell_line
 from endiff.config.project import Config
-from endiff.engine.inputs import files_read
-from endiff.engine.plan import Planned
-from endiff.engine.rerun import shell_line
 from endiff.errors import ToolchainError, UsageError
 from endiff.gate.checkout import Checkout
 from endiff.gate.paths import rewritten
 from endiff.places import cache_dir
+from endiff.plan.cells import Planned
 from endiff.platforms import HOSTS
+from endiff.run.inputs import files_read
 from endiff.toolchains.built.registry import BuiltToolchain, all_built, choose
 from endiff.toolchains.elf import read_binary
 from endiff.toolchains.files import is_script

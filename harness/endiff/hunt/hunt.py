@@ -3,21 +3,21 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from endiff.baseline.forgive import covers, forgiven
 from endiff.cases.files import corpus, read_cases
+from endiff.check.checker import records
+from endiff.check.rerun import option_words, program, shell_line
 from endiff.config.known_bugs import KnownBug, load_known_bugs
 from endiff.diagnose.reduce import reduced
 from endiff.diagnose.tester import Tester, is_failing
-from endiff.engine.check import records
-from endiff.engine.plan import Planned
-from endiff.engine.rerun import option_words, program, shell_line
 from endiff.errors import EndiffError, UsageError, unknown_name
 from endiff.hunt.causes import cause_of, plainest
 from endiff.hunt.generate import Space
 from endiff.hunt.routes import OWN, ROUTES, Route, fixture, own_route
 from endiff.hunt.specimens import Specimen
 from endiff.hunt.trials import Outcomes, Trials
-from endiff.judge.forgive import covers, forgiven
 from endiff.judge.result import Cell, Report, plan_digest
+from endiff.plan.cells import Planned
 
 
 @dataclass(frozen=True)

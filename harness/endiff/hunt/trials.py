@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from endiff.diagnose.tester import Tester
-from endiff.engine.session import Progress
 from endiff.errors import EndiffError, UsageError
 from endiff.hunt.generate import fitted
 from endiff.hunt.routes import Route, fixture
 from endiff.hunt.specimens import Specimen
 from endiff.judge.result import Cell, Verdict
 from endiff.report.words import headline
+from endiff.run.session import Progress
 
 _AT_ONCE = 200  # fixtures on disk
 
@@ -45,7 +45,7 @@ class Trials:
         texts = (fixture(self.routes[specimen.route], specimen).encode() for specimen in specimens)
         with self.tester.cases(texts, "case.mlir") as cases:
             plans = [self.tester.selection.plan([case]) for case in cases]
-            cells = iter(self.tester.engine.check([cell for plan in plans for cell in plan]))
+            cells = iter(self.tester.check([cell for plan in plans for cell in plan]))
         return [[next(cells) for _ in plan] for plan in plans]
 
 

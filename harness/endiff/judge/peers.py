@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from endiff.cases.model import Case, Kind, scratch_name
 from endiff.judge.causes import placed
 from endiff.judge.compare import compare, unlike
-from endiff.judge.endings import is_on_target
+from endiff.judge.early_stops import is_on_target
 from endiff.judge.evidence import Stage, StepOutput, Trace
 from endiff.judge.findings import Place, alias_of
 from endiff.judge.items import Item, Outcome
@@ -27,7 +27,7 @@ _PRINTED, _FILES = "what the program printed", "the names of the files written"
 
 
 @dataclass(frozen=True, eq=False)
-class Party:
+class JudgedTrace:
     """A cell, with what the first two judges have made of it."""
 
     trace: Trace
@@ -36,16 +36,16 @@ class Party:
     lines: SourceLines
 
 
-def items(case: Case, party: Party, peer: Party, reruns: Sequence[Trace]) -> Iterator[Item]:
+def items(case: Case, own: JudgedTrace, peer: JudgedTrace, reruns: Sequence[Trace]) -> Iterator[Item]:
     """`reruns` are runs of the case on the little-endian host. What varies between those is no difference."""
-    for number, (ours, theirs) in enumerate(zip(party.trace.stages, peer.trace.stages, strict=False), 1):
+    for number, (ours, theirs) in enumerate(zip(own.trace.stages, peer.trace.stages, strict=False), 1):
         if not ours.same_command or not theirs.same_command:
             reason = f"hosts are not compared from step {number} on, where they are asked for different things"
             yield Item(Outcome.NOTED, number, reason)
             return
-        if _can_compare(party.trace, ours, theirs):
+        if _can_compare(own.trace, ours, theirs):
             runs = [run.stages[number - 1] for run in reruns if len(run.stages) >= number]
-            yield from _StepComparison(case, party, peer, number, runs).items()
+            yield from _StepComparison(case, own, peer, number, runs).items()
 
 
 def _can_compare(trace: Trace, ours: Stage, theirs: Stage) -> bool:
@@ -56,10 +56,10 @@ def _can_compare(trace: Trace, ours: Stage, theirs: Stage) -> bool:
 
 
 class _StepComparison:
-    def __init__(self, case: Case, party: Party, peer: Party, number: int, runs: Sequence[Stage]) -> None:
-        self.case, self.party, self.peer, self.number, self.runs = case, party, peer, number, runs
-        self.ours, self.theirs = party.trace.stages[number - 1], peer.trace.stages[number - 1]
-        self.other_order = party.trace.orders != peer.trace.orders
+    def __init__(self, case: Case, own: JudgedTrace, peer: JudgedTrace, number: int, runs: Sequence[Stage]) -> None:
+        self.case, self.own, self.peer, self.number, self.runs = case, own, peer, number, runs
+        self.ours, self.theirs = own.trace.stages[number - 1], peer.trace.stages[number - 1]
+        self.other_order = own.trace.orders != peer.trace.orders
 
     def items(self) -> Iterator[Item]:
         ours, theirs = self.ours, self.theirs
@@ -96,7 +96,7 @@ class _StepComparison:
                 return as_printed(stage)
             return rounded_like(as_printed(self.ours), as_printed(stage), self.case.directives.tolerance)
 
-        on_target = is_on_target(self.party.trace, self.ours)
+        on_target = is_on_target(self.own.trace, self.ours)
         disputes = list(self._text(_DIAGNOSTICS if on_target else _PRINTED, lines))
         yield from disputes
         # A program for a target runs there whichever host compiled it, so its hosts' agreement proves nothing.
@@ -136,7 +136,7 @@ class _StepComparison:
 
     def _agreed(self, constant: Constant) -> Iterator[Item]:
         value = constant.value
-        if value and self.other_order and not constant.blob and (self.number, constant) not in self.party.settled:
+        if value and self.other_order and not constant.blob and (self.number, constant) not in self.own.settled:
             yield Item(Outcome.AGREED, self.number, "", value.count, value.shows_swap(), None, constant)
 
     def _pair(self, theirs: Constant | None, ours: Constant | None) -> Iterator[Item]:
@@ -145,7 +145,7 @@ class _StepComparison:
         elif self._is_accounted_for(theirs, ours):
             return
         elif finding := _difference(theirs, ours):
-            line = self.party.lines.of(self.number, ours) if ours else None
+            line = self.own.lines.of(self.number, ours) if ours else None
             # A blob that was only copied says nothing of how the two hosts came to differ.
             before = theirs and replace(theirs, blob=None)
             item = self._dispute(replace(finding, line=line), before, ours)
@@ -155,7 +155,7 @@ class _StepComparison:
 
     def _is_accounted_for(self, theirs: Constant | None, ours: Constant | None) -> bool:
         """A right item excuses no other: two constants may differ only if both are right by the very same measure."""
-        own, other = self.party.settled.get((self.number, ours)), self.peer.settled.get((self.number, theirs))
+        own, other = self.own.settled.get((self.number, ours)), self.peer.settled.get((self.number, theirs))
         if own is None:
             return False
         if own.outcome is Outcome.WRONG:
@@ -170,7 +170,7 @@ class _StepComparison:
         if expected != actual and len(set(runs)) > 1:
             yield self._noise(f"bytes of {ours.name or 'the output'}")
             expected, actual = without_noise(expected, runs), without_noise(actual, runs)
-        wrong = [item for item in self.party.items if item.step == self.number and item.finding and item.by_bytes]
+        wrong = [item for item in self.own.items if item.step == self.number and item.finding and item.by_bytes]
         if expected == actual or (wrong and ours.name):
             return
         finding = file_finding(ours.name or _REST, expected, actual)
@@ -194,7 +194,7 @@ class _StepComparison:
 
     def _dispute(self, finding: Finding, before: Constant | None = None, after: Constant | None = None) -> Item:
         finding = replace(finding, against=self.peer.trace.name, basis=Basis.PEER)
-        located = placed(finding, self.case, self.party.trace, self.number, before, after)
+        located = placed(finding, self.case, self.own.trace, self.number, before, after)
         return Item(Outcome.DISPUTED, self.number, finding=replace(located, cause=finding.cause or located.cause))
 
 

@@ -198,6 +198,8 @@ class Report:
     inputs: str = ""  # a digest of the files and settings of the whole run
     hosts: tuple[str, ...] = ()  # those that were asked for
     mlir: int | None = None  # the release that was asked for
+    notes: tuple[str, ...] = ()  # facts about the whole run, for its summary
+    unmet: tuple[str, ...] = ()  # what was asked for and not judged, each with the next step; no such run exits 0
 
     @property
     def judged_nothing(self) -> bool:
@@ -218,7 +220,7 @@ class Report:
             return 2
         if any(cell.fails_run for cell in self.cells):
             return 1
-        return 3 if errors or self.cut_short or self.judged_nothing else 0
+        return 3 if errors or self.cut_short or self.unmet or self.judged_nothing else 0
 
 
 def plan_digest(ids: Iterable[str]) -> str:

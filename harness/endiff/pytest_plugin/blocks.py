@@ -8,11 +8,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from endiff.engine.check import Checker, open_checker
-from endiff.engine.plan import Planned
-from endiff.engine.selection import Selection
+from endiff.check.checker import Checker, open_checker
+from endiff.check.selection import Selection
 from endiff.judge.result import Report, plan_digest
 from endiff.places import write_whole
+from endiff.plan.cells import Planned
 from endiff.report.json_report import from_json, to_json
 
 # Workers on one machine share each block's results. One elsewhere would repeat the others' work, so it takes less.

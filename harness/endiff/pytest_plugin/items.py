@@ -7,11 +7,11 @@ from typing import Any
 import pytest
 
 from endiff.cases.files import read_cases
-from endiff.engine.plan import Planned
-from endiff.engine.selection import Selection
+from endiff.check.selection import Selection
 from endiff.errors import EndiffError
 from endiff.judge.result import Report, Verdict
 from endiff.places import from_here
+from endiff.plan.cells import Planned
 from endiff.pytest_plugin.blocks import CellBlocks
 from endiff.report import words
 

@@ -11,8 +11,9 @@ from typing import Any
 
 import pytest
 
-from endiff.cases.files import SUFFIXES, corpus, is_excluded
-from endiff.engine.selection import Selection
+from endiff.cases.files import corpus
+from endiff.cases.search import SUFFIXES, is_excluded
+from endiff.check.selection import Selection
 from endiff.errors import EndiffError
 from endiff.judge.result import Report
 from endiff.options import FLAGS, Flag, Options

@@ -15,7 +15,10 @@ from endiff.judge.result import Alias, Cell, Failure, Finding, Report, Toolchain
 SCHEMA = 1
 
 # The keys of schema 1, each the name of an attribute. Keys may be added; none may go or change its meaning.
-REPORT_KEYS = ("exit_status", "toolchains", "warnings", "gone", "shard", "plan", "cut_short", "inputs", "hosts", "mlir")
+REPORT_KEYS = (
+    "exit_status", "toolchains", "warnings", "gone", "shard", "plan", "cut_short", "inputs", "hosts", "mlir",
+    "notes", "unmet",
+)  # fmt: skip
 KEYS: dict[type, tuple[str, ...]] = {
     ToolchainRecord: ("name", "host", "version", "origin", "revision", "dirty", "digest"),
     Cell: (

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from endiff.judge.changes import counted_changes
+from endiff.baseline.changes import counted_changes
 from endiff.judge.result import Cell, Report, Verdict
 from endiff.report import markers, variants
 from endiff.report.words import counted, shown_by_lit, visible
@@ -41,6 +41,7 @@ def lines(report: Report) -> list[str]:
         what_lit_shows(report),
         *map(visible, markers.lines(report)),
         changes(report),
+        *map(visible, (*report.notes, *report.unmet)),
     )
     return [line for line in found if line]
 
@@ -119,6 +120,8 @@ def changes(report: Report) -> str:
 def conclusion(report: Report) -> str:
     has_errors = report.cut_short or any(cell.verdict is Verdict.ERROR for cell in report.cells)
     if report.exit_status == 3 and not has_errors:
+        if not report.judged_nothing:
+            return "Not all that was asked for was judged."
         return _why_nothing_was_judged(report.cells)
     judged, total, for_what = _extent(report)
     if report.exit_status == 0 and 2 * judged < total:

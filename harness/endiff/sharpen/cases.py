@@ -7,10 +7,11 @@ from itertools import islice, takewhile
 
 from endiff.cases.directives import Directives
 from endiff.cases.files import read_source, source_format
-from endiff.cases.model import Case, Kind, Sharpening, Step
+from endiff.cases.model import Case, Kind, Step
 from endiff.config.project import Config
 from endiff.sharpen.constants import Encoding
 from endiff.sharpen.edits import Edit, edited
+from endiff.sharpen.origin import Sharpening
 from endiff.sharpen.recipes import RECIPES, Recipe, edits_of
 from endiff.sharpen.sites import Part, parts_of
 
@@ -54,7 +55,7 @@ def _variants(case: Case, config: Config) -> Iterator[Case]:
     for recipe in RECIPES.values():
         if not (blobs_differ and recipe.encoding is Encoding.RESOURCE) and any(material.edits(recipe)):
             sharpening = Sharpening(case.pipeline, recipe.name, partial(_with_every_edit, case, recipe))
-            yield replace(plain, pipeline=f"{case.pipeline}-sharp-{recipe.name}", sharpening=sharpening)
+            yield replace(plain, pipeline=f"{case.pipeline}-sharp-{recipe.name}", origin=sharpening)
 
 
 def _with_every_edit(case: Case, recipe: Recipe) -> bytes:

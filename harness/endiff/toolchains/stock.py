@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from endiff.config.tools import MLIR_TOOLS
 from endiff.launch.command import Program
-from endiff.releases import RUNNERS as RUNNERS
+from endiff.releases import RUNNERS
 
 LLVM_TOOLS = ("llc", "opt", "llvm-as", "llvm-dis")
 # Not every release has these. mlir-reduce is left out because it starts scripts that a test names.

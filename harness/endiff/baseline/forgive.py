@@ -1,0 +1,44 @@
+"""Forgive the failures that a known-bugs file holds, and no others."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from endiff.baseline.recorded import matches
+from endiff.config.known_bugs import TO, KnownBug
+from endiff.judge.result import Cell, Verdict
+from endiff.platforms import HOSTS
+
+
+def covers(bug: KnownBug, cell: Cell) -> bool:
+    """Whether an entry for the cell's file speaks of this cell."""
+
+    def is_cell(pattern: list[str]) -> bool:
+        pairs = zip(pattern, cell.hosts, strict=False)
+        return len(pattern) == len(cell.hosts) and all(name in (host, HOSTS[host].order) for name, host in pairs)
+
+    # An entry for a whole file was written for the file's own cases, and says nothing of those that a mode adds.
+    is_whole_file = not (bug.pipeline or cell.sharpens or cell.entry)
+    return (
+        cell.mlir in bug.mlir
+        and (is_whole_file or cell.pipeline in bug.pipeline)
+        and (not bug.targets or cell.target in bug.targets)
+        and any(is_cell(pattern.split(TO)) for pattern in bug.hosts)
+    )
+
+
+def with_known_bugs(cell: Cell, bugs_of_file: Sequence[KnownBug]) -> Cell:
+    bugs = [bug for bug in bugs_of_file if covers(bug, cell)]
+    if not bugs or cell.verdict in (Verdict.SKIPPED, Verdict.ERROR):
+        return cell
+    if cell.failure is None:
+        return replace(cell, verdict=Verdict.FIXED, reason="this is listed as a known bug, but no longer fails")
+    if bug := next((bug for bug in bugs if matches(bug, cell)), None):
+        return forgiven(cell, "known-bugs", " ".join(filter(None, (bug.reason, bug.link))))
+    note = "it has a known-bugs entry, but fails in another way than that says"
+    return replace(cell, verdict=cell.failure.verdict, forgiven_by="", note=note)
+
+
+def forgiven(cell: Cell, by: str, note: str) -> Cell:
+    if cell.incomplete:
+        return replace(cell, verdict=Verdict.ERROR, reason=cell.incomplete)
+    return replace(cell, verdict=Verdict.KNOWN, forgiven_by=by, note=note)

@@ -1,0 +1,1 @@
+"""One whole run: from its options, through every mode, to its report."""

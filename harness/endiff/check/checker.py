@@ -1,0 +1,157 @@
+"""A whole check: run the selected cells, forgive what is known, and make the report."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from pathlib import Path
+
+from endiff.baseline.changes import changed_host_first
+from endiff.baseline.comparison import Baseline
+from endiff.baseline.earlier_cells import Slot
+from endiff.baseline.forgive import covers, with_known_bugs
+from endiff.cases.files import corpus
+from endiff.check.digests import fingerprint_of, inputs_digest, project_commits, tools_digest
+from endiff.check.fail_on import may_turn_red, unless_lit_shows, with_lit_runs
+from endiff.check.modes import check_cells
+from endiff.check.rerun import rerun_line
+from endiff.check.selection import Selection
+from endiff.config.known_bugs import KnownBug, load_known_bugs
+from endiff.judge.result import Cell, Report, ToolchainRecord, plan_digest
+from endiff.plan.cells import Planned
+from endiff.run import target_plan
+from endiff.run.engine import Engine, open_engine
+from endiff.run.inputs import folders_read
+from endiff.run.kept_session import KeptSession
+from endiff.run.session import Progress, Tuning
+from endiff.toolchains.model import Toolchain
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """A baseline, with what the gate knows of how it was made."""
+
+    report: Report
+    commit: str = ""
+    doubt: str = ""  # why it may hold the change's own faults; it then forgives none
+    fails_on_any: bool = False  # a change cannot forgive its own fault by bringing `fail-on: lit` with it
+
+
+class Checker:
+    """Checks any part of `whole`, at any time while the engine is open."""
+
+    def __init__(self, selection: Selection, whole: Sequence[Planned], earlier: Earlier | None, engine: Engine) -> None:
+        self.selection, self.engine = selection, engine
+        self.ids = [cell.id for cell in whole]
+        self._cases = {cell.case for cell in whole}
+        self._fingerprints = fingerprints(whole)
+        self._earlier = earlier
+        self._baseline = earlier and Baseline(earlier.report, slots(whole, self._fingerprints), not earlier.doubt)
+        self._only_what_lit_shows = selection.config.fail_on == "lit" and not (earlier and earlier.fails_on_any)
+        self._bug_files = _known_bugs_files(selection, whole)
+        self._bugs: dict[Path, list[KnownBug]] = defaultdict(list)
+        for file in self._bug_files:
+            for bug in load_known_bugs(file):
+                self._bugs[bug.case.resolve()].append(bug)
+
+    def cells(self, planned: Sequence[Planned], progress: Progress = lambda _: None) -> list[Cell]:
+        real_path = cache(Path.resolve)
+        cells = []
+        panel = self.engine.panel
+        asked = with_lit_runs(planned, panel) if self._only_what_lit_shows else planned
+        judged = dict(zip(asked, check_cells(self.engine, asked, progress), strict=True))
+        for plan in planned:
+            command = rerun_line(plan, self.selection.options)
+            cell = replace(judged[plan], command=command, fingerprint=self._fingerprints[plan.case.path])
+            bugs = self._bugs.get(real_path(plan.case.path), ()) if self._bugs else ()
+            cell = with_known_bugs(cell, bugs)
+            if self._baseline:
+                cell = self._baseline.applied(cell, varies=any(bug.varies and covers(bug, cell) for bug in bugs))
+            if self._only_what_lit_shows:
+                cell = unless_lit_shows(cell, plan.case, may_turn_red(plan, panel, judged))
+            cells.append(cell)
+        return cells
+
+    def report(self, cells: Iterable[Cell]) -> Report:
+        toolchains = sorted(self.engine.toolchains.values(), key=lambda toolchain: toolchain.host)
+        stale = [f"a known-bugs entry names {path}, which does not exist" for path in self._bugs if not path.exists()]
+        doubts = [self._earlier.doubt] if self._earlier and self._earlier.doubt else []
+        cells = tuple(changed_host_first(list(cells)))
+        unreached = target_plan.warnings(cells, self.selection.options.targets)
+        return Report(
+            cells,
+            tuple(
+                replace(record, digest=tools_digest(toolchain, self.selection.config, self._commits))
+                for toolchain, record in zip(toolchains, records(toolchains), strict=True)
+            ),
+            (*doubts, *_warnings(toolchains), *stale, *self.selection.warnings, *unreached),
+            self._baseline.gone if self._baseline else (),
+            self.selection.options.shard,
+            plan_digest(self.ids),
+            inputs=self._inputs,
+            hosts=self.selection.hosts,
+            mlir=self.selection.config.mlir,
+        )
+
+    @cached_property
+    def _commits(self) -> list[str]:
+        return project_commits(self.selection.config)
+
+    @cached_property
+    def _inputs(self) -> str:
+        fixtures = sorted({f"{case.key} {self._fingerprints[case.path]}" for case in self._cases})
+        basis = f"against {self._earlier.commit} {bool(self._earlier.doubt)}" if self._earlier else ""
+        return inputs_digest(self.selection, self._cases, self._bug_files, basis, *fixtures)
+
+
+@contextmanager
+def open_checker(
+    selection: Selection,
+    whole: Sequence[Planned],
+    baseline: Earlier | Report | None = None,
+    kept_session: KeptSession | None = None,
+) -> Iterator[Checker]:
+    inputs = folders_read({cell.case for cell in whole})
+    with open_engine(selection.config, Tuning.of(selection.options), inputs, kept_session) as engine:
+        yield Checker(selection, whole, Earlier(baseline) if isinstance(baseline, Report) else baseline, engine)
+
+
+def check(
+    selection: Selection,
+    baseline: Report | None = None,
+    progress: Progress = lambda _: None,
+    kept_session: KeptSession | None = None,
+) -> Report:
+    whole = selection.whole()
+    with open_checker(selection, whole, baseline, kept_session) as checker:
+        return checker.report(checker.cells(selection.part(whole), progress))
+
+
+def fingerprints(cells: Iterable[Planned]) -> dict[Path, str]:
+    return {path: fingerprint_of(path) for path in {cell.case.path for cell in cells}}
+
+
+def slots(cells: Iterable[Planned], by_path: dict[Path, str]) -> list[Slot]:
+    return [
+        Slot(cell.id, cell.case.pipeline, cell.hosts, cell.target, cell.case.run_line, by_path[cell.case.path])
+        for cell in cells
+    ]
+
+
+def records(toolchains: Iterable[Toolchain]) -> Iterator[ToolchainRecord]:
+    return (ToolchainRecord(t.name, t.host, t.version, t.origin, t.revision, t.dirty) for t in toolchains)
+
+
+def _known_bugs_files(selection: Selection, whole: Sequence[Planned]) -> list[Path]:
+    files = [selection.config.known_bugs.resolve()] if selection.config.known_bugs else []
+    if any(cell.case.path.is_relative_to(corpus()) for cell in whole):
+        files.append(corpus() / "known-bugs.yaml")
+    return list(dict.fromkeys(files))
+
+
+def _warnings(toolchains: Sequence[Toolchain]) -> Iterator[str]:
+    yield from dict.fromkeys(warning for toolchain in toolchains for warning in toolchain.warnings)
+    if len({(toolchain.version, toolchain.revision, toolchain.dirty) for toolchain in toolchains}) > 1:
+        sources = "; ".join(f"{record.host} has {record.source}" for record in records(toolchains))
+        yield f"the hosts come from different revisions, so not every difference is one of byte order: {sources}"

@@ -1,0 +1,95 @@
+"""From options to the cells that they select. Nothing here looks at the machine's tools."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from endiff.cases.files import corpus, quick_corpus, read_cases
+from endiff.cases.model import Case
+from endiff.cases.reading import Reader
+from endiff.cases.search import SUFFIXES, Search
+from endiff.cases.suite import Suites
+from endiff.check.modes import with_cases_of_modes
+from endiff.config.project import Config, find_config, load_config
+from endiff.errors import UsageError, unknown_name
+from endiff.options import Options
+from endiff.places import from_here
+from endiff.plan.cells import Planned, panel_hosts, plan, shard
+from endiff.platforms import host_named, target_named
+
+# The options that take the place of a setting of endiff.yaml.
+OVERRIDES = (
+    *("mlir", "toolchains", "runtime", "blob_order", "timeout", "known_bugs", "lit", "cpu"),
+    *("sharpen", "sharpen_budget", "execute"),
+)
+
+
+@dataclass(frozen=True)
+class Selection:
+    options: Options
+    config: Config
+    root: Path  # ids name files from here: the folder of endiff.yaml, else the working folder
+
+    @classmethod
+    def of(cls, options: Options) -> "Selection":
+        path = options.config or find_config(Path.cwd())
+        overrides = {name: value for name in OVERRIDES if (value := getattr(options, name))}
+        config = (load_config(path) if path else Config()).model_copy(update=overrides)
+        return cls(options, config, Path(os.path.abspath(path)).parent if path else Path.cwd())  # noqa: PTH100
+
+    @cached_property
+    def hosts(self) -> tuple[str, ...]:
+        return tuple(host_named(name).name for name in self.options.hosts) or self.config.hosts or panel_hosts(())
+
+    @cached_property
+    def targets(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(target_named(name).name for name in self.options.targets)) or self.config.targets
+
+    @cached_property
+    def reader(self) -> Reader:
+        panel = panel_hosts(self.config.hosts)
+        reader = Reader.of(self.config, self.options.run, self.root, panel)
+        reader = replace(reader, ignore_markers=self.options.ignore_markers)
+        if not self.config.lit:
+            return reader
+        in_use = {host: reader.settings[host] for host in (*panel, *self.hosts)}
+        return replace(reader, suites=Suites(self.config, self.root, in_use, reader.vocabulary, SUFFIXES))
+
+    @cached_property
+    def search(self) -> Search:
+        return Search(self.config.exclude, self.reader.suites)
+
+    @property
+    def paths(self) -> list[Path]:
+        if self.options.paths or self.options.everything:
+            return [*self.options.paths, corpus()] if self.options.everything else list(self.options.paths)
+        return [Path(from_here(path)) for path in self.config.fixtures] or quick_corpus()
+
+    @property
+    def warnings(self) -> list[str]:
+        """A project must not take a pass of the bundled corpus for a pass of its own tests."""
+        has_file = self.options.config or find_config(self.root)
+        if has_file and not (self.options.paths or self.options.everything or self.config.fixtures):
+            return ["endiff.yaml names no `fixtures`, so these cases are endiff's own and not the project's"]
+        return list(self.search.warnings)
+
+    def plan(self, cases: Sequence[Case]) -> list[Planned]:
+        return [cell for cell in self._offered(cases) if not self.options.cells or cell.name in self.options.cells]
+
+    def _offered(self, cases: Sequence[Case]) -> list[Planned]:
+        cases = with_cases_of_modes(cases, self.config)
+        return plan(cases, self.hosts, panel_hosts(self.config.hosts), self.targets)
+
+    def whole(self) -> list[Planned]:
+        """The cells of all shards."""
+        files = self.search.fixtures(self.paths)
+        cases = [case for file in files for case in read_cases(file, self.reader)]
+        cells = self.plan(cases)
+        if missing := set(self.options.cells) - {cell.name for cell in cells}:
+            raise UsageError(unknown_name("cell", min(missing), {cell.name for cell in self._offered(cases)}))
+        return cells
+
+    def part(self, whole: Sequence[Planned]) -> list[Planned]:
+        return shard(whole, *self.options.shard) if self.options.shard else list(whole)

@@ -1,1 +1,0 @@
-"""Plan cells, run their steps, and hand the evidence to the judges."""

@@ -1,0 +1,98 @@
+"""The changes that endiff makes to a program's text, so that it links and so that targets can be compared."""
+
+import re
+
+from endiff.execute.ir_types import ENTRY, FLOAT_NAMES, RESULT
+from endiff.values.value import Order
+
+_DEFINITION = re.compile(r'^define [^@\n]*@([-\w$.]+|"[^"\n]*")\(.*\n(?:(?!\}).*\n)*\}\n?', re.MULTILINE)
+_SYMBOL = re.compile(r'@([-\w$.]+|"[^"\n]*")')
+_UNDEFINED = re.compile(r'("[^"\n]*")|(?<= )(?:undef|poison)\b(?!:)')
+_TO_INTEGER = re.compile(r"= (fpto[su]i) (\w+|<\d+ x \w+>) (.*) to (i\d+|<\d+ x i\d+>)")
+_WIDE_MALLOC = re.compile(r"^declare [^@\n]*@malloc\(i64", re.MULTILINE)
+_LAYOUT = re.compile(r'((?:llvm\.data_layout"?|target datalayout)\s*=\s*")(?:[eE](?:-|(?=")))?(")?')
+_ORDER_WORD = re.compile(r'(dlti\.endianness"?\s*[,=]\s*"|target-order=)(?:little|big)')
+_MULTIPLY_ADD = re.compile(r"^declare (.+?) @llvm\.fmuladd\.(\w+)\(.*", re.MULTILINE)
+_FLOAT_FLAGS = re.compile(r"= (f[a-z]{3}|(?:tail )?call)(?: (?:fast|contract|reassoc|arcp|afn|nnan|ninf|nsz))+ ")
+_VARIABLE_SHIFT = re.compile(r"= (?:shl|lshr|ashr) .*, %[-\w$.]+(?:, !.*)?$", re.MULTILINE)
+
+
+def reached_from(module: str, entry: str) -> str:
+    """Without the functions that the entry never calls: a target may be unable to compile one of those."""
+    bodies = {match[1].strip('"'): match[0] for match in _DEFINITION.finditer(module)}
+    waiting, reached = [entry, *_SYMBOL.findall(_DEFINITION.sub("", module))], set()
+    while waiting:
+        if (name := waiting.pop().strip('"')) not in reached:
+            reached.add(name)
+            waiting += _SYMBOL.findall(bodies.get(name, ""))
+    return _DEFINITION.sub(lambda match: match[0] if match[1].strip('"') in reached else "", module)
+
+
+def linkable(module: str, entry: str) -> str:
+    """Functions get names that no library has, so that a test's `floorf` is not the one that llc calls."""
+    defined = (match[1].strip('"') for match in _DEFINITION.finditer(module))
+    names = {name: ENTRY if name == entry else f'@"endiff.{name}"' for name in defined}
+    renamed = _SYMBOL.sub(lambda match: names.get(match[1].strip('"'), match[0]), module)
+    return re.sub(rf"^define (?:private|internal) (?=[^@\n]*{ENTRY}\()", "define ", renamed, flags=re.MULTILINE)
+
+
+def with_wide_malloc(module: str) -> str:
+    """MLIR's default lowering passes `malloc` 64 bits, which a 32-bit target misreads."""
+    return module.replace("@malloc(", "@mlirAlloc(") if _WIDE_MALLOC.search(module) else module
+
+
+def returning_in_memory(module: str, name: str) -> str:
+    """The function stores a structure in RESULT, and does not return it: LLVM's 32-bit SPARC code for that traps.
+
+    The module is as it was if the function returns something else, or has a caller there.
+    """
+    body = next((match[0] for match in _DEFINITION.finditer(module) if match[1].strip('"') == name), "")
+    heading = re.match(r"define ([{\[].*?) @", body)
+    if not heading or [each.strip('"') for each in _SYMBOL.findall(module)].count(name) > 1:
+        return module
+    stores = re.sub(r"^  ret (.*?)(, !.*)?$", rf"  store \1, ptr {RESULT}\n  ret void", body, flags=re.MULTILINE)
+    return module.replace(body, f"{RESULT} = external global {heading[1]}\n{stores.replace(heading[1], 'void', 1)}")
+
+
+def for_order(text: str, order: Order) -> str:
+    """A source or an argument that states its target's byte order, made to state this one."""
+    letter = "e" if order == "little" else "E"
+    text = _LAYOUT.sub(lambda match: match[1] + letter + (match[2] or "-"), text)
+    return _ORDER_WORD.sub(rf"\g<1>{order}", text)
+
+
+def unfused(module: str) -> str:
+    """LLVM IR in which every target must round each product, and keep the order of operations."""
+    module = _MULTIPLY_ADD.sub(
+        r"define internal \1 @endiff.fmuladd.\2(\1 %a, \1 %b, \1 %c) {\n"
+        r"  %product = fmul \1 %a, %b\n  %sum = fadd \1 %product, %c\n  ret \1 %sum\n}",
+        module,
+    )
+    return _FLOAT_FLAGS.sub(r"= \1 ", module.replace("@llvm.fmuladd.", "@endiff.fmuladd."))
+
+
+def with_defined_values(module: str) -> str:
+    """Where LLVM lets each target choose, all give one value: zero, or the nearest integer that a float can become."""
+    declarations = {}
+
+    def saturating(match: re.Match[str]) -> str:
+        operation, source, value, result = match.groups()
+        callee = f"{result} @llvm.{operation}.sat.{_mangled(result)}.{_mangled(source)}"
+        declarations[callee] = "" if callee in module else f"\ndeclare {callee}({source})\n"
+        return f"= call {callee}({source} {value})"
+
+    defined = _UNDEFINED.sub(lambda match: match[1] or "zeroinitializer", _TO_INTEGER.sub(saturating, module))
+    return defined + "".join(declarations.values())
+
+
+def _mangled(kind: str) -> str:
+    lanes, _, scalar = kind.strip("<>").rpartition(" x ")
+    return (f"v{lanes}" if lanes else "") + FLOAT_NAMES.get(scalar, scalar)
+
+
+def shifts_by_a_variable(module: str) -> bool:
+    return bool(_VARIABLE_SHIFT.search(module))
+
+
+def has_loops(module: str) -> bool:
+    return " = phi " in module

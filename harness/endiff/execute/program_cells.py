@@ -1,0 +1,202 @@
+"""One program, from the runs that its cells need to their verdicts. docs/execute.md has the rules."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+from endiff.cases.conditions import Standing
+from endiff.cases.files import input_of
+from endiff.cases.model import Case
+from endiff.errors import EndiffError
+from endiff.execute import edits, judging
+from endiff.execute.driver import Integers
+from endiff.execute.judging import Culprit, ProgramEvidence, ProgramRun, are_alike
+from endiff.execute.lowering import PassPlace, places_of_passes
+from endiff.execute.program_runs import Build, Hosts, ProgramRuns
+from endiff.judge.compare import digest_of
+from endiff.judge.items import Item, Outcome, judged
+from endiff.judge.result import Cell, Verdict
+from endiff.plan.cells import DEFAULT_BIG_HOST, Planned
+from endiff.platforms import HOSTS, TARGETS, native_target
+from endiff.run.artifacts import Scratch
+from endiff.run.case_runs import blank_cell, runs
+from endiff.run.engine import Engine
+from endiff.run.execution import Execution, Steps
+from endiff.run.session import Progress, blocks, drive, show_share
+
+_REPEATS, _REPEATS_BEFORE_AN_ALARM = 2, 12
+_EVENED = "the program was built again, with each target's own byte order, no fused floats and no undefined values"
+
+
+def check_programs(engine: Engine, planned: Sequence[Planned], progress: Progress) -> list[Cell]:
+    engine.set_up(planned)
+    cells = {each: blank_cell(each) for each in planned if not runs(each)}
+    for block in blocks(list(filter(runs, planned))):
+        shown = partial(show_share, progress, len(cells) / len(planned), len(block) / len(planned))
+        with engine.session.block() as runner:
+            programs = list(_programs(engine, block, runner.scratch))
+            drive(programs, runner, shown)
+        for program in programs:
+            cells |= program.cells
+    return [cells[each] for each in planned]
+
+
+def _programs(engine: Engine, planned: Sequence[Planned], scratch: Scratch) -> Iterator["ProgramCells"]:
+    by_case: dict[Case, list[Planned]] = defaultdict(list)
+    for cell in planned:
+        by_case[cell.case].append(cell)
+    for case, cells in by_case.items():
+        members, source = engine.members(case) or [cells[0].hosts], scratch.keep(input_of(case))
+        home = max(members, key=lambda hosts: sum(HOSTS[host].order == "little" for host in hosts))
+        yield ProgramCells(
+            case, home, None, source, engine.config, engine.toolbox, scratch, planned=cells, members=members
+        )
+
+
+@dataclass(eq=False, kw_only=True)
+class ProgramCells(Execution):
+    """Is driven as an execution is, and then has the `cells` that were `planned`.
+
+    Its `hosts` are the case's home: the little-endian ones among the `members`, where the case allows that.
+    """
+
+    planned: Sequence[Planned]
+    members: Sequence[Hosts]
+    cells: dict[Planned, Cell] = field(default_factory=dict)
+
+    def steps(self) -> Steps[None]:
+        for planned in self.planned:
+            try:
+                self.cells[planned] = yield from self._cell(planned)
+            except EndiffError as error:
+                self.cells[planned] = judged(blank_cell(planned), [Item(Outcome.BROKEN, reason=str(error))], ())
+
+    @cached_property
+    def _runs(self) -> ProgramRuns:
+        return ProgramRuns(self.case, self.hosts, self.source, self.config, self.toolbox, self.scratch)
+
+    def _cell(self, planned: Planned) -> Steps[Cell]:
+        assert planned.target
+        blank = replace(blank_cell(planned), mlir=min(self.toolbox.toolchain(host).mlir for host in planned.hosts))
+        standing = self._standing_of(planned.target)
+        if standing.unsupported:
+            return replace(blank, reason=standing.unsupported)
+        build = Build(planned.hosts, planned.target)
+        cell = yield from self._judged(blank, build)
+        # As written, the program may be for one byte order, or leave each target a choice of results.
+        if cell.verdict not in (Verdict.PASS, Verdict.BLIND):
+            evened = yield from self._judged(blank, replace(build, evened=True))
+            agrees = evened.compared and not evened.failure
+            if agrees or (evened.failure and not cell.failure):
+                cell = replace(evened, unjudged=(*evened.unjudged, _EVENED))
+        if cell.failure and any(map(self._is_marked, (*planned.hosts, planned.target))):
+            return replace(cell, verdict=Verdict.KNOWN, forgiven_by="XFAIL", note="the test is marked XFAIL")
+        return cell
+
+    def _standing_of(self, platform: str) -> Standing:
+        """lit's conditions speak of hosts. A target that is none takes the place of the usual host of its order."""
+        if platform not in HOSTS:
+            platform = DEFAULT_BIG_HOST if TARGETS[platform].order == "big" else native_target().name
+        standing = self.case.standings.get(platform, Standing())
+        return standing.with_release(self.toolbox.toolchain(self.hosts[-1]).mlir)
+
+    def _is_marked(self, platform: str) -> bool:
+        """Only an XFAIL that tells the byte orders apart speaks of a difference between them."""
+        marked, native = (self._standing_of(each).expected_to_fail for each in (platform, native_target().name))
+        return marked and not native
+
+    def _judged(self, blank: Cell, build: Build) -> Steps[Cell]:
+        evidence = yield from self._evidence(build, _REPEATS)
+        items = list(judging.items(evidence))
+        if any(item.finding or item.status for item in items):
+            evidence = yield from self._evidence(build, _REPEATS_BEFORE_AN_ALARM)
+            items = list(judging.items(evidence))
+        own = evidence.own
+        blank = replace(blank, steps=own.steps or blank.steps, cached=own.cached)
+        blank = replace(blank, output_digest=digest_of(own.digest.encode()))
+        cell = judged(blank, items, [item.finding for item in items if item.finding])
+        culprit = evidence.culprit if cell.verdict is Verdict.WRONG else None
+        return replace(cell, culprit=culprit.place.name) if culprit else cell
+
+    def _evidence(self, build: Build, repeats: int) -> Steps[ProgramEvidence]:
+        stated = self.case.directives
+        base, is_repeatable = yield from self._on_the_native_target(build.evened, repeats)
+        native = yield from self._runs.run(base)
+        evidence = ProgramEvidence(self._runs.entry, stated.tolerance, native, native, is_repeatable)
+        if not is_repeatable:
+            return evidence
+        own = replace(base, hosts=build.hosts, target=build.target)
+        evidence = replace(evidence, own=(yield from self._runs.run(own)))
+        if evidence.own.record is None:
+            return evidence
+        peer = self._peer_of(own, base)
+        searched = peer.target if peer and own == base else own.target
+        return replace(
+            evidence,
+            peer=(yield from self._runs.run(peer)) if peer else None,
+            culprit=(yield from self._culprit(base, searched)) if TARGETS[searched].order == "big" else None,
+            peer_is_marked=own == base and self._is_marked(searched),
+            may_depend_on_order=not stated.results_depend_on_order and TARGETS[searched].order == "big",
+        )
+
+    def _on_the_native_target(self, evened: bool, repeats: int) -> Steps[tuple[Build, bool]]:
+        """The build whose inputs the program can take, and whether it then runs and is repeatable."""
+        build = Build(self.hosts, native_target().name, evened=evened)
+        module = yield from self._runs.module_text(build)
+        widest = Integers.ELEMENTS if edits.has_loops(module) else Integers.ALL
+        for integers in (Integers.NONE,) if edits.shifts_by_a_variable(module) else (widest, Integers.NONE):
+            build = replace(build, integers=integers)
+            if (yield from self._is_repeatable(build, repeats)):
+                return build, True
+        return build, False
+
+    def _is_repeatable(self, build: Build, repeats: int) -> Steps[bool]:
+        first = yield from self._runs.run(build)
+        for repeat in range(1, repeats + 1):
+            if (
+                first.record is None
+                or (yield from self._runs.run(replace(build, repeat=repeat))).digest != first.digest
+            ):
+                return False
+        return True
+
+    def _peer_of(self, own: Build, base: Build) -> Build | None:
+        """It never depends on which cells are selected."""
+        named = self.case.directives.targets or (DEFAULT_BIG_HOST,)
+        bigs = (name for name in named if TARGETS[name].order == "big" and not self._standing_of(name).unsupported)
+        big = replace(base, target=name) if (name := next(bigs, None)) else None
+        if not self.case.directives.results_depend_on_order:
+            return big if own == base else base
+        same_order = big if TARGETS[own.target].order == "big" else base
+        if same_order != own:
+            return same_order
+        order = HOSTS[own.hosts[0]].order
+        others = (hosts for hosts in self.members if all(HOSTS[host].order != order for host in hosts))
+        return next((replace(own, hosts=hosts) for hosts in others), None)
+
+    def _culprit(self, base: Build, target: str) -> Steps[Culprit | None]:
+        """Leave out each pass that the program can do without, from the last to the first.
+
+        Those that made no difference stay out, since one pass can repeat another's fault and so hide it. A pass that
+        is needed only because they are gone is tried alone.
+        """
+        tolerance, gone = self.case.directives.tolerance, frozenset[PassPlace]()
+        native = yield from self._runs.run(base)
+        with_it = yield from self._runs.run(replace(base, target=target))
+        for place in reversed(list(places_of_passes(self._runs.own_steps(self.hosts))) if with_it.record else []):
+            for without in dict.fromkeys((gone | {place}, frozenset([place]))):
+                without_it = yield from self._if_kept(replace(base, without=without), native, target)
+                if without_it and not are_alike(without_it, with_it, tolerance):
+                    return Culprit(place, with_it, without_it)
+                if without_it:
+                    gone = max(gone, without, key=len)
+                    break
+        return None
+
+    def _if_kept(self, build: Build, native: ProgramRun, target: str) -> Steps[ProgramRun | None]:
+        """The build's run on the target, if it runs there and gives the native target's results as they were."""
+        if not are_alike((yield from self._runs.run(build)), native, self.case.directives.tolerance):
+            return None
+        run = yield from self._runs.run(replace(build, target=target))
+        return run if run.record else None

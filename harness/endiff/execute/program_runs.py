@@ -1,0 +1,280 @@
+"""Build a case's program and run it, for any host and target and with any passes left out."""
+
+import re
+import signal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.resources import files
+
+from endiff.cases.directives import Directives
+from endiff.cases.model import Case, Kind, Step, scratch_name
+from endiff.cases.shell import Unsupported
+from endiff.config.project import Config
+from endiff.decode.formats import format_of
+from endiff.errors import EndiffError, ToolchainError
+from endiff.execute import edits
+from endiff.execute.driver import Integers, driver_for
+from endiff.execute.entries import part_of
+from endiff.execute.judging import ProgramRun
+from endiff.execute.lowering import (
+    MATRIX_LOWERING,
+    TRANSLATION,
+    PassPlace,
+    finishing_step,
+    steps_to_module,
+    without_passes,
+)
+from endiff.execute.origin import entry_of
+from endiff.execute.records import read_record
+from endiff.judge.evidence import ending_of
+from endiff.launch.command import Program
+from endiff.platforms import TARGETS, Platform, native_target
+from endiff.run import target_plan, targets
+from endiff.run.artifacts import Artifact, Scratch, small
+from endiff.run.execution import Execution, Steps
+from endiff.run.jobs import Job, Result
+from endiff.run.needs import did_not_start
+from endiff.toolchains.model import Toolbox
+
+Hosts = tuple[str, ...]
+
+_RECORDER, _PROGRAM = "endiff-recorder.c", "endiff-program"
+_NATIVE_SHARE = 1 / 20  # of the time-out. Another target has five times as long, so that slowness is no finding.
+_WRAPPED = ("printf", "puts", "putchar", "time", "clock")
+_NEEDS_START_UP = re.compile(r"^@llvm\.global_[cd]tors |^@\S+ = [\w ]*thread_local", re.MULTILINE)
+_NARROW_INDEX = re.compile(r"@(?:printMemref\w+|memrefCopy)\(i32")
+_NODE_ADDRESS = re.compile(r" 0x[0-9a-f]{8,}[:,]?")  # in llc's messages; it is another on each run
+_COMPLAINT = re.compile(r"(?:error|ERROR): (.*)|(undefined reference to .*)")
+
+
+@dataclass(frozen=True)
+class Build:
+    """Which program to make, and how to run it."""
+
+    hosts: Hosts
+    target: str
+    without: frozenset[PassPlace] = frozenset()
+    integers: Integers = Integers.ALL
+    evened: bool = False  # the module is told this target's byte order, and the target has no choice of results
+    repeat: int = 0  # any but 0 runs with other addresses, poison and clocks
+
+
+@dataclass(frozen=True)
+class _Module:
+    text: str  # LLVM IR
+    steps: tuple[str, ...]
+    finished: bool  # endiff did the last of the lowering
+
+
+@cache
+def _recorder_source() -> bytes:
+    return files("endiff.execute").joinpath("recorder.c").read_bytes()
+
+
+class ProgramRuns:
+    """Does no job twice. `home` are the hosts that do the steps which endiff adds to the case's own."""
+
+    def __init__(
+        self, case: Case, home: Hosts, source: Artifact, config: Config, toolbox: Toolbox, scratch: Scratch
+    ) -> None:
+        entry = entry_of(case)
+        assert entry
+        self.case, self.entry, self.home = case, entry, home
+        self.config, self.toolbox, self.scratch = config, toolbox, scratch
+        self._source = part_of(source.read(), entry)
+        self._results: dict[str, Result] = {}
+        self._runs: dict[Build, ProgramRun] = {}
+        self._modules: dict[Build, _Module] = {}
+
+    def own_steps(self, hosts: Hosts) -> tuple[Step, ...]:
+        return steps_to_module(self.case.on(hosts[0], hosts[-1]).steps, scratch_name(self.case.path))
+
+    def module_text(self, build: Build) -> Steps[str]:
+        """Empty where there is none."""
+        try:
+            return (yield from self._module(build)).text
+        except Unsupported:
+            return ""
+
+    def run(self, build: Build) -> Steps[ProgramRun]:
+        if build not in self._runs:
+            try:
+                self._runs[build] = yield from self._run(build)
+            except Unsupported as obstacle:
+                self._runs[build] = ProgramRun(build.hosts, build.target, obstacle=str(obstacle))
+        return self._runs[build]
+
+    def _run(self, build: Build) -> Steps[ProgramRun]:
+        module = yield from self._module(build)
+        text = module.text
+        driver = driver_for(text, self.entry, build.integers)
+        platform = target_plan.platform_for(self.case, build.target, self.config)
+        objects = {
+            "module.o": (yield from self._compiled(text, platform)),
+            "driver.o": (yield from self._compiled(driver.text, platform)),
+        }
+        program = yield from self._linked(objects, text, platform, bool(build.repeat))
+        share = _NATIVE_SHARE if build.target == native_target().name else 5 * _NATIVE_SHARE
+        step = Step("run", (f"./{_PROGRAM}", str(build.repeat)), Kind.RUN, format="text")
+        job = self._job(step, self.toolbox.emulator(build.target), {_PROGRAM: program})
+        result = yield from self._result(replace(job, timeout=self.config.timeout * share))
+        steps = (*module.steps, f"run @{self.entry.name}")
+        run = ProgramRun(build.hosts, build.target, steps=steps, cached=result.cached)
+        if result.status == -signal.SIGKILL and not result.stopped:
+            raise EndiffError("the program was killed from outside", "Check that the machine has memory to spare.")
+        if result.stopped or result.status < 0:
+            return replace(run, ending=_ending(result))
+        record = read_record(result.stdout.read(), driver.slices, result.status)
+        return replace(run, record=record, digest=f"{result.stdout.digest} {result.status} {driver.slices}")
+
+    def _module(self, build: Build) -> Steps[_Module]:
+        key = Build(build.hosts, build.target, build.without, evened=build.evened)
+        if key not in self._modules:
+            self._modules[key] = yield from self._lowered(key)
+        return self._modules[key]
+
+    def _lowered(self, build: Build) -> Steps[_Module]:
+        execution = self._execution(build)
+        yield from self._remembering(execution.own_steps())
+        if execution.error:
+            raise EndiffError(execution.error)
+        if execution.skipped or not execution.done:
+            raise Unsupported(execution.skipped or "the pipeline gives no module")
+        last, steps = execution.done[-1], tuple(str(done.step) for done in execution.done if done.step.is_tool)
+        if len(execution.done) < len(execution.case.steps) or last.result.status or last.result.stopped:
+            raise Unsupported(f"{last.step.tool} ends with {_ending(last.result)} on {last.host}")
+        is_llvm_ir = format_of(last.output.head(), last.step.format) == "llvm" or b"\ndefine " in last.output.head()
+        text, finished = (last.output, False) if is_llvm_ir else (yield from self._translated(last.output, build))
+        if b"@llvm.matrix." in text.read():
+            opt = self.toolbox.llvm_tool("opt", self.home[-1])
+            lowered = yield from self._finished(self._job(MATRIX_LOWERING, opt, {}, text))
+            text = text if lowered.status else lowered.stdout
+        return _Module(self._edited(text.read().decode(errors="surrogateescape"), build, finished), steps, finished)
+
+    def _edited(self, module: str, build: Build, finished: bool) -> str:
+        module = edits.reached_from(module, self.entry.name)
+        if finished:  # what endiff's own lowering gets wrong for a 32-bit target is no fault of the case's
+            module = edits.with_wide_malloc(edits.returning_in_memory(module, self.entry.name))
+        if build.evened:
+            module = edits.with_defined_values(module)
+            module = edits.unfused(module) if self.case.directives.tolerance is None else module
+        return edits.linkable(module, self.entry.name)
+
+    def _execution(self, build: Build) -> Execution:
+        steps, source = tuple(without_passes(self.own_steps(build.hosts), build.without)), self._source
+        if build.evened:
+            order = TARGETS[build.target].order
+            steps = tuple(replace(s, args=tuple(edits.for_order(arg, order) for arg in s.args)) for s in steps)
+            source = edits.for_order(source.decode(errors="surrogateescape"), order).encode(errors="surrogateescape")
+        case = replace(self.case.with_steps(steps), directives=Directives(min_mlir=self.case.directives.min_mlir))
+        kept = self.scratch.keep(source)
+        return Execution(case, build.hosts, build.target, kept, self.config, self.toolbox, self.scratch)
+
+    def _translated(self, module: Artifact, build: Build) -> Steps[tuple[Artifact, bool]]:
+        """LLVM IR, and whether it took more lowering. That is never done in the place of a pass that is left out."""
+        in_host_order = (self.case.directives.blob_order or self.config.blob_order) == "host"
+        host = (build.hosts if in_host_order else self.home)[-1]
+        result = yield from self._mlir_step(TRANSLATION, host, module)
+        if result.status == 0:
+            return result.stdout, False
+        if build.without and not (yield from self._module(replace(build, without=frozenset()))).finished:
+            raise Unsupported("it cannot do without those passes")
+        result = yield from self._mlir_step(finishing_step(module.read()), host, module)
+        if result.status == 0:
+            result = yield from self._mlir_step(TRANSLATION, host, result.stdout)
+        if result.status:
+            raise Unsupported(f"the pipeline's output does not lower to LLVM IR: {_complaint(result)}")
+        return result.stdout, True
+
+    def _mlir_step(self, step: Step, host: str, module: Artifact) -> Steps[Result]:
+        toolchain = self.toolbox.toolchain(host)
+        if step.tool not in toolchain.tools:
+            raise Unsupported(f"it needs {step.tool}, which {host} does not have")
+        job = replace(self._job(step, toolchain.tools[step.tool], {}, module), toolchain=toolchain)
+        return (yield from self._finished(job))
+
+    def _compiled(self, module: str, platform: Platform) -> Steps[Artifact]:
+        args = (*platform.llc_flags, "-function-sections", "-data-sections", "-filetype=obj", "-o", "out.o")
+        step = Step("llc", args, Kind.COMPILE, output="out.o", format="object")
+        text = self.scratch.keep(module.encode(errors="surrogateescape"))
+        result = yield from self._finished(self._job(step, self.toolbox.llvm_tool("llc", self.home[-1]), {}, text))
+        target_plan.require_known_cpu(platform.name, result)
+        if result.status and (reason := self.toolbox.too_old("llc", self.home[-1])):
+            raise ToolchainError(reason)
+        if result.status:
+            raise Unsupported(f"llc cannot compile it for {platform.name}: {_complaint(result)}")
+        return result.files[step.output]
+
+    def _linked(
+        self, objects: Mapping[str, Artifact], module: str, platform: Platform, disturbed: bool
+    ) -> Steps[Artifact]:
+        """Most programs need no C library, and are then a fiftieth of the size."""
+        defines = [f"-DENDIFF_INDEX={'int' if _NARROW_INDEX.search(module) else 'i64'}"]
+        wanted = ["-s", f"-Wl,--gc-sections,{','.join(f'--wrap={name}' for name in _WRAPPED)}"]
+        if disturbed:
+            defines.append("-DENDIFF_DISTURBED")
+            wanted.append("-Wl,-Ttext-segment=0x7650000")
+        sources = {_RECORDER: small(_recorder_source()), targets.RUNTIME: small(targets.runtime_source())}
+        problem = "it needs the C library's start-up code"
+        is_possible = {False: not _NEEDS_START_UP.search(module), True: platform.libraries}
+        for libc in filter(is_possible.get, is_possible):
+            flags = [*targets.CC_FLAGS, *targets.runtime_flags(platform, libc)]
+            compiled = yield from self._cc(
+                platform, [_RECORDER, *flags, *defines, "-ffunction-sections", "-c"], sources
+            )
+            if compiled.status:
+                raise ToolchainError(f"cannot compile endiff's runtime for {platform.name}: {_complaint(compiled)}")
+            given = {"recorder.o": compiled.files[_PROGRAM], **objects}
+            linked = yield from self._cc(platform, [*given, *flags, *wanted], given)
+            if linked.status == 0:
+                return linked.files[_PROGRAM]
+            problem = _complaint(linked)
+        raise Unsupported(f"it does not link for {platform.name}: {problem}")
+
+    def _cc(self, platform: Platform, args: Sequence[str], given: Mapping[str, Artifact]) -> Steps[Result]:
+        step = Step("cc", (*args, "-o", _PROGRAM), Kind.LINK, output=_PROGRAM, format="text")
+        return (yield from self._finished(self._job(step, self.toolbox.c_compiler(platform.name), given)))
+
+    def _job(self, step: Step, program: Program, given: Mapping[str, Artifact], stdin: Artifact | None = None) -> Job:
+        return Job(step, program, step.args, given, stdin, self.config.timeout)
+
+    def _finished(self, job: Job) -> Steps[Result]:
+        """The result of a tool that started, and came to an end of its own."""
+        result = yield from self._result(job)
+        if result.stopped or result.status == -signal.SIGKILL:
+            raise EndiffError(
+                f"{job.step.tool} was stopped ({_ending(result)})", "If it is only slow, raise --timeout."
+            )
+        if result.status > 0 and (reason := did_not_start(job.step, result.status, _said(result))):
+            raise ToolchainError(f"{job.step.tool} cannot start: {reason}", "`endiff doctor` checks the tools.")
+        return result
+
+    def _result(self, job: Job) -> Steps[Result]:
+        if job.key not in self._results:
+            [self._results[job.key]] = yield [job]
+        return self._results[job.key]
+
+    def _remembering(self, steps: Steps[None]) -> Steps[None]:
+        jobs = next(steps, None)
+        while jobs is not None:
+            results = []
+            for job in jobs:
+                results.append((yield from self._result(job)))
+            try:
+                jobs = steps.send(results)
+            except StopIteration:
+                return
+
+
+def _ending(result: Result) -> str:
+    return ending_of(result.status, result.stopped)
+
+
+def _said(result: Result) -> str:
+    return result.stderr.head().decode(errors="replace")
+
+
+def _complaint(result: Result) -> str:
+    said = _COMPLAINT.search(_said(result))
+    return _NODE_ADDRESS.sub("", said[1] or said[2])[:200] if said else _ending(result)

@@ -1,0 +1,99 @@
+"""Results of steps, kept between runs by the key of their job.
+
+An entry is one file: a line of JSON, then the outputs end to end. It appears by a rename and is checked against
+its digests when read, so runs can share the cache without locks, and a damaged entry is only a miss.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from endiff.run.artifacts import Scratch
+from endiff.run.jobs import Result
+
+_BLOCK = 4096  # what the smallest file takes on a disk
+_FREED = 0.1  # the part of a full cache that is cleared, so that the next entries do not fill it at once
+
+
+class StepCache:
+    def __init__(self, folder: Path, max_bytes: int) -> None:
+        self.folder, self.max_bytes = folder, max_bytes
+        self._added: list[int] = []  # the sizes of the entries since the last trim
+        self._room = 0  # in bytes, as far as this run knows
+
+    @property
+    def grew(self) -> bool:
+        """Whether an entry has been added since the last trim."""
+        return bool(self._added)
+
+    def get(self, key: str, scratch: Scratch) -> Result | None:
+        path = self.folder / key
+        try:
+            with path.open("rb") as file:
+                seal, header = file.readline(1 << 20).split(b" ", 1)
+                if seal != _seal(key, header):
+                    return None
+                status, parts = json.loads(header)
+                outputs = [scratch.copy_from(file, size) for _, _, size in parts]
+        except (OSError, ValueError):
+            return None
+        if [output.digest for output in outputs] != [digest for _, digest, _ in parts]:
+            return None
+        with suppress(OSError):
+            os.utime(path)  # the least recently used go first
+        files = {name: output for (name, _, _), output in zip(parts[2:], outputs[2:], strict=True)}
+        return Result(status, outputs[0], outputs[1], files, cached=True)
+
+    def put(self, key: str, result: Result) -> None:
+        """A cache that is full or read-only costs time, and nothing else."""
+        outputs = [("", result.stdout), ("", result.stderr), *result.files.items()]
+        if sum(output.size for _, output in outputs) > self.max_bytes // 2:
+            return
+        parts = [(name, output.digest, output.size) for name, output in outputs]
+        header = json.dumps([result.status, parts]).encode() + b"\n"
+        draft = self.folder / f".{uuid.uuid4().hex}"
+        with suppress(OSError):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            try:
+                with draft.open("wb") as file:
+                    file.write(_seal(key, header) + b" " + header)
+                    for _, output in outputs:
+                        if isinstance(output.content, bytes):
+                            file.write(output.content)
+                        else:
+                            with output.content.open("rb") as stream:
+                                shutil.copyfileobj(stream, file)
+                    size = file.tell()
+                draft.replace(self.folder / key)
+                self._added.append(max(size, _BLOCK))
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def trim(self) -> None:
+        """Listing a large cache takes longer than a small check, so do it only when the known room is used up."""
+        if not self.grew:
+            return
+        added, self._added = self._added, []
+        self._room -= sum(added)
+        if self._room >= 0:
+            return
+        entries = []
+        with suppress(OSError):
+            for entry in os.scandir(self.folder):
+                with suppress(OSError):  # another run may be trimming too
+                    status = entry.stat()
+                    entries.append((status.st_mtime_ns, max(status.st_size, _BLOCK), entry.path))
+        self._room = self.max_bytes - sum(size for _, size, _ in entries)
+        for _, size, path in sorted(entries) if self._room < 0 else ():
+            if self._room < self.max_bytes * _FREED:
+                self._room += size
+                with suppress(OSError):
+                    Path(path).unlink()
+
+
+def _seal(key: str, header: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + header).hexdigest()[:16].encode()

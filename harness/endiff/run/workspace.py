@@ -1,0 +1,169 @@
+"""The scratch files of one run of a test's commands. They are artifacts, and only a job puts them on disk."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+from endiff import limits
+from endiff.cases.commands.table import run_own
+from endiff.cases.model import DISCARD, PIPE, SOURCE, Step
+from endiff.cases.paths import READ_FILE, is_scratch, is_within, resolved
+from endiff.cases.shell import Unsupported
+from endiff.run.artifacts import EMPTY, Artifact, Scratch
+from endiff.run.jobs import Result
+
+_READ_FILE = re.compile(re.escape(READ_FILE) + r"([^}]*)\}")
+_TOP_FOLDER = re.compile(r"(?:^|=|^-\w)\./?$")  # what `%T` becomes
+
+
+class Workspace:
+    def __init__(self, source_name: str, source: Artifact, scratch: Scratch) -> None:
+        self.source_name, self.scratch = source_name, scratch
+        self.files = {source_name: source}
+        self._succeeded = self._is_running = True
+
+    def admits(self, step: Step) -> bool:
+        """Whether the step runs, by the `&&` or `||` before its pipeline."""
+        if step.joint != "|":
+            self._is_running = step.joint != ("||" if self._succeeded else "&&")
+            self._succeeded |= self._is_running
+        return self._is_running
+
+    def record(self, step: Step, result: Result) -> None:
+        """Keep the files that a step wrote, and send its streams where the command says."""
+        self._succeeded &= step.succeeds(result.status)
+        self.files |= {**result.files, PIPE: EMPTY}
+        for name, stream in ((step.stderr, result.stderr), (step.stdout, result.stdout)):
+            if name in step.appends and name in self.files:
+                stream = self.scratch.keep(self.files[name].read() + stream.read())
+            if name != DISCARD:
+                self.files[name] = stream
+
+    def expanded(self, step: Step) -> Iterator[str]:
+        """The step's arguments, with what depends on scratch files filled in."""
+        view = _View(self, step)
+        for arg in step.args:
+            if arg in step.globs:
+                yield from view.matches(arg) or [arg]
+            else:
+                try:
+                    yield _READ_FILE.sub(lambda match: os.fsdecode(view.read(match[1])).replace("\0", ""), arg)
+                except FileNotFoundError:
+                    raise Unsupported("reads a file that does not exist") from None
+
+    def given_to(self, step: Step, args: Sequence[str]) -> dict[str, Artifact]:
+        """Only what a step names goes into its folder, so that nothing else is in its cache key."""
+        words = [*args, *(value for _, value in step.env)]
+        sees_all = step.cwd != "." or any(map(_TOP_FOLDER.search, words))
+        files = {
+            name: file
+            for name, file in self.files.items()
+            if name != PIPE and (sees_all or any(name.partition("/")[0] in word for word in words))
+        }
+        if step.output != step.stdout and sum(step.output in arg for arg in args) == 1:
+            files.pop(step.output, None)
+        _require_placeable({*files, step.output}, step.folders)
+        return files
+
+    def stdin(self, step: Step) -> Artifact | None:
+        if step.stdin is None:
+            return None
+        name = self.source_name if step.stdin == SOURCE else step.stdin
+        if name in self.files:
+            return self.files[name]
+        try:
+            return self.scratch.keep(_read_outside(name))
+        except FileNotFoundError:
+            raise Unsupported("reads a file that does not exist") from None
+
+    def module_of(self, step: Step, args: Sequence[str]) -> Artifact | None:
+        """Which of a step's inputs its output is a form of."""
+        names = [resolved(arg, step.cwd) for before, arg in zip(("", *args), args, strict=False) if before != "-o"]
+        if step.stdin != PIPE and self.source_name in names:
+            return self.files[self.source_name]
+        return self.stdin(step) or next((self.files[name] for name in reversed(names) if name in self.files), None)
+
+    def run_own(self, step: Step, args: Sequence[str]) -> Result:
+        status, out, said = run_own(step.tool, args, (self.stdin(step) or EMPTY).read(), _View(self, step))
+        if step.merge_stderr:
+            out, said = out + said, b""
+        return Result(status, self.scratch.keep(out), self.scratch.keep(said), cached=True)
+
+
+class _View:
+    """The workspace as one of endiff's own commands sees it, from its working folder."""
+
+    def __init__(self, workspace: Workspace, step: Step) -> None:
+        self._workspace, self._files, self._step = workspace, workspace.files, step
+
+    def read(self, name: str) -> bytes:
+        name = resolved(name, self._step.cwd)
+        return self._files[name].read() if name in self._files else _read_outside(name)
+
+    def write(self, name: str, data: bytes) -> None:
+        name = self._writable(name)
+        _require_placeable({*self._files, name}, ())
+        self._files[name] = self._workspace.scratch.keep(data)
+
+    def remove(self, name: str) -> None:
+        del self._files[self._writable(name)]
+
+    def is_file(self, name: str) -> bool:
+        name = resolved(name, self._step.cwd)
+        return os.path.isfile(name) if name.startswith("/") else name in self._files  # noqa: PTH113
+
+    def is_folder(self, name: str) -> bool:
+        whole = resolved(name, self._step.cwd)
+        if whole.startswith("/"):
+            return os.path.isdir(whole)  # noqa: PTH112
+        return whole in (".", *self._step.folders) or bool(self.below(name))
+
+    def below(self, folder: str) -> list[str]:
+        folder = resolved(folder, self._step.cwd)
+        if folder.startswith("/"):
+            return sorted(str(path.relative_to(folder)) for path in Path(folder).rglob("*") if path.is_file())
+        names = (name for name in self._files if name not in (PIPE, folder, self._workspace.source_name))
+        return sorted(posixpath.relpath(name, folder) for name in names if is_within(name, folder))
+
+    def matches(self, pattern: str) -> list[str]:
+        """The files and folders that a glob names."""
+        parts = resolved(pattern, self._step.cwd).split("/")
+        starts = {tuple(name.split("/")[: len(parts)]) for name in self.below("../" * self._depth or ".")}
+        found = (start for start in starts if len(start) == len(parts) and all(map(fnmatchcase, start, parts)))
+        return sorted(posixpath.relpath("/".join(start), self._step.cwd) for start in found)
+
+    @property
+    def _depth(self) -> int:
+        return len(Path(self._step.cwd).parts)
+
+    def _writable(self, name: str) -> str:
+        name = resolved(name, self._step.cwd)
+        if not is_scratch(name) or name in (".", PIPE, self._workspace.source_name) or "\0" in name:
+            raise Unsupported("names a file outside its scratch folder; use %t")
+        return name
+
+
+def _require_placeable(files: set[str], folders: Sequence[str]) -> None:
+    """A job will put these on disk."""
+    if not files.isdisjoint([*folders, *(str(parent) for name in files for parent in PurePosixPath(name).parents)]):
+        raise Unsupported("uses one name for both a file and a folder")
+    if any(len(os.fsencode(part)) > 255 for name in (*files, *folders) for part in name.split("/")):
+        raise Unsupported("names a file whose name is too long")
+
+
+def _read_outside(name: str) -> bytes:
+    if name == DISCARD:
+        return b""
+    try:
+        if not name.startswith("/") or not Path(name).is_file():
+            raise FileNotFoundError(name)
+        if Path(name).stat().st_size > limits.FILE_BYTES:
+            raise Unsupported(f"reads {name}, which is larger than the limit of {limits.FILE_BYTES >> 30} GiB")
+        return Path(name).read_bytes()
+    except FileNotFoundError:
+        raise
+    except OSError as error:
+        raise Unsupported(f"cannot read {name}: {error.strerror}") from None
