@@ -1,7 +1,7 @@
 """`endiff.yaml`: what a project checks, and with which tools."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
@@ -38,6 +38,10 @@ class Config(ToolSettings):
     sharpen_budget: int | None = Field(default=None, ge=1)
     execute: bool = False
     matrix: Matrix = Matrix()
+
+    def packaged(self) -> Self:
+        """The same settings with none but Debian's tools."""
+        return self.model_copy(update={"tools": {}, "images": {}, "projects": {}, "toolchains": ()})
 
 
 def find_config(folder: Path) -> Path | None:
