@@ -4,19 +4,18 @@ An entry is one file: a line of JSON, then the outputs end to end. It appears by
 its digests when read, so runs can share the cache without locks, and a damaged entry is only a miss.
 """
 
-import hashlib
 import json
 import os
+import re
 import shutil
 import uuid
 from contextlib import suppress
 from pathlib import Path
 
+from endiff.cleanup import size_on_disk, trim_cache
+from endiff.digests import bytes_digest
 from endiff.run.artifacts import Scratch
 from endiff.run.jobs import Result
-
-_BLOCK = 4096  # what the smallest file takes on a disk
-_FREED = 0.1  # the part of a full cache that is cleared, so that the next entries do not fill it at once
 
 
 class StepCache:
@@ -24,11 +23,6 @@ class StepCache:
         self.folder, self.max_bytes = folder, max_bytes
         self._added: list[int] = []  # the sizes of the entries since the last trim
         self._room = 0  # in bytes, as far as this run knows
-
-    @property
-    def grew(self) -> bool:
-        """Whether an entry has been added since the last trim."""
-        return bool(self._added)
 
     def get(self, key: str, scratch: Scratch) -> Result | None:
         path = self.folder / key
@@ -69,31 +63,22 @@ class StepCache:
                                 shutil.copyfileobj(stream, file)
                     size = file.tell()
                 draft.replace(self.folder / key)
-                self._added.append(max(size, _BLOCK))
+                self._added.append(size_on_disk(size))
             finally:
                 draft.unlink(missing_ok=True)
 
     def trim(self) -> None:
         """Listing a large cache takes longer than a small check, so do it only when the known room is used up."""
-        if not self.grew:
-            return
         added, self._added = self._added, []
         self._room -= sum(added)
-        if self._room >= 0:
-            return
-        entries = []
-        with suppress(OSError):
-            for entry in os.scandir(self.folder):
-                with suppress(OSError):  # another run may be trimming too
-                    status = entry.stat()
-                    entries.append((status.st_mtime_ns, max(status.st_size, _BLOCK), entry.path))
-        self._room = self.max_bytes - sum(size for _, size, _ in entries)
-        for _, size, path in sorted(entries) if self._room < 0 else ():
-            if self._room < self.max_bytes * _FREED:
-                self._room += size
-                with suppress(OSError):
-                    Path(path).unlink()
+        if added and self._room < 0:
+            self._room = trim_cache(self.folder, self.max_bytes, _is_entry)
 
 
 def _seal(key: str, header: bytes) -> bytes:
-    return hashlib.sha256(key.encode() + header).hexdigest()[:16].encode()
+    return bytes_digest(key.encode() + header).encode()
+
+
+def _is_entry(path: Path) -> bool:
+    with path.open("rb") as file:
+        return re.match(rb"[0-9a-f]{16} \[-?\d+, \[\[", file.read(64)) is not None

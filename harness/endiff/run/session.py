@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
@@ -12,6 +11,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from threading import Semaphore
 
+from endiff.cleanup import scratch_folder
 from endiff.config.project import Config
 from endiff.options import Options
 from endiff.places import cache_dir
@@ -72,7 +72,7 @@ class Session:
 def open_session(config: Config, tuning: Tuning, inputs: Iterable[Path]) -> Iterator[Session]:
     workers = tuning.jobs or _cores()
     with ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="endiff-", ignore_cleanup_errors=True)))
+        scratch = stack.enter_context(scratch_folder())
         pool = ThreadPoolExecutor(2 * workers)  # beside each running tool, the next job gets ready
         stack.callback(pool.shutdown, cancel_futures=True)  # after the toolbox has killed what still runs
         folders, hosts = sorted(set(inputs)), panel_hosts(config.hosts)

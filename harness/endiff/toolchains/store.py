@@ -1,19 +1,21 @@
 """Folders in the cache that are there whole or not at all, and are made again when they are damaged."""
 
 import errno
-import hashlib
 import json
 import os
 import shutil
 import threading
-import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from endiff.cleanup import random_name, scratch_folder
+from endiff.digests import digest_of as digest_of
+from endiff.digests import file_digest as file_digest
 from endiff.errors import ToolchainError
 from endiff.launch.local import LocalLauncher
+from endiff.locks import locked
 from endiff.places import cache_dir, write_whole
 from endiff.progress import say
 
@@ -36,15 +38,6 @@ class CacheEntry:
     facts: Mapping[str, str]  # what its maker wants to remember, such as versions
 
 
-def digest_of(*parts: str) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
-
-
 def stamp_of(path: str | Path) -> list[int]:
     """Changes whenever the file that `path` leads to does, even if its modification time is put back."""
     status = os.stat(path)  # noqa: PTH116
@@ -64,8 +57,6 @@ class Store:
         self._work: Path | None = None
 
     def close(self) -> None:
-        if self._work:
-            shutil.rmtree(self._work, ignore_errors=True)
         self._held.close()
 
     def folder(self, name: str) -> Path:
@@ -131,20 +122,8 @@ class Store:
                 (draft / "new").rename(root)
         return entry
 
-    @contextmanager
-    def locked(self, name: str) -> Iterator[None]:
-        """Keep out other threads and processes. The lock ends with its holder, however that ends."""
-        from filelock import FileLock, Timeout
-
-        lock = FileLock(self.root / "locks" / f"{name}.lock")
-        while not lock.is_locked:
-            self.launcher.require_open()
-            with suppress(Timeout):
-                lock.acquire(timeout=0.25)
-        try:
-            yield
-        finally:
-            lock.release()
+    def locked(self, name: str) -> AbstractContextManager[None]:
+        return locked(self.root / "locks" / f"{name}.lock", check=self.launcher.require_open)
 
     @contextmanager
     def draft(self) -> Iterator[Path]:
@@ -157,19 +136,11 @@ class Store:
 
     def work_folder(self) -> Path:
         """An empty folder on the cache's disk, until the run ends. The next run removes a killed run's."""
-        from filelock import FileLock, Timeout
-
         with self._lock, self.writing():
             self.launcher.require_open()
             if self._work is None:
-                with self.locked("work"):
-                    for left in (self.root / "work").glob("*"):
-                        with suppress(Timeout, OSError), FileLock(left / "lock", timeout=0):
-                            shutil.rmtree(left, ignore_errors=True)
-                    work = self.root / "work" / uuid.uuid4().hex[:12]
-                    self._held.enter_context(FileLock(work / "lock", thread_local=False))
-                    self._work = work
-            folder = self._work / uuid.uuid4().hex[:12]
+                self._work = self._held.enter_context(scratch_folder(self.root / "work"))
+            folder = self._work / random_name()
             folder.mkdir()
             return folder
 
