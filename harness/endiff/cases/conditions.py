@@ -7,7 +7,6 @@ from functools import lru_cache
 from endiff import limits
 from endiff.platforms import HOSTS
 
-_TOKEN = re.compile(r"\s*([()!]|&&|\|\||(?:[-+=._a-zA-Z0-9]|\{\{.+?\}\})+)")
 _ARM = r"%\{((?:(?!%if |%\}).|(?!))*+)%\}"
 _INNERMOST_IF = re.compile(rf"(?<!%)%if ([^%]*+){_ARM}(?:\s*+%else\s*+{_ARM}|(?!))?+(?!\s*+%else)")
 
@@ -89,60 +88,14 @@ def holds(expression: str, features: frozenset[str]) -> bool:
     """Raises ValueError for a malformed expression."""
     if expression == "*":
         return True
-    evaluator = _Evaluator(expression, features)
-    result = evaluator.either()
-    if evaluator.stack[-1]:
-        raise ValueError(f"unexpected '{evaluator.stack[-1]}' in the expression '{expression}'")
-    return result
+    from lit.BooleanExpression import BooleanExpression  # it imports unittest, which most runs can do without
 
-
-class _Evaluator:
-    def __init__(self, expression: str, features: frozenset[str]) -> None:
-        self.expression, self.features = expression, features
-        tokens: list[str] = []
-        at = 0
-        while at < len(expression):
-            match = _TOKEN.match(expression, at)
-            if not match or len(tokens) > limits.NESTING:
-                raise ValueError(f"cannot read the expression '{expression}'")
-            tokens.append(match[1])
-            at = match.end()
-        self.stack = ["", *reversed(tokens)]
-
-    def take(self, token: str) -> bool:
-        found = self.stack[-1] == token
-        if found:
-            self.stack.pop()
-        return found
-
-    def either(self) -> bool:
-        result = self.both()
-        while self.take("||"):
-            result |= self.both()
-        return result
-
-    def both(self) -> bool:
-        result = self.single()
-        while self.take("&&"):
-            result &= self.single()
-        return result
-
-    def single(self) -> bool:
-        if self.take("!"):
-            return not self.single()
-        if self.take("("):
-            result = self.either()
-            if self.take(")"):
-                return result
-        elif self.stack[-1] not in ("", ")", "&&", "||"):
-            return _is_feature(self.stack.pop(), self.features)
-        raise ValueError(f"the expression '{self.expression}' is incomplete")
-
-
-def _is_feature(name: str, features: frozenset[str]) -> bool:
-    parts = re.split(r"\{\{(.+?)\}\}", name)
     try:
-        pattern = re.compile("".join(f"(?:{part})" if at % 2 else re.escape(part) for at, part in enumerate(parts)))
+        return bool(BooleanExpression.evaluate(expression, features))
+    except RecursionError:
+        raise ValueError(f"the expression '{expression[:80]}...' is nested too deeply") from None
     except (re.error, OverflowError) as error:
-        raise ValueError(f"bad regular expression in '{name}': {error}") from None
-    return name == "true" or any(pattern.fullmatch(feature) for feature in features)
+        raise ValueError(f"bad regular expression in '{expression}': {error}") from None
+    except ValueError as error:
+        problem = ", ".join(str(error).splitlines()[:-1])  # lit's last line repeats the expression
+        raise ValueError(f"cannot read the expression '{expression}' ({problem})") from None

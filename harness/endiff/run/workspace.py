@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
@@ -13,7 +13,8 @@ from endiff.cases.model import DISCARD, PIPE, SOURCE, Step
 from endiff.cases.paths import READ_FILE, is_scratch, is_within, resolved
 from endiff.cases.shell import Unsupported
 from endiff.run.artifacts import EMPTY, Artifact, Scratch
-from endiff.run.jobs import Result
+from endiff.run.jobs import Job, Result
+from endiff.toolchains.model import Toolbox
 
 _READ_FILE = re.compile(re.escape(READ_FILE) + r"([^}]*)\}")
 _TOP_FOLDER = re.compile(r"(?:^|=|^-\w)\./?$")  # what `%T` becomes
@@ -85,6 +86,11 @@ class Workspace:
         if step.stdin != PIPE and self.source_name in names:
             return self.files[self.source_name]
         return self.stdin(step) or next((self.files[name] for name in reversed(names) if name in self.files), None)
+
+    def own_step(self, step: Step, args: Sequence[str], toolbox: Toolbox) -> Generator[list[Job], list[Result], Result]:
+        """Run a command that is no tool, such as `cp` or `sed`."""
+        yield from ()
+        return self.run_own(step, args)
 
     def run_own(self, step: Step, args: Sequence[str]) -> Result:
         status, out, said = run_own(step.tool, args, (self.stdin(step) or EMPTY).read(), _View(self, step))
