@@ -9,7 +9,7 @@ from projects import TOP
 PACKAGE = TOP / "harness/endiff"
 # Each may import those before it.
 ORDER = (
-    "errors", "limits", "places", "platforms", "releases", "progress", "options",
+    "errors", "limits", "digests", "places", "platforms", "releases", "progress", "locks", "cleanup", "options",
     "values", "decode", "launch", "config", "toolchains", "cases", "judge", "baseline", "report",
     "plan", "run", "execute", "sharpen", "check", "audit", "gate", "diagnose", "hunt",
     "api", "pytest_plugin", "plugin", "cli",

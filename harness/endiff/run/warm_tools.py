@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from endiff.cases.model import Kind
+from endiff.cases.model import FILECHECK, Kind
 from endiff.errors import ToolchainError
 from endiff.launch.command import Command, Exit, Program
 from endiff.launch.warm import LIBRARY, CannotWarm, Preload, WarmProcess
@@ -46,8 +46,9 @@ class WarmTools:
         self._cold.clear()
 
     def serves(self, job: Job) -> bool:
-        """A C compiler and a target's program are not MLIR's tools, and start quickly."""
-        return job.step.kind is not Kind.LINK and not job.runs_its_input and _identity(job) not in self._cold
+        """A C compiler, a target's program and filters such as sed are not MLIR's tools, and start quickly."""
+        is_llvms = job.step.tool == FILECHECK or (job.step.is_tool and job.step.kind is not Kind.LINK)
+        return is_llvms and not job.runs_its_input and _identity(job) not in self._cold
 
     def run(self, job: Job, command: Command) -> Exit | None:
         """None if the command must run again, in a new process."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Protocol
 
-from endiff.launch.command import Program
+from endiff.launch.command import Launcher, Program
 
 
 class Supplier(Enum):
@@ -68,6 +68,9 @@ class Toolbox(Protocol):
 
     def forget(self) -> None:
         """Look at the tools afresh, as a new run would, but keep the processes that are running."""
+
+    def local_launcher(self) -> Launcher:
+        """For this machine's own programs, such as sed, in any runtime."""
 
     def c_compiler(self, target: str) -> Program:
         """A gcc for the target, with the flags that select it. It can compile and link statically."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from endiff.config.tools import ToolSettings
 from endiff.errors import UsageError, unknown_name
-from endiff.launch.command import Program
+from endiff.launch.command import Launcher, Program
 from endiff.platforms import HOSTS, Platform, host_named, target_named
 from endiff.toolchains.assemble import ToolSources, assemble, uses_stock, with_release_of_picked
 from endiff.toolchains.built.registry import BuiltToolchain
@@ -78,6 +78,9 @@ class _RunToolbox:
         self._once.forget()
         self._sources.debian.forget()
         self._runtime.forget()
+
+    def local_launcher(self) -> Launcher:
+        return self._sources.debian.launcher
 
     def c_compiler(self, target: str) -> Program:
         platform = HOSTS.get(target) or target_named(target)  # a host needs one for the library of its warm tools

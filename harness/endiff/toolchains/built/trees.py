@@ -115,7 +115,7 @@ def llvm_source(debian: Debian, mlir: int) -> Path:
     def make(folder: Path) -> Mapping[str, str]:
         package = debian.llvm_source(mlir)
         tarball = next(package.root.glob("*.orig.tar.*z"))
-        parts = ["*/cmake", "*/libc", "*/llvm", "*/mlir", "*/third-judged_trace"]
+        parts = ["*/cmake", "*/libc", "*/llvm", "*/mlir", "*/third-party"]
         flags = ["--strip-components=1", "--no-same-owner", "--exclude=*/llvm/test", "--wildcards"]
         with step(f"Unpacking the source of LLVM {mlir}"):
             argv = ["tar", "-xf", str(tarball), *flags, "--no-wildcards-match-slash", *parts]
