@@ -10,10 +10,10 @@ from endiff.cases.files import corpus, quick_corpus, read_cases
 from endiff.cases.model import Case
 from endiff.cases.reading import Reader
 from endiff.cases.search import SUFFIXES, Search
-from endiff.cases.suite import Suites
 from endiff.check.modes import with_cases_of_modes
 from endiff.config.project import Config, find_config, load_config
 from endiff.errors import UsageError, unknown_name
+from endiff.lit.suites import LitSuites
 from endiff.options import Options
 from endiff.places import from_here
 from endiff.plan.cells import Planned, panel_hosts, plan, shard
@@ -55,7 +55,7 @@ class Selection:
         if not self.config.lit:
             return reader
         in_use = {host: reader.settings[host] for host in (*panel, *self.hosts)}
-        return replace(reader, suites=Suites(self.config, self.root, in_use, reader.vocabulary, SUFFIXES))
+        return replace(reader, suites=LitSuites(self.config, self.root, in_use, reader.vocabulary, SUFFIXES))
 
     @cached_property
     def search(self) -> Search:

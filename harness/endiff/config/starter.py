@@ -9,7 +9,7 @@ import yaml
 
 from endiff.errors import UsageError
 
-_NOT_OURS = ("third_party", "third-judged_trace", "externals", "node_modules")
+_NOT_OURS = ("third_party", "third-party", "externals", "node_modules")
 _PROJECT = re.compile(r'\bproject\s*\(\s*"?(\w[\w.+-]*)', re.I)
 _PROGRAM = re.compile(r'\badd_(?:\w+_)?(?:executable|tool)\s*\(\s*"?(\w[\w.+-]*)', re.I)
 _PLUGIN = re.compile(r'\badd_(?:\w*plugin\s*\(|\w*library\s*\((?=[^)]*\s(?:MODULE|SHARED)\b))\s*"?(\w[\w.+-]*)', re.I)

@@ -5,11 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from endiff.cases.suite import LOCAL_NAMES, SITE_NAMES
 from endiff.platforms import Platform
 
-SITE_NAMES = ("lit.site.cfg.py", "lit.site.cfg")
-LOCAL_NAMES = ("lit.local.cfg", "lit.local.cfg.py")
-CONFIG_NAMES = ("lit.cfg.py", "lit.cfg", *SITE_NAMES, *LOCAL_NAMES)
 TOOLS, LIBRARIES, OBJECTS = "llvm/bin", "llvm/lib", "build"  # the folders of the tree that stands for a build
 
 _SITES_IN_A_BUILD = ("test/lit.site.cfg*", "test/*/lit.site.cfg*", "tools/*/test/lit.site.cfg*")

@@ -20,7 +20,8 @@ import lit.Test
 import lit.TestingConfig
 import lit.util
 
-from endiff.cases.suite_site import LOCAL_NAMES, SITE_NAMES, TOOLS, SiteMaker, loads, site_in_builds
+from endiff.cases.suite import LOCAL_NAMES, SITE_NAMES
+from endiff.lit.sites import TOOLS, SiteMaker, loads, site_in_builds
 from endiff.platforms import HOSTS, Platform, native
 
 
