@@ -12,7 +12,19 @@ SMALL_TOOLS = (
     "mlir-transform-opt", "mlir-query", "mlir-rewrite", "mlir-tblgen", "mlir-pdll",
     "mlir-linalg-ods-yaml-gen", "mlir-irdl-to-cpp", "tblgen-to-irdl", "llvm-strings", "yaml2obj",
 )  # fmt: skip
-HOST_TOOLS = (*MLIR_TOOLS, *LLVM_TOOLS, *RUNNERS, *SMALL_TOOLS)
+# The rest of Debian's llvm-N that only reads and writes files. What starts programs or uses the network is left out.
+FILE_TOOLS = (
+    "llvm-addr2line", "llvm-ar", "llvm-bcanalyzer", "llvm-bitcode-strip", "llvm-cat", "llvm-cfi-verify", "llvm-cgdata",
+    "llvm-ctxprof-util", "llvm-cvtres", "llvm-cxxdump", "llvm-cxxfilt", "llvm-cxxmap", "llvm-debuginfo-analyzer",
+    "llvm-diff", "llvm-dlltool", "llvm-dwarfdump", "llvm-dwarfutil", "llvm-dwp", "llvm-extract", "llvm-gsymutil",
+    "llvm-ifs", "llvm-install-name-tool", "llvm-lib", "llvm-libtool-darwin", "llvm-link", "llvm-lipo", "llvm-lto",
+    "llvm-lto2", "llvm-mc", "llvm-mca", "llvm-ml", "llvm-modextract", "llvm-mt", "llvm-nm", "llvm-objcopy",
+    "llvm-objdump", "llvm-offload-binary", "llvm-opt-report", "llvm-otool", "llvm-pdbutil", "llvm-profdata",
+    "llvm-ranlib", "llvm-readelf", "llvm-readobj", "llvm-readtapi", "llvm-remarkutil", "llvm-sim", "llvm-size",
+    "llvm-split", "llvm-stress", "llvm-strip", "llvm-symbolizer", "llvm-tblgen", "llvm-tli-checker", "llvm-undname",
+    "llvm-xray", "obj2yaml", "sanstats", "verify-uselistorder",
+)  # fmt: skip
+HOST_TOOLS = (*MLIR_TOOLS, *LLVM_TOOLS, *RUNNERS, *SMALL_TOOLS, *FILE_TOOLS)
 # These read nothing before their options, so a warm process may start each command from that point.
 PARSE_FIRST = (*MLIR_TOOLS, "opt", "llc")
 TEST_TOOLS = ("FileCheck", "split-file", "count")  # they only read text, so only this machine's are kept

@@ -56,9 +56,10 @@ def mlir_tree(host: Platform, mlir: int) -> TreeRecipe:
         stock_name(mlir, host),
         f"MLIR {mlir} for {host.name}",
         architecture(host),
-        (f"mlir-{mlir}-tools",),
+        (f"mlir-{mlir}-tools", f"llvm-{mlir}"),
         finish=finish,
-        alone=(f"llvm-{mlir}", f"libmlir-{mlir}", f"llvm-{mlir}-tools"),
+        alone=(f"libmlir-{mlir}", f"llvm-{mlir}-tools"),
+        contents=digest_of(*names),
         release=mlir,
         stock=True,
     )

@@ -41,6 +41,7 @@ class TreeRecipe:
     suites: tuple[str, ...] = (SUITE, f"{SUITE}-security")  # to try, in order
     release: int | None = None  # in place of `suites`: its first package must match this release's stock tools
     stock: bool = False  # it is one host's stock tools
+    contents: str = ""  # says what `finish` keeps; an entry that was made with another is made again
 
     @property
     def need(self) -> WantedPackages:
@@ -84,13 +85,25 @@ class Debian:
 
         def make(folder: Path) -> Mapping[str, str]:
             with step(f"Fetching {recipe.title}") as report:
-                return self.unpack(recipe, folder, report)
+                return {**self.unpack(recipe, folder, report), "contents": recipe.contents}
 
-        def is_current(entry: CacheEntry) -> bool:
+        def is_of_release(entry: CacheEntry) -> bool:
             return not release or release.holds(entry.facts, recipe.need, recipe.stock)
 
+        def is_current(entry: CacheEntry) -> bool:
+            return is_of_release(entry) and entry.facts.get("contents", "") == recipe.contents
+
+        def install() -> CacheEntry:
+            try:
+                return self.store.install(name, make, is_current)
+            except ToolchainError:
+                # One with fewer tools still serves where there is no network, or the mirror has moved on.
+                if (entry := self.store.find(name)) and is_of_release(entry):
+                    return entry
+                raise
+
         name = release.entry_name(recipe.name) if release else recipe.name
-        return self._once(name, lambda: self.store.install(name, make, is_current))
+        return self._once(name, install)
 
     def trees(self, *recipes: TreeRecipe) -> list[CacheEntry]:
         """Make those that are missing at the same time."""
