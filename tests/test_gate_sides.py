@@ -1,6 +1,7 @@
 """The baseline is made without any file or tool of the change."""
 
 import shutil
+import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -67,7 +68,7 @@ def test_the_checkout_has_the_revisions_submodules_and_survives_a_ci_cache(proje
     for _ in range(2):
         with checked_out("HEAD", project.folder) as checkout:
             assert (checkout.tree / "inner/a.mlir").read_text() == "old"
-        shutil.rmtree(checkout.tree / ".git/refs")
+        subprocess.run(["find", checkout.tree, "-type", "d", "-empty", "-delete"], check=True)  # as such a cache does
 
 
 @pytest.fixture

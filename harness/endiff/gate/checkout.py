@@ -1,23 +1,22 @@
-"""A revision's files in the cache. The user's repository is only read."""
+"""A revision's files in the cache. The user's files, index and refs stay as they are."""
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path, PurePosixPath
 
 from filelock import FileLock
 
 from endiff.errors import EndiffError, UsageError
+from endiff.gate.fork_point import find_base
+from endiff.gate.git import Git
+from endiff.gate.layout import lay_out
 from endiff.launch.local import LocalLauncher
-from endiff.launch.system import Finished, run_job
 from endiff.places import cache_dir
 from endiff.toolchains.store import digest_of
-
-# In a git hook these would point every command, also those in the checkout, at the user's own repository.
-_HOOK_SETTINGS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
-_LINK, _SUBMODULE = "120000", "160000"  # git's modes
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,8 @@ class Checkout:
     commit: str
     repository: Path  # the top of the user's working tree
     tree: Path
-    files: tuple[str, ...] = ()  # of the revision, from its top
+    commits: Mapping[Path, str] = field(default_factory=dict)  # of `tree` and of each submodule in it, by folder
+    warning: str = ""  # why `commit` may not be where the change began
 
     def twin(self, path: Path) -> Path:
         """The same file at the revision. One outside the repository is its own twin, and so is one of endiff's.
@@ -49,88 +49,52 @@ class Checkout:
         """Whether the file is part of the revision, and no link to something else."""
         return path.exists() and path.resolve().is_relative_to(self.tree)
 
+    @cached_property
+    def deleted(self) -> list[Path]:
+        """The revision's files, in `tree`, that the working tree no longer has."""
+        paths = self._listed("diff-index", "-z", "--name-only", "--diff-filter=D", "--ignore-submodules", "{commit}")
+        return [self.twin(path) for path in paths if not path.exists() and self.twin(path).exists()]
+
+    def _listed(self, *words: str) -> list[Path]:
+        """The files that a command names, in the working tree and in its submodules."""
+        paths: list[Path] = []
+        with LocalLauncher() as launcher:
+            for folder, commit in self.commits.items():
+                git = Git(launcher, self.original(folder))
+                paths += (git.folder / name for name in git.run(*(word.format(commit=commit) for word in words)).names)
+        return paths
+
 
 @contextmanager
-def checked_out(ref: str, folder: Path) -> Iterator[Checkout]:
-    """Each repository has one such tree, so that a build of it stays incremental from one revision to the next."""
+def checked_out(ref: str, folder: Path, fixtures: Sequence[Path] = ()) -> Iterator[Checkout]:
+    """The commit at which HEAD left `ref`. Of llvm-project it has only what MLIR and `fixtures` need.
+
+    Each repository has one such tree, so that a build of it stays incremental from one revision to the next.
+    """
     if not shutil.which("git"):
         raise EndiffError("the gate needs git")
     with LocalLauncher() as launcher:
-        git = _Git(launcher)
-        top = git.attempt(folder, "rev-parse", "--show-toplevel")
+        top = Git(launcher, folder).attempt("rev-parse", "--show-toplevel")
         if top.status:
-            raise UsageError(f"{folder} is not in a git repository:\n{top.tail(4)}")
-        repository = Path(top.lines[-1]).resolve()
-        found = git.attempt(repository, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
-        if found.status:
-            raise UsageError(f"the repository has no revision '{ref}'", "In a shallow clone, fetch it first.")
-        home = cache_dir() / "gate" / digest_of(str(repository))[:12]
+            raise UsageError(f"{folder} is not in a git repository:\n{top.complaint}")
+        git = Git(launcher, Path(top.line).resolve())
+        commit, warning = find_base(git, ref)
+        home = cache_dir() / "gate" / digest_of(str(git.folder))[:12]
         (home / "tree").mkdir(parents=True, exist_ok=True)
         with FileLock(home / "lock"):
-            commit, tree = found.lines[-1], (home / "tree").resolve()
-            modes = _lay_out(git, repository, commit, tree)
-            checkout = Checkout(commit, repository, tree, tuple(modes))
-            for name, mode in modes.items():
-                if mode == _LINK:
-                    _redirect(checkout, tree / name)
+            tree = (home / "tree").resolve()
+            links, commits = lay_out(git, commit, tree, _folders_of(fixtures, git.folder))
+            checkout = Checkout(commit, git.folder, tree, commits, warning)
+            for link in links:
+                _redirect(checkout, link)
             yield checkout
 
 
-@dataclass(frozen=True)
-class _Git:
-    launcher: LocalLauncher
-
-    def attempt(self, where: Path, *words: str) -> Finished:
-        return run_job(self.launcher, ["env", *(f"-u{name}" for name in _HOOK_SETTINGS), "git", "-C", where, *words])
-
-    def run(self, where: Path, *words: str) -> str:
-        job = self.attempt(where, *words)
-        if job.status:
-            advice = f"If that goes on, remove {cache_dir() / 'gate'}."
-            raise EndiffError(f"git {words[0]} failed in {where}:\n{job.tail(4)}", advice)
-        return "\n".join(job.lines)
-
-    def answer(self, where: Path, *words: str) -> str:
-        """The last line, after any warnings."""
-        return self.run(where, *words).rpartition("\n")[2]
-
-
-def _lay_out(git: _Git, repository: Path, commit: str, tree: Path) -> dict[str, str]:
-    """Make `tree` the commit, with those submodules that the working tree has. Returns the mode of each file."""
-    common = Path(git.answer(repository, "rev-parse", "--path-format=absolute", "--git-common-dir"))
-    if not (tree / ".git/HEAD").is_file():
-        object_format = git.answer(repository, "rev-parse", "--show-object-format")
-        git.run(tree, "init", "--quiet", "--template=", f"--object-format={object_format}")
-    # A CI cache keeps no empty folders, and git takes a folder without these for no repository.
-    for needed in ("objects/info", "refs"):
-        (tree / ".git" / needed).mkdir(parents=True, exist_ok=True)
-    (tree / ".git/objects/info/alternates").write_text(f"{common / 'objects'}\n")
-    (tree / ".git/index.lock").unlink(missing_ok=True)  # of a run that was killed
-    (tree / ".git/HEAD").write_text(f"{commit}\n")
-    git.run(tree, "read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
-    git.run(tree, "clean", "-ffdxq")
-    modes = {}
-    for entry in git.run(tree, "ls-files", "--stage", "-z").split("\0")[:-1]:
-        facts, _, name = entry.partition("\t")
-        *_, mode, its_commit, _stage = facts.split()
-        modes[name] = mode
-        if mode == _SUBMODULE:
-            inner = _lay_out_submodule(git, repository / name, its_commit, tree / name)
-            modes |= {f"{name}/{inner_name}": inner_mode for inner_name, inner_mode in inner.items()}
-    return modes
-
-
-def _lay_out_submodule(git: _Git, repository: Path, commit: str, tree: Path) -> dict[str, str]:
-    if not (repository / ".git").exists():
-        shutil.rmtree(tree)  # it may have an earlier revision's files
-        tree.mkdir()
-        return {}
-    if git.attempt(repository, "cat-file", "-e", commit).status:
-        raise UsageError(
-            f"the submodule {repository} lacks {commit[:12]}, which the base revision has",
-            f"Fetch it: git -C {repository} fetch origin {commit}",
-        )
-    return _lay_out(git, repository, commit, tree)
+def _folders_of(fixtures: Sequence[Path], repository: Path) -> list[PurePosixPath]:
+    """From the top of the repository. A file at the top needs none."""
+    paths = [path for path in map(Path.resolve, fixtures) if path.is_relative_to(repository)]
+    folders = [path if path.is_dir() else path.parent for path in paths if path.is_dir() or path.parent != repository]
+    return [PurePosixPath(folder.relative_to(repository)) for folder in folders]
 
 
 def _redirect(checkout: Checkout, link: Path) -> None:

@@ -1,6 +1,6 @@
 """What to check at a revision: its own fixtures with its own settings, and the options of the working tree's run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -68,7 +68,7 @@ def _settings_file(checkout: Checkout, head: Selection) -> Path | None:
         return None
     if file.is_file():
         return file
-    moved = _gone(checkout, lambda path: path.name == file.name)
+    moved = [path for path in checkout.deleted if path.name == file.name]
     above = find_config(file.parent)
     if len(moved) == 1:
         return moved[0]
@@ -89,12 +89,6 @@ def _moved_fixtures(checkout: Checkout, whole: Sequence[Planned]) -> list[Path]:
     if not added:
         return []
     suffixes = {path.suffix for path in added}
-    gone = _gone(checkout, lambda path: path.suffix in suffixes)
+    gone = [path for path in checkout.deleted if path.suffix in suffixes]
     old, new = ({str(path): fingerprint_of(path) for path in side} for side in (gone, added))
     return sorted(map(Path, renamed(old, new).values()))
-
-
-def _gone(checkout: Checkout, is_wanted: Callable[[Path], bool]) -> list[Path]:
-    """Among the revision's files, those that the working tree no longer has."""
-    wanted = filter(is_wanted, map(Path, checkout.files))
-    return [checkout.tree / name for name in wanted if not (checkout.repository / name).exists()]

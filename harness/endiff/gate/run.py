@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 
 from endiff.baseline.earlier_cells import EarlierCells, file_of
@@ -25,11 +26,12 @@ def gate(
     if not head.options.paths and not head.config.fixtures:
         raise UsageError("the gate needs your fixtures", "Name them as arguments, or as `fixtures:` in endiff.yaml.")
     whole = head.whole()
-    with checked_out(ref, head.root) as checkout, progress(f"Checking {ref}") as advance:
+    with checked_out(ref, head.root, head.paths) as checkout, progress(f"Checking {ref}") as advance:
         earlier = baseline_at(checkout, head, whole, same_tools, advance)
     whole = [*whole, *_no_longer_asked_for(earlier.report, whole, checkout, head.config)]
     with open_checker(head, whole, earlier) as checker, progress("Checking the working tree") as advance:
-        return checker.report(checker.cells(head.part(whole), advance))
+        report = checker.report(checker.cells(head.part(whole), advance))
+    return replace(report, warnings=tuple(filter(None, (checkout.warning, *report.warnings))))
 
 
 def _no_longer_asked_for(
