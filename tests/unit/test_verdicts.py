@@ -6,8 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 from endiff.check.fail_on import unless_lit_shows
-from endiff.judge.items import Item, Outcome, judged
+from endiff.judge.items import Item, Outcome
 from endiff.judge.result import Failure, Finding, Report, Verdict
+from endiff.judge.verdicts import decide
 from evidence import BLANK
 
 FINDING = Finding("@g", "i32", 0, "7", "0", "zeroed", step=2)
@@ -25,22 +26,22 @@ IN_ORDER = [
 
 @pytest.mark.parametrize(("first", "later"), list(combinations(IN_ORDER, 2)))
 def test_the_first_outcome_that_applies_decides(first, later):
-    assert judged(BLANK, [later[0], first[0]], ()).verdict == first[1]
-    assert judged(BLANK, [first[0], later[0]], ()).verdict == first[1]
+    assert decide(BLANK, [later[0], first[0]], ()).verdict == first[1]
+    assert decide(BLANK, [first[0], later[0]], ()).verdict == first[1]
 
 
 @pytest.mark.parametrize("outcome", [Outcome.RIGHT, Outcome.AGREED])
 def test_only_what_a_swap_would_change_earns_a_pass(outcome):
-    assert judged(BLANK, [Item(outcome, 1, compared=9)], ()).verdict == "blind"
-    assert judged(BLANK, [Item(outcome, 1, compared=1, shows_swap=True)], ()).verdict == "pass"
+    assert decide(BLANK, [Item(outcome, 1, compared=9)], ()).verdict == "blind"
+    assert decide(BLANK, [Item(outcome, 1, compared=1, shows_swap=True)], ()).verdict == "pass"
 
 
 def test_no_items_are_no_pass():
-    assert judged(BLANK, [], ()).verdict == "blind"
+    assert decide(BLANK, [], ()).verdict == "blind"
 
 
 def test_a_failing_cell_says_what_could_not_be_judged():
-    cell = judged(BLANK, [IN_ORDER[1][0], IN_ORDER[3][0]], [FINDING])
+    cell = decide(BLANK, [IN_ORDER[1][0], IN_ORDER[3][0]], [FINDING])
     assert (cell.failure, cell.incomplete) == (Failure(Verdict.WRONG, 2), "cannot decode")
 
 

@@ -17,6 +17,7 @@ SOURCE = "%s"  # the name of the case's own file among the scratch files
 TEMPORARY = "t.tmp"  # what `%t` stands for
 DISCARD = "/dev/null"
 FILECHECK = "FileCheck"
+NO_SUCH_COMMAND = "has no such command on this host"  # `%if` gives the command to other hosts only
 
 
 class Kind(StrEnum):
@@ -145,6 +146,8 @@ class Case:
     marker: str = ""  # the directive that keeps it from big-endian hosts alone
     marker_lifted: bool = False
     exchanges_bitcode: bool = False
+    may_be_invalid: bool = False  # endiff added it for input in which the test expects an error
+    other_checks: tuple["Case", ...] = ()  # the file's other cases under which lit could see a fault of this one
     origin: Origin = OWN
     is_executed: bool = False  # its program is a case too
 

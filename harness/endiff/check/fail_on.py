@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from endiff.baseline.forgive import forgiven
 from endiff.cases.model import Case
 from endiff.judge.result import Cell
+from endiff.judge.verdicts import forgive
 from endiff.plan.cells import Planned
 
 
@@ -29,7 +29,7 @@ def unless_lit_shows(cell: Cell, case: Case, turns_red: bool) -> Cell:
     """
     is_beyond_lit = not case.script or (len(set(cell.hosts)) > 1 and not turns_red)
     if cell.verdict.is_fault and (is_beyond_lit or cell.lit == "pass"):
-        return forgiven(cell, "fail-on", "lit would not show this, and endiff.yaml says `fail-on: lit`")
+        return forgive(cell, "fail-on", "lit would not show this, and endiff.yaml says `fail-on: lit`")
     return cell
 
 

@@ -9,10 +9,11 @@ from endiff.judge.compare import digest_of
 from endiff.judge.evidence import Trace
 from endiff.judge.findings import Place, distinct_findings
 from endiff.judge.follow import Identity
-from endiff.judge.items import Item, Outcome, judged
+from endiff.judge.items import Item, Outcome
 from endiff.judge.lines import SourceLines
 from endiff.judge.peers import JudgedTrace
 from endiff.judge.result import Basis, Cell, Finding, Verdict
+from endiff.judge.verdicts import decide, forgive
 
 _AT_FAULT = (Outcome.FAILED, Outcome.WRONG, Outcome.BROKEN)
 _NEVER_NOISE = ("byte-swap", "word-swap", "nan-sign")
@@ -54,7 +55,7 @@ class CaseJudge:
         items = [*self.items(trace), *self._lit_dispute(trace, lit)]
         cell = self._judged(replace(blank, lit=lit.get(trace)), trace, items)
         if trace.expected_to_fail and cell.failure and not cell.incomplete and self._xfail_covers(trace):
-            return replace(cell, verdict=Verdict.KNOWN, forgiven_by="XFAIL", note="the test is marked XFAIL")
+            return forgive(cell, "XFAIL", "the test is marked XFAIL")
         if trace.expected_to_fail and cell.verdict.is_fault:
             return replace(cell, note="the test is marked XFAIL, but not for this")
         return cell
@@ -135,7 +136,7 @@ class CaseJudge:
         if any(item.finding for item in items):
             origins: dict[Place, Identity] = {(f.step, f.link.after): f.key[2] for f in self._followed[trace]}
             findings = distinct_findings(items, origins, trace.results[-1][0] if trace.results else 1)
-        return judged(blank, items, findings)
+        return decide(blank, items, findings)
 
     def _before_lit(self, trace: Trace) -> Cell:
         if trace not in self._cells:

@@ -177,7 +177,10 @@ class Execution:
         else:
             args = self.tooling.arguments(step, host, workspace)
             given = workspace.module_of(step, args)
-            result = self._rewritten(step, given) if step.tool in REWRITES else workspace.run_own(step, args)
+            if step.tool in REWRITES:
+                result = self._rewritten(step, given)
+            else:
+                result = yield from workspace.own_step(step, args, self.toolbox)
         workspace.record(step, result)
         result = _without_machine_code(step, result)
         self.done.append(Done(step, host, result, _output(step, result), part or given, has_users_lines=bool(part)))

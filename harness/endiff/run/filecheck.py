@@ -43,7 +43,8 @@ class Replay(Execution):
 
     def _result(self, step: Step, workspace: Workspace) -> Steps[Result]:
         if not step.is_tool and step.tool != FILECHECK:
-            return workspace.run_own(step, self.tooling.arguments(step, self.hosts[0], workspace))
+            args = self.tooling.arguments(step, self.hosts[0], workspace)
+            return (yield from workspace.own_step(step, args, self.toolbox))
         job = self.tooling.job(step, self.hosts[0], workspace)
         result = self._known(job)
         if result is None:
