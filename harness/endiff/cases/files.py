@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from endiff import limits
+from endiff.cases.aliases import require_modest_aliases
 from endiff.cases.model import Case
 from endiff.cases.reading import Reader, cases_in
 from endiff.cases.search import SUFFIXES
@@ -65,6 +66,9 @@ def read_cases(given: Path, reader: Reader) -> list[Case]:
         )
     try:
         source = read_source(given)
-        return cases_in(Case(name, path, key, "file"), source, source_format(path, source), reader)
+        format = source_format(path, source)
+        if format == "mlir":
+            require_modest_aliases(name, source)
+        return cases_in(Case(name, path, key, "file"), source, format, reader)
     except UsageError as error:
         return [Case(name, path, key, "file", invalid=str(error))]

@@ -3,7 +3,7 @@
 from endiff.cases.flags import Role, has_role
 from endiff.cases.model import Kind, Step, flag_name
 from endiff.releases import RUNNERS
-from endiff.toolchains.stock import LLVM_TOOLS
+from endiff.toolchains.stock import FILE_TOOLS, LLVM_TOOLS
 from endiff.values.document import Format
 
 TARGET_SUBSTITUTIONS = frozenset({"%{target}", "%{target-order}", "%{target-triple}", "%{index-bits}"})
@@ -20,7 +20,7 @@ _TRANSLATIONS: dict[str, Format] = {
 }
 # These print something else than MLIR, or pieces of it among other text.
 _WRITE_TEXT = (
-    *LLVM_TOOLS, "mlir-translate", "mlir-query", "mlir-rewrite", "mlir-tblgen", "mlir-pdll",
+    *LLVM_TOOLS, *FILE_TOOLS, "mlir-translate", "mlir-query", "mlir-rewrite", "mlir-tblgen", "mlir-pdll",
     "mlir-linalg-ods-yaml-gen", "mlir-irdl-to-cpp", "llvm-strings", "yaml2obj",
 )  # fmt: skip
 

@@ -1,194 +1,203 @@
 """Build a CMake project that uses find_package(MLIR) for one host, with no change to its files."""
 
-import json
-import re
 import shlex
+import shutil
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from endiff.config.cmake_projects import CMakeProject
-from endiff.errors import ToolchainError, UsageError, unknown_name
+from endiff.cleanup import trim_cache
+from endiff.config.cmake_projects import CMakeProject, build_substitution
+from endiff.digests import digest_of, file_digest
+from endiff.errors import UsageError
 from endiff.places import cache_dir, write_whole
-from endiff.platforms import Platform
+from endiff.platforms import Platform, native
 from endiff.toolchains.built.cmake import BuildPace, CMakeBuilder, cmake_builder, copy_recipe, occupied
 from endiff.toolchains.built.llvm import llvm_folder
 from endiff.toolchains.built.log import LOG
+from endiff.toolchains.built.project_advice import with_advice
+from endiff.toolchains.built.project_mlir import MlirInstall, built_mlir, packaged_mlir
+from endiff.toolchains.built.project_packages import ProjectPackages, fetch_packages
+from endiff.toolchains.built.project_targets import LIBRARY, PROGRAM, CMakeTargets, ask_for_targets
 from endiff.toolchains.built.registry import BuiltToolchain, work_folder
 from endiff.toolchains.built.source import revision
-from endiff.toolchains.built.trees import development_tree, tablegen_tree
-from endiff.toolchains.debian.recipes import llvm_program
 from endiff.toolchains.debian.trees import Debian
 from endiff.toolchains.elf import libraries, library_folders
-from endiff.toolchains.store import digest_of, file_digest
+from endiff.toolchains.files import file_program, is_script
+from endiff.toolchains.local import LocalRuntime
 
-_API = ".cmake/api/v1"
 _KEPT_OBJECT_BYTES = 2 << 30  # for each project and host
+_REAL = ".real"  # the ending of a program whose own name a script has taken
+_COMPILING = threading.Lock()  # hosts take turns, so that `-j` counts the compilers of them all
 
 
 @dataclass(frozen=True)
 class BuiltProject:
     tools: Mapping[str, Path]
-    plugins: Mapping[str, Path]
-    sysroot: Path | None  # has every library that the tools load
+    substitutions: Mapping[str, str]  # for RUN lines: its plugins, and its build folder
+    sysroot: Path | None  # with `library_path`, has every library that the tools load
+    library_path: tuple[Path, ...]
     origin: str  # for people: the project's name, with its revision where it has one
+
+    @property
+    def plugins(self) -> Mapping[str, str]:
+        return self.substitutions
 
 
 @dataclass(frozen=True)
-class _MlirInstall:
-    """The MLIR that a project is built against."""
+class ConfiguredProject:
+    """A build folder that is up to date with the project's CMake files."""
 
-    prefix: Path
-    sysroot: Path | None
-    options: tuple[str, ...]
-    identity: str  # a project has a build folder for each
-    assertions: bool = False
+    title: str
+    folder: Path
+    targets: CMakeTargets
+    builder: CMakeBuilder
+    against: MlirInstall
+    packages: ProjectPackages
 
 
-def build_project(
+@contextmanager
+def configured_project(
     debian: Debian, name: str, project: CMakeProject, host: Platform, mlir: int, toolchain: BuiltToolchain | None
-) -> BuiltProject:
-    """Rebuild what changed, against `toolchain` or else Debian's packages."""
+) -> Iterator[ConfiguredProject]:
+    """Configure against `toolchain`, or else Debian's packages. No other run uses the folder until the block ends."""
     source = project.source.resolve()
     if not (source / "CMakeLists.txt").is_file():
         raise UsageError(
             f"the project '{name}' has no CMakeLists.txt in {source}", "Correct its `source:` in endiff.yaml."
         )
-    against = _built_mlir(name, toolchain) if toolchain else _packaged_mlir(debian, host, mlir)
-    key = digest_of(str(source), against.identity, *project.cmake_options)[:12]
-    home = work_folder(f"project-{name}") / host.name / key
-    folder, objects, title = home / "build", home.with_name("objects"), f"{name} for {host.name}"
-    targets = [*project.tools.values(), *project.plugins.values()]
+    against = built_mlir(name, toolchain) if toolchain else packaged_mlir(debian, host, mlir)
+    packages = fetch_packages(debian, name, project, host, against.suite)
+    key = digest_of(str(source), against.identity, *project.cmake_options, *packages.digests, *project.build_programs)
+    home = work_folder(f"project-{name}") / host.name / key[:12]
+    folder, title = home / "build", f"{name} for {host.name}"
     with occupied(debian.store, home, title), debian.store.writing():
         (home / LOG).write_text("")
         builder = cmake_builder(debian, host, source, home / LOG)
         if toolchain and toolchain.borrowed:  # the user's compiler made that MLIR, so it makes this too
             builder = replace(builder, compiler_options=(), env={"NINJA_STATUS": builder.env["NINJA_STATUS"]})
-        write_whole(folder / _API / "query/codemodel-v2", b"")
-        objects.mkdir(exist_ok=True)
+        builder = replace(builder, env={**builder.env, **packages.environment()})
+        ask_for_targets(folder)
+        _objects(folder).mkdir(exist_ok=True)
         recipe = copy_recipe(home)
-        reuse = (recipe / "project/reuse.py", objects, source, folder, cache_dir())
-        launcher = (Path(sys.executable).resolve(), "-IS", *reuse)
-        options = [*builder.compiler_options, *_options(recipe, launcher, against), *project.cmake_options]
-        builder.configure(title, source, folder, options)
-        builder.make(title, folder, ["build.ninja"], BuildPace())
-        files = _artifacts(name, folder, project)
-        if toolchain and not toolchain.borrowed:
-            _make_libraries(debian, builder, folder, targets, toolchain)
-        builder.make(title, folder, targets, BuildPace())
-        _trim(objects)
-        plugins = {label: _stamped(files[target]) for label, target in project.plugins.items()}
+        options = [*builder.compiler_options, *_options(recipe, source, folder, against, packages)]
+        if host != native():
+            options.append(_emulator_option(LocalRuntime(debian, mlir), host, recipe, against, packages))
+        with with_advice(source, None if toolchain else mlir):
+            builder.configure(title, source, folder, [*options, *project.cmake_options])
+            builder.make(title, folder, ["build.ninja"], BuildPace())
+        yield ConfiguredProject(title, folder, CMakeTargets.read(name, folder), builder, against, packages)
+
+
+def build_project(
+    debian: Debian,
+    name: str,
+    project: CMakeProject,
+    host: Platform,
+    mlir: int,
+    toolchain: BuiltToolchain | None,
+    jobs: int | None = None,
+) -> BuiltProject:
+    """Rebuild what changed, with at most `jobs` compilers at a time."""
+    with configured_project(debian, name, project, host, mlir, toolchain) as build:
+        files = {target: build.targets.file_of(target, PROGRAM) for target in project.tools.values()}
+        files |= {target: build.targets.file_of(target, LIBRARY) for target in project.plugins.values()}
+        programs = {target: build.targets.file_of(target, PROGRAM) for target in project.build_programs}
+        build.targets.require(project.build_first)
+        pace = BuildPace(jobs)
+        with _COMPILING, with_advice(project.source, None if toolchain else mlir, build.targets):
+            if toolchain and not toolchain.borrowed:
+                _make_libraries(debian, build, [*programs, *project.build_first, *files], toolchain, jobs)
+            for target in dict.fromkeys([*project.build_first, *programs]):
+                build.builder.make(build.title, build.folder, [target], pace)
+                if target in programs:
+                    _make_startable(LocalRuntime(debian, mlir), host, programs[target], build)
+            build.builder.make(build.title, build.folder, list(files), pace)
+        trim_cache(_objects(build.folder), _KEPT_OBJECT_BYTES)
+        files |= {target: Path(f"{path}{_REAL}") for target, path in programs.items()}
+        substitutions = {label: str(_stamped(files[target])) for label, target in project.plugins.items()}
+    return BuiltProject(
+        {label: files[target] for label, target in project.tools.items()},
+        {build_substitution(name): str(build.folder), **substitutions},
+        build.against.sysroot,
+        build.packages.library_folders,
+        _origin(debian, name, project.source.resolve()),
+    )
+
+
+def _objects(folder: Path) -> Path:
+    """Every build folder of one project and host shares these."""
+    return folder.parent.with_name("objects")
+
+
+def _origin(debian: Debian, name: str, source: Path) -> str:
     state = revision(debian.launcher, source, "CMakeLists.txt")
-    origin = f"project {name}"
-    if state.commit:
-        origin += f" at {state.commit} (dirty)" if state.dirty else f" at {state.commit}"
-    tools = {label: files[target] for label, target in project.tools.items()}
-    return BuiltProject(tools, plugins, against.sysroot, origin)
+    if not state.commit:
+        return f"project {name}"
+    return f"project {name} at {state.commit}{' (dirty)' if state.dirty else ''}"
 
 
-def _options(recipe: Path, launcher: Sequence[str | Path], against: _MlirInstall) -> list[str]:
+def _options(recipe: Path, source: Path, folder: Path, against: MlirInstall, packages: ProjectPackages) -> list[str]:
     flags = "-O0" if against.assertions else "-O0 -DNDEBUG"
-    return [
+    reuse = (recipe / "project/reuse.py", _objects(folder), source, folder, cache_dir())
+    launcher = ";".join(map(str, (Path(sys.executable).resolve(), "-IS", *reuse)))
+    roots = ";".join(str(root) for root in (against.find_root, packages.host_root) if root)
+    options = [
         f"-DCMAKE_TOOLCHAIN_FILE={recipe / 'llvm/host.cmake'}",
         f"-DENDIFF_AFTER_MLIR_CONFIG={recipe / 'project/packaged.cmake'}",
-        *(f"-DCMAKE_{language}_COMPILER_LAUNCHER={';'.join(map(str, launcher))}" for language in ("C", "CXX")),
         "-DCMAKE_BUILD_TYPE=Release",
-        *(f"-DCMAKE_{language}_FLAGS_RELEASE={flags}" for language in ("C", "CXX")),
         f"-DMLIR_DIR={against.prefix / 'lib/cmake/mlir'}",
         f"-DLLVM_DIR={against.prefix / 'lib/cmake/llvm'}",
-        *against.options,
+        f"-DCMAKE_FIND_ROOT_PATH={roots}",
+        f"-DCMAKE_EXE_LINKER_FLAGS_INIT={shlex.join([*against.link_flags, *packages.link_flags])}",
+        *(f"-DCMAKE_{kind}_LINKER_FLAGS_INIT={shlex.join(packages.link_flags)}" for kind in ("SHARED", "MODULE")),
     ]
+    for language in ("C", "CXX"):
+        options += [
+            f"-DCMAKE_{language}_COMPILER_LAUNCHER={launcher}",
+            f"-DCMAKE_{language}_FLAGS_RELEASE={flags}",
+            f"-DCMAKE_{language}_FLAGS_INIT={shlex.join(packages.compile_flags)}",
+        ]
+    return [*options, *against.options]
 
 
-def _packaged_mlir(debian: Debian, host: Platform, mlir: int) -> _MlirInstall:
-    if not host.debian:
-        raise ToolchainError(
-            f"Debian has no MLIR for {host.name} to build a project against",
-            f"Run `endiff build --host {host.name}`.",
-        )
-    files, generators = debian.trees(development_tree(host, mlir), tablegen_tree(mlir))
-    folders = library_folders(files.root, host)
-    search, runtime = ":".join(map(str, folders)), shlex.join(map(str, _runtime_libraries(folders)))
-    options = (
-        f"-DENDIFF_NATIVE_TOOLS={llvm_program(generators.root, mlir, '')}",
-        f"-DCMAKE_FIND_ROOT_PATH={files.root}",
-        *(f"-DCMAKE_FIND_ROOT_PATH_MODE_{kind}=ONLY" for kind in ("INCLUDE", "LIBRARY")),
-        "-DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER",
-        f'-DCMAKE_EXE_LINKER_FLAGS_INIT="-Wl,-rpath-link,{search}"',
-        *(f"-DCMAKE_{language}_STANDARD_LIBRARIES={runtime}" for language in ("C", "CXX")),
-    )
-    return _MlirInstall(files.root / f"usr/lib/llvm-{mlir}", files.root, options, files.digest)
+def _emulator_option(
+    runtime: LocalRuntime, host: Platform, recipe: Path, against: MlirInstall, packages: ProjectPackages
+) -> str:
+    """CMake starts `try_run`'s programs with this, and any command that it knows for one of its targets."""
+    root = against.sysroot or runtime.sysroot(host)
+    folders = ":".join(map(str, (*packages.library_folders, *library_folders(root, host))))
+    words = ("/bin/sh", recipe / "project/emulate.sh", runtime.emulator(host).argv[0], root, folders)
+    return f"-DCMAKE_CROSSCOMPILING_EMULATOR={';'.join(map(str, words))}"
 
 
-def _runtime_libraries(folders: Sequence[Path]) -> list[Path]:
-    """The C and C++ libraries that MLIR was built against. The compiler's own may be too old to link it with."""
-    cxx = next(path for folder in folders if (path := folder / "libstdc++.so.6").exists())
-    return [cxx, *filter(None, libraries(cxx, folders).values())]
-
-
-def _built_mlir(name: str, toolchain: BuiltToolchain) -> _MlirInstall:
-    prefix = Path(toolchain.borrowed or llvm_folder(toolchain.name, toolchain.host))
-    if toolchain.imported or not (prefix / "lib/cmake/mlir/MLIRConfig.cmake").is_file():
-        raise ToolchainError(
-            f"the project '{name}' needs MLIR's headers and libraries, and the toolchain "
-            f"'{toolchain.name}' for {toolchain.host} has only its tools here",
-            f"Build one on this machine with `endiff build --host {toolchain.host} --runtime local`.",
-        )
-    options = ["-DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER"]
-    if toolchain.borrowed and (prefix / "CMakeCache.txt").is_file():
-        compilers = re.findall(r"^(CMAKE_C(?:XX)?_COMPILER):\w+=(.+)", (prefix / "CMakeCache.txt").read_text(), re.M)
-        options += [f"-D{variable}={compiler}" for variable, compiler in compilers]
-    return _MlirInstall(prefix, toolchain.sysroot, tuple(options), str(prefix), toolchain.assertions)
+def _make_startable(runtime: LocalRuntime, host: Platform, path: Path, build: ConfiguredProject) -> None:
+    """Put a script in the place of a newly linked program, which starts it with its host's emulator and libraries."""
+    if is_script(path):
+        return
+    real = path.replace(f"{path}{_REAL}")
+    program = file_program(runtime, host, real, build.against.sysroot, build.packages.library_folders)
+    words = ["env", *(f"{name}={value}" for name, value in program.env.items()), *program.argv]
+    script = Path(f"{path}.new")
+    script.write_text(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n')
+    shutil.copystat(real, script)  # Ninja goes by the time
+    script.replace(path)
 
 
 def _make_libraries(
-    debian: Debian, builder: CMakeBuilder, folder: Path, targets: Sequence[str], toolchain: BuiltToolchain
+    debian: Debian, build: ConfiguredProject, targets: Sequence[str], toolchain: BuiltToolchain, jobs: int | None
 ) -> None:
     """`endiff build` makes only what its own tools need, so those that a project links may be missing or stale."""
-    llvm = llvm_folder(toolchain.name, toolchain.host)
-    inputs = [Path(line.strip("'")) for line in builder.ask_ninja(folder, "-t", "inputs", *targets).lines]
+    llvm, builder = llvm_folder(toolchain.name, toolchain.host), build.builder
+    inputs = [Path(line.strip("'")) for line in builder.ask_ninja(build.folder, "-t", "inputs", *targets).lines]
     linked = [path for path in inputs if path.is_relative_to(llvm) and (path.suffix == ".a" or not path.exists())]
     if wanted := [str(path.relative_to(llvm)) for path in linked]:
         title = f"more of '{toolchain.name}' for {toolchain.host}"
         with occupied(debian.store, llvm.parent, title):
-            builder.make(title, llvm, wanted, BuildPace(low_priority=True))
-
-
-def _artifacts(name: str, folder: Path, project: CMakeProject) -> dict[str, Path]:
-    """The file that each wanted target makes, from CMake's own description of the project."""
-    reply = folder / _API / "reply"
-    index = json.loads(max(reply.glob("index-*.json")).read_bytes())
-    model = json.loads((reply / index["reply"]["codemodel-v2"]["jsonFile"]).read_bytes())
-    listed = {target["name"]: target["jsonFile"] for target in model["configurations"][0]["targets"]}
-    files = {}
-    for targets, kinds, what in (
-        (project.tools, ("EXECUTABLE",), "a program"),
-        (project.plugins, ("MODULE_LIBRARY", "SHARED_LIBRARY"), "a shared library"),
-    ):
-        for target in targets.values():
-            if target not in listed:
-                raise UsageError(f"the project '{name}': {unknown_name('CMake target', target, listed)}")
-            described = json.loads((reply / listed[target]).read_bytes())
-            if described["type"] not in kinds:
-                raise UsageError(f"the project '{name}': the CMake target '{target}' is not {what}")
-            files[target] = folder / described["artifacts"][0]["path"]
-    return files
-
-
-def _trim(objects: Path) -> None:
-    """Keep the objects that were used last."""
-    files = []
-    for path in objects.iterdir():
-        with suppress(FileNotFoundError):  # another checkout's build shares the folder
-            status = path.stat()
-            files.append((status.st_mtime, status.st_size, path))
-    total = 0
-    for _, size, path in sorted(files, reverse=True):
-        total += size
-        if total > _KEPT_OBJECT_BYTES:
-            path.unlink(missing_ok=True)
+            builder.make(title, llvm, wanted, BuildPace(jobs, low_priority=True))
 
 
 def _stamped(plugin: Path) -> Path:

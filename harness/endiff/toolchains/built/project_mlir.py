@@ -1,0 +1,76 @@
+"""The MLIR that a project is built against: Debian's development packages, or a build of endiff's."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from endiff.errors import ToolchainError
+from endiff.platforms import Platform
+from endiff.toolchains.built.llvm import llvm_folder
+from endiff.toolchains.built.registry import BuiltToolchain
+from endiff.toolchains.built.trees import development_tree, tablegen_tree
+from endiff.toolchains.debian.mirror import SUITE
+from endiff.toolchains.debian.recipes import llvm_program
+from endiff.toolchains.debian.trees import Debian
+from endiff.toolchains.elf import libraries, library_folders
+
+
+@dataclass(frozen=True)
+class MlirInstall:
+    prefix: Path
+    sysroot: Path | None
+    options: tuple[str, ...]
+    identity: str  # a project has a build folder for each
+    assertions: bool = False
+    suite: str = SUITE  # of Debian's, whose libraries go with it
+    link_flags: tuple[str, ...] = ()
+    find_root: Path | None = None  # if set, CMake looks for libraries and headers nowhere on this machine
+
+
+def packaged_mlir(debian: Debian, host: Platform, mlir: int) -> MlirInstall:
+    if not host.debian:
+        raise ToolchainError(
+            f"Debian has no MLIR for {host.name} to build a project against",
+            f"Run `endiff build --host {host.name}`.",
+        )
+    files, generators = debian.trees(development_tree(host, mlir), tablegen_tree(mlir))
+    folders = library_folders(files.root, host)
+    search, runtime = ":".join(map(str, folders)), shlex.join(map(str, _runtime_libraries(folders)))
+    options = (
+        f"-DENDIFF_NATIVE_TOOLS={llvm_program(generators.root, mlir, '')}",
+        *(f"-DCMAKE_FIND_ROOT_PATH_MODE_{kind}=ONLY" for kind in ("INCLUDE", "LIBRARY")),
+        "-DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER",
+        *(f"-DCMAKE_{language}_STANDARD_LIBRARIES={runtime}" for language in ("C", "CXX")),
+    )
+    return MlirInstall(
+        files.root / f"usr/lib/llvm-{mlir}",
+        files.root,
+        options,
+        files.digest,
+        suite=debian.release(mlir).source(files.facts["suite"]).suites[0],
+        link_flags=(f"-Wl,-rpath-link,{search}",),
+        find_root=files.root,
+    )
+
+
+def _runtime_libraries(folders: Sequence[Path]) -> list[Path]:
+    """The C and C++ libraries that MLIR was built against. The compiler's own may be too old to link it with."""
+    cxx = next(path for folder in folders if (path := folder / "libstdc++.so.6").exists())
+    return [cxx, *filter(None, libraries(cxx, folders).values())]
+
+
+def built_mlir(name: str, toolchain: BuiltToolchain) -> MlirInstall:
+    prefix = Path(toolchain.borrowed or llvm_folder(toolchain.name, toolchain.host))
+    if toolchain.imported or not (prefix / "lib/cmake/mlir/MLIRConfig.cmake").is_file():
+        raise ToolchainError(
+            f"the project '{name}' needs MLIR's headers and libraries, and the toolchain "
+            f"'{toolchain.name}' for {toolchain.host} has only its tools here",
+            f"Build one on this machine with `endiff build --host {toolchain.host} --runtime local`.",
+        )
+    options = ["-DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER"]
+    if toolchain.borrowed and (prefix / "CMakeCache.txt").is_file():
+        compilers = re.findall(r"^(CMAKE_C(?:XX)?_COMPILER):\w+=(.+)", (prefix / "CMakeCache.txt").read_text(), re.M)
+        options += [f"-D{variable}={compiler}" for variable, compiler in compilers]
+    return MlirInstall(prefix, toolchain.sysroot, tuple(options), str(prefix), toolchain.assertions)
