@@ -10,12 +10,14 @@ from endiff.cases.conditions import Condition, Standing, features_of, listed
 from endiff.cases.directives import Directives
 from endiff.cases.exchanges import exchanges
 from endiff.cases.lit import RunLine, Script, Settings, Substitution, read_script, run_lines
-from endiff.cases.model import PIPE, SOURCE, Case, HostCommands, Kind, Step, scratch_name
+from endiff.cases.model import NO_SUCH_COMMAND, PIPE, SOURCE, Case, HostCommands, Kind, Step, scratch_name
 from endiff.cases.names import Name
+from endiff.cases.other_checks import link_other_checks
 from endiff.cases.probes import READ_BLOBS, probes
 from endiff.cases.script import units
 from endiff.cases.steps import KRNL_MODEL, TARGET_SUBSTITUTIONS, make_step
 from endiff.cases.suite import Suites
+from endiff.config.cmake_projects import build_substitution
 from endiff.config.project import Config
 from endiff.config.yamlfile import load_text
 from endiff.decode.formats import BITCODE_MAGIC
@@ -42,7 +44,8 @@ class Reader:
     @classmethod
     def of(cls, config: Config, run: str | None, root: Path, panel: Sequence[str] = tuple(HOSTS)) -> "Reader":
         names = config.substitution_names().union(stock.SUBSTITUTIONS)
-        late = TARGET_SUBSTITUTIONS.union([KRNL_MODEL], map(_spelled, names), (f"%{name}" for name in names))
+        builds = [_spelled(build_substitution(project)) for project in config.projects]
+        late = TARGET_SUBSTITUTIONS.union([KRNL_MODEL], builds, map(_spelled, names), (f"%{name}" for name in names))
         table = [Substitution(_spelled(name), value) for name, value in config.substitutions.items()]
         longest_first = tuple(sorted(table, key=lambda each: -len(each.name)))
         settings = {
@@ -70,7 +73,7 @@ def cases_in(blank: Case, source: bytes, format: Format, reader: Reader) -> list
     absent = dict.fromkeys(settings.keys() - supported.keys(), _UNSUPPORTED)
     blank = _conditioned(replace(blank, directives=directives, absent=absent), script, supported, reader)
     by_host = _chains_by_host(blank, script, supported, reader)
-    cases = _from_chains(blank, by_host, reader) if by_host else _probed(blank, source, format)
+    cases = link_other_checks(_from_chains(blank, by_host, reader)) if by_host else _probed(blank, source, format)
     added = {each.steps: each for case in reversed(cases) for each in reversed(list(exchanges(case, source)))}
     return [_checked(case) for case in (*cases, *reversed(added.values()))]
 
@@ -127,7 +130,7 @@ def _from_chains(blank: Case, by_host: Mapping[str, Mapping[str, Chain]], reader
             own = {host: _given_the_file(chain, blank.path) for host, chain in own.items()}
         running = {host: chain for host, chain in own.items() if not chain.skip}
         first = next(iter((running or own).values()))
-        lacking = {host: "has no such command on this host" for host in by_host if host not in own}
+        lacking = {host: NO_SUCH_COMMAND for host in by_host if host not in own}
         case = replace(
             blank,
             pipeline=first.name.label(is_skipped=not running),
