@@ -52,6 +52,7 @@ class Alias:
     expected: str
     actual: str
     basis: Basis | None
+    is_partial: bool = False  # its digest leaves out some of the differences, so alone it forgives nothing
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,7 @@ class Finding:
     cause: str = ""
     basis: Basis | None = None
     alias: Alias | None = None
+    released: Alias | None = None  # as 0.2.0 recorded it, where that was under another digest or kind
     offset: int | None = None  # in the artefact, of a tensor that an audit found
     location: str = ""  # the same for people, with the section and symbol
 
@@ -140,6 +142,7 @@ class Cell:
     mlir_faults: tuple[Finding, ...] = ()  # of constants that a variant left out, as MLIR alone gets them wrong
     culprit: str = ""  # the pass or tool at fault, in a variant or a program that was executed
     entry: str = ""  # of a cell that `--execute` added: the function that it runs
+    profiles: tuple[bytes, ...] = field(default=(), compare=False, repr=False)  # of its steps; in no report
 
     @property
     def is_judged(self) -> bool:
@@ -200,6 +203,7 @@ class Report:
     mlir: int | None = None  # the release that was asked for
     notes: tuple[str, ...] = ()  # facts about the whole run, for its summary
     unmet: tuple[str, ...] = ()  # what was asked for and not judged, each with the next step; no such run exits 0
+    required: tuple[str, ...] = ()  # the big-endian targets and the modes that were asked for; see check/unmet.py
 
     @property
     def judged_nothing(self) -> bool:

@@ -17,7 +17,7 @@ SCHEMA = 1
 # The keys of schema 1, each the name of an attribute. Keys may be added; none may go or change its meaning.
 REPORT_KEYS = (
     "exit_status", "toolchains", "warnings", "gone", "shard", "plan", "cut_short", "inputs", "hosts", "mlir",
-    "notes", "unmet",
+    "notes", "unmet", "required",
 )  # fmt: skip
 KEYS: dict[type, tuple[str, ...]] = {
     ToolchainRecord: ("name", "host", "version", "origin", "revision", "dirty", "digest"),
@@ -31,9 +31,9 @@ KEYS: dict[type, tuple[str, ...]] = {
     Finding: (
         "constant", "type", "index", "expected", "actual", "kind", "count", "digest", "expected_bytes", "actual_bytes",
         "expected_values", "actual_values", "against", "line", "step", "stage", "cause", "basis", "alias",
-        "offset", "location",
+        "offset", "location", "released",
     ),
-    Alias: ("constant", "step", "digest", "kind", "index", "expected", "actual", "basis"),
+    Alias: ("constant", "step", "digest", "kind", "index", "expected", "actual", "basis", "is_partial"),
 }  # fmt: skip
 
 

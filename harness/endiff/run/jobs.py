@@ -31,6 +31,7 @@ class Result:
     files: Mapping[str, Artifact] = field(default_factory=dict)  # that it wrote or changed
     stopped: str = ""  # "time-out" or "flood"
     cached: bool = False
+    profile: bytes = field(default=b"", compare=False, repr=False)  # which lines ran, where the tool counts them
 
 
 @dataclass(frozen=True, eq=False)
