@@ -1,13 +1,16 @@
-"""endiff's own commands give what the machine's real ones give."""
+"""The commands around a test's tools give what they give in a shell, and stay in the scratch folder."""
 
 import shlex
 import subprocess
+from types import SimpleNamespace
 
 import pytest
-from endiff.cases.commands import sed
 from endiff.cases.model import PIPE, Kind, Step
 from endiff.cases.shell import Unsupported
+from endiff.launch.local import LocalLauncher
+from endiff.run import workspace as workspace_module
 from endiff.run.artifacts import Scratch, small
+from endiff.run.job_folder import run_in_folder
 from endiff.run.workspace import Workspace
 
 TEXT = (
@@ -15,56 +18,44 @@ TEXT = (
 )
 
 
-def own(tmp_path, line, stdin=TEXT, workspace=None):
+def own(tmp_path, line, stdin=TEXT, workspace=None, **fields):
     tool, *args = shlex.split(line)
     workspace = workspace or Workspace("t.mlir", small(TEXT), Scratch(tmp_path))
     workspace.files[PIPE] = small(stdin)
-    result = workspace.run_own(Step(tool, tuple(args), Kind.PREPARE, stdin=PIPE), args)
-    return result.status, result.stdout.read()
+    step = Step(tool, tuple(args), Kind.PREPARE, stdin=PIPE, **fields)
+    with LocalLauncher() as launcher, pytest.raises(StopIteration) as end:
+        steps = workspace.own_step(step, args, SimpleNamespace(local_launcher=lambda: launcher))
+        steps.send([run_in_folder(job, workspace.scratch, job.program.start) for job in next(steps)])
+    return end.value.value.status, end.value.value.stdout.read()
 
 
 @pytest.mark.parametrize(
     "line",
     r"""
-    sed s/addi/subi/I
-    sed 's/%[0-9]\+/<&>/2;s/\(.\) \(n\)/\2\n\1/g'
-    sed -E 's/(a|ad|add)(i?)/[\1|\2]/g'
-    sed 's/a.b+c\*/x/;s|\||/|;s/[][\]/_/g'
-    sed 's/x*/-/g'
-    sed 's/[[:space:]]*$//;s/^ *//;s/\<nine\>/\&/'
-    sed -n '/addi/,/^$/p;$p'
-    sed -n '2,+1{=;p}'
-    sed '0,/9/d'
-    sed -e '/nine/!d' -e y/ine/INE/
-    sed ':a;N;$!ba;s/\n/ /g'
-    sed '$!N;/^\(.*\)\n\1$/!P;D'
-    sed -n '1!G;h;5p'
-    sed ':x;s/ //;tx;3q'
-    sed -e '1i\top' -e '2a after' -e '3,4c changed'
-    sed -n 'n;s,%,/,gp'
-    grep -n -i addi
-    grep -c -v '^$'
-    grep -oE '%[0-9a-z]+|[0-9]{2}'
-    grep -F 'b+c*'
-    grep -w -e 9 -e i32
-    grep -x -m1 '9.*'
-    grep -A1 -B1 -n 'func\|ten'
+    sed '1d;1,2d'
+    sed -nE 's/(a|ad|add)(i?)/[\U\1|\2]/gp'
+    sed -e '/nine/!d' --expression=y/ine/INE/ -e '' t.mlir -
+    sed 2p t.mlir --quiet
+    sed p absent
+    grep -n -i addi t.mlir t.mlir
+    grep -c -v ''
+    grep -w -e 9 -e -i32 -m1
+    grep -A1 -B1 -n -- 'func\|-ten'
     grep -q absent
-    sort
     sort -nru
     uniq -c
     head -3
-    head -c 7
-    tail -n 2
+    head -c 7 t.mlir -
     tail -n +8
-    wc -l
-    tr a-c X
+    wc -w t.mlir t.mlir
+    tr '[:lower:]' -
     tr -d '\n%'
     echo -n a -e b
     echo -e 'a\tb\x41'
-    printf 'a\n%s%%' b
+    printf '%s %03d\n' -b 7
     cat t.mlir - t.mlir
     cmp -s t.mlir -
+    cmp t.mlir /dev/null
     diff t.mlir -
     test ! -f t.mlir
     """.strip().splitlines(),
@@ -92,7 +83,7 @@ def test_a_part_cannot_leave_the_scratch_folder(tmp_path):
 
 
 def test_a_sed_script_that_never_ends_is_stopped(tmp_path, monkeypatch):
-    monkeypatch.setattr(sed, "SECONDS", 0.01)
+    monkeypatch.setattr(workspace_module, "SECONDS", 0.05)
     with pytest.raises(Unsupported, match="takes more than"):
         own(tmp_path, "sed ':a;ba'")
 
@@ -102,3 +93,39 @@ def test_a_name_cannot_be_both_a_file_and_a_folder(tmp_path):
     own(tmp_path, "touch x", workspace=workspace)
     with pytest.raises(Unsupported, match="both a file and a folder"):
         workspace.given_to(Step("mlir-opt", ("x",), Kind.PRINT, folders=("x",)), ["x"])
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "sed 'e touch OUT'",
+        "sed 's,.*,touch OUT,e'",
+        "sed -n -e p -e 'w OUT'",
+        "sed 's/a/b/w OUT'",
+        "sed 'r OUT'",
+        "sed -i s/k/x/ KEPT",
+        "sed s/k/x/ x/../../../kept --in",
+        "sed -i p t.mlir",
+        "sed --in-place=OUT p x",
+        "sort -o OUT",
+        "sort --compress-program=touch",
+        "uniq - OUT",
+        "diff -l t.mlir -",
+        "head -c 1 /dev/zero",
+        "grep k ../../kept",
+    ],
+)
+def test_a_real_program_stays_in_the_scratch_folder(tmp_path, line):
+    """The arguments are checked again as the step runs, since a glob or `%{readfile:...}` can give any."""
+    (tmp_path / "kept").write_text("kept")
+    with pytest.raises(Unsupported):
+        own(tmp_path, line.replace("OUT", str(tmp_path / "out")).replace("KEPT", str(tmp_path / "kept")))
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"kept": "kept"}
+
+
+def test_sed_takes_no_word_for_the_name_of_a_backup(tmp_path):
+    workspace = Workspace("t.mlir", small(TEXT), Scratch(tmp_path))
+    workspace.files["x"] = small(b"a\n")
+    variables = (("SIMPLE_BACKUP_SUFFIX", ".old"), ("POSIXLY_CORRECT", "1"))
+    assert own(tmp_path, r"sed -ie 's/a\+/b/' x", workspace=workspace, env=variables)[0] == 0
+    assert {name: file.read() for name, file in workspace.files.items() if name[0] == "x"} == {"x": b"b\n"}

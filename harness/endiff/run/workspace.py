@@ -4,15 +4,18 @@ import os
 import posixpath
 import re
 from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from endiff import limits
-from endiff.cases.commands.table import run_own
+from endiff.cases.commands.filters import FILTERS, FilterCall, plan_filter
+from endiff.cases.commands.table import run_builtin
 from endiff.cases.model import DISCARD, PIPE, SOURCE, Step
 from endiff.cases.paths import READ_FILE, is_scratch, is_within, resolved
 from endiff.cases.shell import Unsupported
 from endiff.run.artifacts import EMPTY, Artifact, Scratch
+from endiff.run.filter_jobs import SECONDS, filter_program, require_ran
 from endiff.run.jobs import Job, Result
 from endiff.toolchains.model import Toolbox
 
@@ -89,14 +92,29 @@ class Workspace:
 
     def own_step(self, step: Step, args: Sequence[str], toolbox: Toolbox) -> Generator[list[Job], list[Result], Result]:
         """Run a command that is no tool, such as `cp` or `sed`."""
-        yield from ()
-        return self.run_own(step, args)
-
-    def run_own(self, step: Step, args: Sequence[str]) -> Result:
-        status, out, said = run_own(step.tool, args, (self.stdin(step) or EMPTY).read(), _View(self, step))
+        if step.tool in FILTERS:
+            [result] = yield [self._filter_job(step, plan_filter(step.tool, args), toolbox)]
+            require_ran(step.tool, result)
+            self.files |= result.files
+            return replace(result, files={})
+        status, out, said = run_builtin(step.tool, args, (self.stdin(step) or EMPTY).read(), _View(self, step))
         if step.merge_stderr:
             out, said = out + said, b""
         return Result(status, self.scratch.keep(out), self.scratch.keep(said), cached=True)
+
+    def _filter_job(self, step: Step, call: FilterCall, toolbox: Toolbox) -> Job:
+        """It gets copies of the scratch files that it names, and none of the test's variables."""
+        view = _View(self, step)
+        if step.tool == "uniq" and len(call.reads) > 1:
+            raise Unsupported("gives uniq a file to write; use `>`")
+        for name in call.writes:
+            view.writable(name)
+        names = [view.readable(name) for name in call.reads]
+        files = {name: self.files[name] for name in names if name in self.files}
+        _require_placeable(set(files), step.folders)
+        program = filter_program(step.tool, toolbox.local_launcher())
+        plain = replace(step, env=(), stdout=PIPE, output=PIPE)
+        return Job(plain, program, call.args, files, self.stdin(step), SECONDS)
 
 
 class _View:
@@ -110,12 +128,12 @@ class _View:
         return self._files[name].read() if name in self._files else _read_outside(name)
 
     def write(self, name: str, data: bytes) -> None:
-        name = self._writable(name)
+        name = self.writable(name)
         _require_placeable({*self._files, name}, ())
         self._files[name] = self._workspace.scratch.keep(data)
 
     def remove(self, name: str) -> None:
-        del self._files[self._writable(name)]
+        del self._files[self.writable(name)]
 
     def is_file(self, name: str) -> bool:
         name = resolved(name, self._step.cwd)
@@ -145,7 +163,20 @@ class _View:
     def _depth(self) -> int:
         return len(Path(self._step.cwd).parts)
 
-    def _writable(self, name: str) -> str:
+    def readable(self, name: str) -> str:
+        """For a real program: a device, a pipe or a way up from its folder would give what no cache key covers."""
+        if self.is_folder(name):
+            raise Unsupported(f"gives {self._step.tool} a folder")
+        name = resolved(name, self._step.cwd)
+        if name.startswith("/"):
+            is_special = name != DISCARD and os.path.exists(name) and not self.is_file(name)  # noqa: PTH110
+        else:
+            is_special = name == PIPE or not is_scratch(name)
+        if is_special:
+            raise Unsupported(f"reads {name}, which is no plain file; use %t or %S")
+        return name
+
+    def writable(self, name: str) -> str:
         name = resolved(name, self._step.cwd)
         if not is_scratch(name) or name in (".", PIPE, self._workspace.source_name) or "\0" in name:
             raise Unsupported("names a file outside its scratch folder; use %t")

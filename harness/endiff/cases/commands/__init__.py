@@ -1,1 +1,1 @@
-"""The commands that tests put around their tools. endiff does them itself, so none can start a program."""
+"""The commands that tests put around their tools. None can start a program, or write outside the scratch folder."""

@@ -37,9 +37,6 @@ class Call:
     def has(self, *names: str) -> bool:
         return any(name in names for name, _ in self.options)
 
-    def values(self, *names: str) -> list[str]:
-        return [value for name, value in self.options if name in names]
-
     def read(self, name: str) -> bytes:
         return self.stdin if name == "-" else self.files.read(name)
 
@@ -51,21 +48,17 @@ class Call:
         self.out += b"".join(line + b"\n" for line in lines)
 
 
-def lines_of(data: bytes) -> list[bytes]:
-    return data.removesuffix(b"\n").split(b"\n") if data else []
-
-
 def number(text: str) -> int:
     if not (text.isascii() and text.isdigit() and len(text) < 19):
         raise Unsupported(f"gives '{text}' where endiff expects a plain number")
     return int(text)
 
 
-def parsed(command: str, args: Sequence[str], options: str) -> tuple[list[tuple[str, str]], list[str]]:
+def parse_options(command: str, args: Sequence[str], options: str) -> tuple[list[tuple[str, str]], list[str]]:
     """`options` is getopt's letters, and then its long names, with spaces between."""
     letters, *names = options.split(" ")
     try:
         return getopt.gnu_getopt(list(args), letters, names)
     except getopt.GetoptError as error:
         dashes = "-" if len(error.opt) == 1 else "--"
-        raise Unsupported(f"uses {command} {dashes}{error.opt}, which endiff's own {command} lacks") from None
+        raise Unsupported(f"uses {command} {dashes}{error.opt}, which endiff does not allow") from None
