@@ -149,7 +149,12 @@ class Case:
     may_be_invalid: bool = False  # endiff added it for input in which the test expects an error
     other_checks: tuple["Case", ...] = ()  # the file's other cases under which lit could see a fault of this one
     origin: Origin = OWN
+    carried: Path | None = None  # the file that has its text, where the test was carried over to an older LLVM
     is_executed: bool = False  # its program is a case too
+
+    @property
+    def text_path(self) -> Path:
+        return self.carried or self.path
 
     def on(self, writer: str, reader: str) -> "Case":
         """The case with the commands that these hosts get."""
@@ -186,7 +191,7 @@ class Case:
                 words.append(f"< {step.stdin}")
             if step.stdout != PIPE:
                 words.append(f"> {step.stdout}")
-        line = " ".join(words).replace(TEMPORARY, "%t").replace(f"{self.path.parent}/", "%S/") or self.written
+        line = " ".join(words).replace(TEMPORARY, "%t").replace(f"{self.text_path.parent}/", "%S/") or self.written
         return self.origin.describe(line)
 
     @property

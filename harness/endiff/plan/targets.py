@@ -25,4 +25,4 @@ def may_compile(case: Case) -> bool:
         return False
     if any(_LOWERS_TO_LLVM.search(arg) for step in case.steps for arg in step.args):
         return True
-    return bool(LLVM_DIALECT.search(read_source(case.path)))
+    return bool(LLVM_DIALECT.search(read_source(case.text_path)))

@@ -81,6 +81,7 @@ class CaseRuns:
             cached=bool(execution.done) and all(done.result.cached for done in execution.done),
             steps=tuple(str(done.step) for done in execution.done) or blank.steps,
             output_digest=_output_digest(execution),
+            profiles=tuple(done.result.profile for done in execution.done if done.result.profile),
             target_applies=planned.target is None or trace.target_order is not None,
         )
         cell = self._judge.cell(blank, trace, lit)
