@@ -21,7 +21,7 @@ FROM emulators AS tools
 ARG HOST=s390x MLIR=19 TOOLS="mlir-opt mlir-translate opt llc" LIBRARIES SUITE VERSION MIRROR REPOSITORY APT_OPTIONS
 COPY runtime/install-tools /recipe/
 RUN architecture=$(echo $HOST | sed 's/x86_64/amd64/; s/aarch64/arm64/') home=/output/usr/lib/endiff \
- && sh /recipe/unpack $architecture /sysroot mlir-$MLIR-tools --alone llvm-$MLIR libmlir-$MLIR llvm-$MLIR-tools \
+ && sh /recipe/unpack $architecture /sysroot mlir-$MLIR-tools llvm-$MLIR --alone libmlir-$MLIR llvm-$MLIR-tools \
  && cd /sysroot/usr/lib/llvm-$MLIR \
  && files=$(for tool in $TOOLS; do find bin -name $tool; done; \
             for library in $LIBRARIES; do find lib -name "lib$library.so.*"; done) \

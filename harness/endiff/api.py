@@ -10,6 +10,7 @@ from endiff.audit.run import audit
 from endiff.cases.files import read_cases
 from endiff.check.checker import check
 from endiff.check.selection import Selection
+from endiff.cleanup import scratch_folder
 from endiff.errors import DecodeError, EndiffError, UsageError
 from endiff.judge.result import Report
 from endiff.options import Options
@@ -102,6 +103,7 @@ class Endiff:
         options = replace(self._options, run=pipeline or self._options.run)
         if source is not None:
             options = replace(options, paths=(self._file(source),), everything=False)
+        require_writable(options)
         baseline = load_report(options.baseline) if options.baseline else None
         report = check(Selection.of(options), baseline, kept_session=self._kept_session)
         write_reports(report, options)
@@ -117,7 +119,9 @@ class Endiff:
         """Look for a model's weights in the files that ship, as `endiff audit` does."""
         if target is None and len(self._options.targets) > 1:
             raise UsageError("an audit is for one target, and the options name several")
-        report = audit(_paths(artefacts), _paths(weights), target or next(iter(self._options.targets), None), min_found)
+        artefacts, weights = _paths(artefacts), _paths(weights)
+        require_writable(self._options, [*artefacts, *weights])
+        report = audit(artefacts, weights, target or next(iter(self._options.targets), None), min_found)
         write_reports(report, self._options)
         return report
 
@@ -135,5 +139,5 @@ def _paths(given: Paths) -> list[Path]:
 
 @contextmanager
 def open_endiff(options: Options | None = None) -> Iterator[Endiff]:
-    with tempfile.TemporaryDirectory(prefix="endiff-") as folder, closing(KeptSession()) as kept_session:
-        yield Endiff(options or Options(), Path(folder), kept_session)
+    with scratch_folder() as folder, closing(KeptSession()) as kept_session:
+        yield Endiff(options or Options(), folder, kept_session)

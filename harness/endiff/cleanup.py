@@ -10,6 +10,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from endiff.locks import locked, locked_if_free
+from endiff.places import cache_dir
+from endiff.progress import say
 
 _BLOCK = 4096  # what the smallest file takes on a disk
 _FREED = 0.1  # the part of a full folder that is cleared, so that the next entries do not fill it at once
@@ -46,6 +48,20 @@ def trim_cache(folder: Path, max_bytes: int, is_own: Callable[[Path], bool] = la
             if is_own(folder / name):
                 (folder / name).unlink()
     return room
+
+
+def set_aside(path: Path) -> None:
+    """Get a file or folder of the cache out of the way, where endiff cannot tell that it is its own."""
+    place = cache_dir() / "set-aside" / random_name() / path.name
+    place.parent.mkdir(parents=True)
+    shutil.move(path, place)
+    say(f"{path} is not as endiff made it, so it is now {place}")
+
+
+def remove_if_empty(*folders: Path) -> None:
+    for folder in folders:
+        with suppress(OSError):
+            folder.rmdir()
 
 
 def random_name() -> str:

@@ -1,9 +1,17 @@
 """The ways in which endiff cannot judge. A verdict is never an exception."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 __all__ = ["DecodeError", "EndiffError", "ToolchainError", "UsageError"]
+
+_LOGIN = re.compile(r"(?i)(://|(?:https?|ftp):/?(?!/))(?:[^/\s]*:\S*@|[^/\s]*@)")
+
+
+def without_password(text: str) -> str:
+    """A password may hold `/` or `@`. The user's name goes too, since it may be a token."""
+    return _LOGIN.sub(r"\1", text)
 
 
 class EndiffError(Exception):
@@ -12,9 +20,9 @@ class EndiffError(Exception):
     exit_status = 3
 
     def __init__(self, message: str, advice: str = "") -> None:
-        super().__init__(message)
-        self.message = message
-        self.advice = advice
+        self.message = without_password(message)
+        self.advice = without_password(advice)
+        super().__init__(self.message)
 
     def __str__(self) -> str:
         return f"{self.message}\n{self.advice}" if self.advice else self.message

@@ -12,6 +12,9 @@ from endiff.releases import DEFAULT, release_number
 
 __all__ = ["Options"]
 
+STANDARD_OUTPUT = Path("-")
+SWITCHES = ("lit", "sharpen", "execute")  # what endiff.yaml can turn on, and --no-NAME turns off
+
 
 @dataclass(frozen=True)
 class Options:
@@ -45,6 +48,18 @@ class Options:
     sharpen: bool = False
     sharpen_budget: int | None = None
     execute: bool = False
+    no_lit: bool = False
+    no_sharpen: bool = False
+    no_execute: bool = False
+
+    def __post_init__(self) -> None:
+        for name in self.turned_off:
+            if getattr(self, name):
+                raise UsageError(f"--{name} cannot go with --no-{name}")
+
+    @property
+    def turned_off(self) -> list[str]:
+        return [name for name in SWITCHES if getattr(self, f"no_{name}")]
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "Options":
@@ -93,6 +108,11 @@ def _reread(flag: Flag, value: Any) -> object:
     return flag.parse(str(value))
 
 
+def output_path(text: str) -> Path:
+    """pathlib would shorten `./-`, which is a file, to `-`."""
+    return Path(text).absolute() if text != "-" and Path(text) == STANDARD_OUTPUT else Path(text)
+
+
 def _count(text: str) -> int:
     if not re.fullmatch(r"[0-9]{1,6}", text) or not int(text):
         raise ValueError(f"'{text}' is not a whole number above 0")
@@ -133,6 +153,7 @@ FLAGS = (
     Flag("sharpen", "sharpen", "Also run each test with constants that can show a swap."),
     Flag("sharpen-budget", "sharpen_budget", "The most variants of one case. The default is all.", "N", _count),
     Flag("execute", "execute", "Also run each case's program, natively and on each target."),
+    *(Flag(f"no-{name}", f"no_{name}", f"Turn off `{name}: true` of endiff.yaml.") for name in SWITCHES),
     Flag("shard", "shard", "Take one of N balanced parts, counting from 1.", "I/N", _shard),
     Flag("config", "config", "Use this file in place of the nearest endiff.yaml.", "FILE", Path),
     Flag("mlir", "mlir", f"The release of MLIR, or latest. The default is {DEFAULT}.", "N", release_number),
@@ -151,7 +172,7 @@ FLAGS = (
     Flag("jobs", "jobs", "Processes at a time. The default is one for each core.", "N", _count),
     Flag("no-cache", "no_cache", "Run every step again."),
     Flag("no-batch", "no_batch", "Give every step a process of its own."),
-    Flag("json", "json", "Write the report as JSON.", "FILE", Path),
-    Flag("junit", "junit", "Write the report as JUnit XML.", "FILE", Path),
-    Flag("html", "html", "Write the report as one web page.", "FILE", Path),
+    Flag("json", "json", "Write the report as JSON. `-` is standard output.", "FILE", output_path),
+    Flag("junit", "junit", "Write the report as JUnit XML.", "FILE", output_path),
+    Flag("html", "html", "Write the report as one web page.", "FILE", output_path),
 )

@@ -1,8 +1,12 @@
 """Where endiff keeps things, and how it writes a file."""
 
 import os
+import stat
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import platformdirs
 
@@ -24,15 +28,29 @@ def from_here(path: Path) -> str:
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """Replace `path` in one step, so that no reader and no crash ever sees half a file."""
-    if path.exists() and not path.is_file():  # /dev/stdout or a pipe cannot be replaced
-        path.write_bytes(data)
-        return
+    with replacing(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Replace `path` in one step, so that no reader and no crash ever sees half a file. Its mode and owner stay."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    draft = path.with_name(f".{uuid.uuid4().hex}")
     try:
-        draft.write_bytes(data)
+        with draft.open("xb") as file:
+            with suppress(FileNotFoundError):
+                _copy_permissions(path.stat(), file.fileno())
+            yield file
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _copy_permissions(old: os.stat_result, descriptor: int) -> None:
+    for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
+        with suppress(OSError):  # only root may give a file away
+            os.fchown(descriptor, owner, group)
+    with suppress(PermissionError):  # some file systems have no modes
+        os.fchmod(descriptor, stat.S_IMODE(old.st_mode))

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Protocol
 
+from endiff.errors import without_password
+
 if TYPE_CHECKING:
     from rich.progress import Progress
 
@@ -22,7 +24,7 @@ class ShowProgress(Protocol):
 
 
 def say(message: str) -> None:
-    sys.stderr.write(f"endiff: {message}\n")
+    sys.stderr.write(f"endiff: {without_password(message)}\n")
     sys.stderr.flush()
 
 

@@ -8,6 +8,7 @@ import click
 from click.core import ParameterSource
 
 from endiff import platforms, releases
+from endiff.cli import flags
 from endiff.cli.toolchain import toolchain
 from endiff.errors import UsageError
 
@@ -44,22 +45,23 @@ if TYPE_CHECKING:
     default="low",
     help="Of a local build: low (the default) gives way to all other work.",
 )
-def build(jobs: int | None, priority: str, **asked: Any) -> None:
+@flags.shared("config")
+def build(jobs: int | None, priority: str, config: Path | None, **asked: Any) -> None:
     """Build mlir-opt and mlir-translate for a host. Run it again to resume, or to rebuild what changed."""
     from endiff.config.project import load_config
     from endiff.toolchains.built.cmake import BuildPace
     from endiff.toolchains.built.request import remember
     from endiff.toolchains.debian.trees import open_debian
 
-    config = load_config()
-    request = _repeated(asked) or _request(config.mlir, config.runtime, **asked)
-    with open_debian(config.mirror, repositories=config.repositories) as debian:
+    settings = load_config(config)
+    request = _repeated(asked) or _request(settings.mlir, settings.runtime, **asked)
+    with open_debian(settings.mirror, repositories=settings.repositories) as debian:
         with debian.store.writing():
             remember(request)
         if request.runtime == "docker":
             from endiff.toolchains.built.docker import build_in_docker
 
-            results = build_in_docker(debian, request, config.base_image)
+            results = build_in_docker(debian, request, settings.base_image)
         else:
             from endiff.toolchains.built.llvm import build_locally
 
@@ -69,7 +71,7 @@ def build(jobs: int | None, priority: str, **asked: Any) -> None:
             mlir = built.mlir
             click.echo(f"{built.name} for {built.host} is ready: MLIR {built.version}, {built.origin}")
     hosts = "".join(f" --host {host}" for host in dict.fromkeys(("native", *request.hosts)))
-    release = f" --mlir {mlir}" if mlir != config.mlir and mlir in releases.PACKAGED else ""  # for the other hosts
+    release = f" --mlir {mlir}" if mlir != settings.mlir and mlir in releases.PACKAGED else ""  # for the other hosts
     click.echo(f"Use it with: endiff check --toolchain {request.name}{release}{hosts}")
 
 

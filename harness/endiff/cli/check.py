@@ -1,14 +1,18 @@
 """`endiff check` and `endiff accept`."""
 
+import os
 import sys
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from endiff.cli import flags
 from endiff.options import Options
+
+if TYPE_CHECKING:
+    from endiff.gate.accept import Recorded
 
 
 @click.command()
@@ -63,13 +67,13 @@ def check(github: bool, verbose: bool, watch: bool, handover: Path | None, **val
 @click.command()
 @flags.paths
 @flags.shared(*flags.SELECTING, *flags.RUNNING, "known-bugs")
-@click.option("--reason", default="", metavar="TEXT", help="Why the new entries fail.")
+@click.option("--reason", default="", metavar="TEXT", help="Why the new findings fail.")
 @click.option("--link", default="", metavar="URL", help="Where their bug is tracked.")
 @click.option("--by-order", is_flag=True, help="Name hosts as `little` and `big`, to cover others of that order.")
 def accept(reason: str, link: str, by_order: bool, **values: Any) -> None:
     """Run as `check` does, and make the known-bugs file say what happened.
 
-    New failures get entries, changed ones are updated, and fixed ones go. Your comments stay.
+    New failures get entries, changed ones are updated, and fixed ones go. Your reasons, links and comments stay.
     """
     from dataclasses import replace
 
@@ -77,24 +81,27 @@ def accept(reason: str, link: str, by_order: bool, **values: Any) -> None:
     from endiff.check.selection import Selection
     from endiff.cli.output import progress
     from endiff.config.project import FILE_NAME, KNOWN_BUGS
-    from endiff.config.yamlfile import read_text
-    from endiff.errors import EndiffError
-    from endiff.gate.accept import updated
+    from endiff.errors import EndiffError, UsageError
+    from endiff.gate.accept import update_known_bugs
     from endiff.judge.result import Verdict
     from endiff.report.files import save
     from endiff.report.words import counted, headline
 
     selection = Selection.of(Options.of(values))
     file = selection.config.known_bugs or selection.root / KNOWN_BUGS
+    if file.exists() and not (file.is_file() and os.access(file, os.W_OK)):
+        raise UsageError(f"cannot write to {file}")
     config = selection.config.model_copy(update={"known_bugs": file if file.exists() else None})
     with progress("Checking") as advance:
         report = run(replace(selection, config=config), progress=advance)
-    before = read_text(file) if file.exists() else ""
-    after = updated(before, file, report.cells, reason, link, by_order)
+    before = file.read_bytes().decode() if file.exists() else ""
+    after, recorded = update_known_bugs(before, file, report.cells, reason, link, by_order)
     if after != before:
         save(file, after)
-    failing = sum(cell.verdict.is_fault and not cell.incomplete for cell in report.cells)
-    fixed = sum(cell.verdict is Verdict.FIXED for cell in report.cells)
+    for each in recorded:
+        _show_recorded(each)
+    fixed = len({each.cell.id for each in recorded if each.action == "removed"})
+    failing = sum(each.action != "removed" for each in recorded)
     click.echo(f"{file}: {counted(failing, 'failing cell')} recorded, {counted(fixed, 'fixed cell')} removed")
     if not selection.options.known_bugs and not (selection.root / FILE_NAME).exists():
         click.echo(f"There is no {FILE_NAME} beside it, so name it with `endiff check --known-bugs FILE`.")
@@ -103,6 +110,20 @@ def accept(reason: str, link: str, by_order: bool, **values: Any) -> None:
             f"{counted(len(unjudged), 'cell')} could not be judged, and no entry can cover that",
             f"The first is {unjudged[0].id}: {headline(unjudged[0])}",
         )
+
+
+def _show_recorded(recorded: "Recorded") -> None:
+    from dataclasses import replace
+
+    from endiff.report.words import headline, visible
+
+    click.echo(f"{recorded.action} {visible(recorded.cell.id)}")
+    if recorded.action != "removed":
+        for finding in recorded.cell.findings:
+            click.echo(f"    {headline(replace(recorded.cell, findings=(finding,))).partition(': ')[2]}")
+        if recorded.bug.status:
+            click.echo(f"    step {recorded.bug.step} ends with {recorded.bug.status}")
+    click.echo(f"    reason: {visible(f'{recorded.bug.reason} {recorded.bug.link}'.strip())}")
 
 
 COMMANDS: list[click.Command] = [check, accept]

@@ -7,7 +7,7 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from endiff.options import FLAGS, Flag
+from endiff.options import FLAGS, SWITCHES, Flag
 from endiff.platforms import HOSTS, TARGETS
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
@@ -18,13 +18,64 @@ SEEING_MORE = ("sharpen", "sharpen-budget", "execute")
 RUNNING = (
     *TOOLS,
     *SEEING_MORE,
+    *(f"no-{name}" for name in SWITCHES),
     *("cpu", "lit", "ignore-markers", "blob-order", "timeout", "jobs", "no-cache", "no-batch"),
 )
 REPORTS = ("json", "junit", "html")
 
 paths = click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
-verbose = click.option("-v", "--verbose", is_flag=True, help="Show every row, finding and note.")
 github = click.option("--github", is_flag=True, help="Also write GitHub annotations and a step summary.")
+
+
+def _echo_commands(context: click.Context, _: click.Parameter, wanted: bool) -> bool:
+    if wanted:
+        from endiff.launch.echo import echoing
+
+        context.with_resource(echoing())
+    return wanted
+
+
+def _validate_config(_context: click.Context, _: click.Parameter, path: Path | None) -> None:
+    if path:
+        from endiff.config.project import load_config
+
+        load_config(path)
+
+
+verbose = click.option(
+    "-v",
+    "--verbose",
+    is_flag=True,
+    callback=_echo_commands,
+    help="Show each command that is started, and every row, finding and note.",
+)
+
+
+def add_common(command: click.Command) -> None:
+    """Every command takes --verbose and --config, so that a script can give them to all."""
+    if isinstance(command, click.Group):
+        for each in command.commands.values():
+            add_common(each)
+        return
+    common = (
+        click.Option(
+            ["--config"],
+            type=Path,
+            metavar="FILE",
+            expose_value=False,
+            callback=_validate_config,
+            help="An endiff.yaml to validate. None of its settings bears on this command.",
+        ),
+        click.Option(
+            ["-v", "--verbose"],
+            is_flag=True,
+            expose_value=False,
+            callback=_echo_commands,
+            help="Show each command that is started.",
+        ),
+    )
+    own = {spelling for parameter in command.params for spelling in parameter.opts}
+    command.params += [option for option in common if own.isdisjoint(option.opts)]
 
 
 class _Parsed(click.ParamType):  # type: ignore[type-arg,unused-ignore]

@@ -2,13 +2,14 @@
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from endiff.cli import flags
-from endiff.options import Options
+from endiff.options import Options, output_path
 
 _ONE_FILE = click.argument("file", type=click.Path(path_type=Path, dir_okay=False))
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -42,30 +43,34 @@ def hunt(out: Path | None, routes: tuple[str, ...], verbose: bool, **values: Any
     from rich.console import Console
 
     from endiff.check.selection import Selection
-    from endiff.cli.output import progress
+    from endiff.cli.output import beside_reports, progress
     from endiff.diagnose.tester import open_tester
     from endiff.hunt.display import show_hunt
+    from endiff.hunt.examples import write_examples
     from endiff.hunt.hunt import Aim
     from endiff.hunt.hunt import hunt as run
-    from endiff.report.files import require_writable, save, write_reports
+    from endiff.report.files import require_writable, write_reports
 
-    options = replace(Options.of(values), no_cache=True)  # generated cases would only crowd out the user's own
+    options = Options.of({**values, "no_cache": True})  # generated cases would only crowd out the user's own
     aim = Aim(paths=routes, **{field.name: values[field.name] for field in fields(Aim) if field.name in values})
     require_writable(options)
-    with open_tester(Selection.of(options)) as tester, progress("Hunting") as advance:
+    selection = Selection.of(options)
+    without_modes = selection.config.model_copy(update={"sharpen": False, "execute": False})  # it makes its own cases
+    with open_tester(replace(selection, config=without_modes)) as tester, progress("Hunting") as advance:
         report, groups = run(tester, aim, advance)
     try:
         write_reports(report, options)
-        for group in groups if out else ():
-            save(Path(out or "", f"{group.cause.replace('/', '.')}.mlir"), group.example)
+        if out:
+            write_examples(groups, out)
     finally:
-        show_hunt(report, groups, Console(), verbose)
+        with beside_reports(options):
+            show_hunt(report, groups, Console(), verbose)
     sys.exit(report.exit_status)
 
 
 @click.command()
 @_ONE_FILE
-@click.option("-o", "--output", type=click.Path(path_type=Path), metavar="FILE", help="In place of standard output.")
+@click.option("-o", "--output", type=output_path, metavar="FILE", help="In place of standard output.")
 @click.option("--budget", default=300, type=click.IntRange(1), metavar="SECONDS", help="The default is 300.")
 @flags.shared("run", "host", "target", "cell", *flags.RUNNING)
 def reduce(file: Path, output: Path | None, budget: int, **values: Any) -> None:
@@ -74,13 +79,14 @@ def reduce(file: Path, output: Path | None, budget: int, **values: Any) -> None:
     from endiff.diagnose.reduce import reduced
     from endiff.diagnose.sample import failing_sample
     from endiff.diagnose.tester import open_tester
-    from endiff.errors import UsageError
     from endiff.progress import say
-    from endiff.report.files import save
+    from endiff.report.files import OutputKind, require_replaceable, save
     from endiff.report.words import counted, headline, where
+    from endiff.report.written import is_as_written, remember_written
 
-    if output and output.exists() and file.exists() and output.samefile(file):
-        raise UsageError(f"the result would replace {file}", "Name another file with -o.")
+    if output:
+        earlier = OutputKind("an unedited result of `reduce`", partial(is_as_written, purpose="reduce"))
+        require_replaceable(output, "-o", earlier, [file])
     selection = Selection.of(Options.of({**values, "paths": [file]}))
     whole = selection.whole()
     with (
@@ -92,6 +98,7 @@ def reduce(file: Path, output: Path | None, budget: int, **values: Any) -> None:
         result = reduced(tester, planned, budget)
     if output:
         save(output, result.text)
+        remember_written(output, "reduce")
     else:
         click.echo(result.text, nl=False)
     say(f"{counted(result.text.count(chr(10)), 'line')}; on {where(result.cell)}, {headline(result.cell)}")
@@ -107,19 +114,21 @@ def blame(file: Path, **values: Any) -> None:
     from rich.console import Console
 
     from endiff.check.selection import Selection
+    from endiff.cli.output import beside_reports
     from endiff.diagnose.blame import blame as blamed
     from endiff.diagnose.blame import failure_to_blame
     from endiff.diagnose.display import show_blames
     from endiff.diagnose.tester import open_tester
-    from endiff.report.files import require_writable, save
+    from endiff.report.files import BLAME, require_writable, save
 
     selection = Selection.of(Options.of({**values, "paths": [file]}))
-    require_writable(selection.options)
+    require_writable(selection.options, json=BLAME)
     whole = selection.whole()
     with open_tester(selection, {cell.case for cell in whole}) as tester:
         planned, cell = failure_to_blame(tester, whole)
         blames = blamed(tester, planned, cell)
-    show_blames(cell, blames, Console())
+    with beside_reports(selection.options):
+        show_blames(cell, blames, Console())
     if selection.options.json:
         save(selection.options.json, json.dumps({"schema": 1, "id": cell.id, "blames": blames}, default=vars) + "\n")
 

@@ -11,10 +11,18 @@ from typing import NoReturn
 import click
 
 from endiff import __version__
-from endiff.cli import audit, build, check, gate, hunt, init, setup
+from endiff.cli import audit, build, check, flags, gate, hunt, init, setup
 from endiff.errors import EndiffError
 
 _GROUPS = (init, check, audit, hunt, gate, setup, build)
+
+
+def _keep_summary_whole(command: click.Command) -> None:
+    """click wraps a summary that it is given, and cuts one that it takes from the help."""
+    command.short_help = command.get_short_help_str(limit=sys.maxsize)
+    if isinstance(command, click.Group):
+        for each in command.commands.values():
+            _keep_summary_whole(each)
 
 
 @click.group(
@@ -27,6 +35,10 @@ def endiff(debug: bool) -> None:
     """Run MLIR tests on real little- and big-endian tools, and judge the constants."""
     if debug:
         os.environ["ENDIFF_DEBUG"] = "1"
+
+
+flags.add_common(endiff)
+_keep_summary_whole(endiff)
 
 
 def main() -> None:

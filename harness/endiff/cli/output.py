@@ -1,16 +1,17 @@
 """What the commands that judge show while they run, and when they end."""
 
 import os
+import sys
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 
 from rich.console import Console
 
 from endiff.judge.result import Report
-from endiff.options import Options
+from endiff.options import STANDARD_OUTPUT, Options
 from endiff.progress import step
 from endiff.report import terminal
 from endiff.report.files import write_reports
@@ -40,11 +41,18 @@ def publish(report: Report, options: Options, verbose: bool = False, github: boo
     try:
         write_reports(report, options)
     finally:
-        with _no_workflow_commands(github):
+        with beside_reports(options), _no_workflow_commands(github):
             terminal.show(report, Console(), verbose)
     if github:
-        _tell_github(report)
+        with beside_reports(options):
+            _tell_github(report)
     return report.exit_status
+
+
+def beside_reports(options: Options) -> AbstractContextManager[object]:
+    """A report that goes to `-` has standard output to itself."""
+    is_taken = STANDARD_OUTPUT in (options.json, options.junit, options.html)
+    return redirect_stdout(sys.stderr) if is_taken else nullcontext()
 
 
 @contextmanager

@@ -2,15 +2,15 @@
 
 import os
 import sys
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from endiff.cleanup import scratch_folder
+from endiff.cli.flags import shared
 from endiff.errors import ToolchainError, UsageError, unknown_name
 from endiff.platforms import HOSTS, TARGETS, host_named, target_named
 from endiff.releases import DEFAULT, Feature, release_number, since
@@ -30,6 +30,7 @@ def _tool_options(command: Callable[..., None]) -> Callable[..., None]:
         ),
         click.option("--toolchain", "toolchains", multiple=True, metavar="NAME", help="Use this built toolchain."),
         click.option("--runtime", type=click.Choice(["local", "docker"]), help="Where the tools run."),
+        shared("config"),
     )
     for option in reversed(options):
         command = option(command)
@@ -39,13 +40,8 @@ def _tool_options(command: Callable[..., None]) -> Callable[..., None]:
 def _settings(flags: dict[str, Any]) -> "Config":
     from endiff.config.project import load_config
 
-    return load_config().model_copy(update={name: value for name, value in flags.items() if value})
-
-
-@contextmanager
-def _scratch() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="endiff-") as folder:
-        yield Path(folder)
+    overrides = {name: value for name, value in flags.items() if value and name != "config"}
+    return load_config(flags["config"]).model_copy(update=overrides)
 
 
 def _hosts(names: Sequence[str], settings: "Config") -> list[str]:
@@ -74,7 +70,7 @@ def setup(hosts: tuple[str, ...], targets: tuple[str, ...], update: bool, **flag
     settings = _settings(flags)
     host_names, target_names = _hosts(hosts, settings), _targets(targets, settings)
     with (
-        _scratch() as scratch,
+        scratch_folder() as scratch,
         open_toolbox(settings, scratch=scratch, inputs=(), hosts=host_names, update=update) as toolbox,
     ):
 
@@ -110,7 +106,7 @@ def doctor(hosts: tuple[str, ...], targets: tuple[str, ...], **flags: Any) -> No
     from endiff.toolchains.doctor import examine
 
     settings = _settings(flags)
-    with _scratch() as scratch:
+    with scratch_folder() as scratch:
         checks = examine(settings, _hosts(hosts, settings), _targets(targets, settings), scratch)
     width = max(len(check.subject) for check in checks)
     for check in checks:
@@ -146,7 +142,7 @@ def exec_tool(
     named = [Path(os.path.normpath(Path.cwd() / arg.rpartition("=")[2])) for arg in args]
     inputs = [path for path in filter(os.path.isfile, named) if not path.is_relative_to(Path.cwd())]
     with (
-        _scratch() as scratch,
+        scratch_folder() as scratch,
         open_toolbox(
             settings, scratch=scratch, inputs=inputs, outputs=[Path.cwd()], hosts=[host or "native"]
         ) as toolbox,

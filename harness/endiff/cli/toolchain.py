@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from endiff.options import output_path
+
 
 @click.group()
 def toolchain() -> None:
@@ -15,7 +17,7 @@ def list_() -> None:
     """Show the built toolchains, with the size of their tools and of their build folders."""
     from datetime import datetime
 
-    from endiff.toolchains.built.registry import all_built, known_names, size_of, work_folder
+    from endiff.toolchains.built.registry import all_built, build_folders, known_names, size_of, work_folder
 
     records = all_built()
     rows = [
@@ -36,7 +38,7 @@ def list_() -> None:
         (name, folder.name, "-", "-", "-", "-", _size(size_of(folder)), "only a build folder")
         for name in known_names()
         for folder in work_folder(name).glob("*/")
-        if (name, folder.name) not in finished
+        if (name, folder.name) not in finished and any(each.is_relative_to(folder) for each in build_folders(name))
     ]
     if not rows:
         click.echo("No toolchain has been built. `endiff build --host sparc64` makes one.")
@@ -65,15 +67,19 @@ def remove(name: str, host: str | None) -> None:
 
 @toolchain.command()
 @click.argument("name")
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("file", type=output_path)
 @click.option("--host", help="Only this host's.")
 def export(name: str, file: Path, host: str | None) -> None:
     """Write a toolchain to one FILE (a .tar.gz), with the libraries that it needs."""
     from endiff.platforms import host_named
-    from endiff.toolchains.built.archive import export_toolchain
+    from endiff.report.files import OutputKind, is_stream, open_output, require_replaceable
+    from endiff.toolchains.built.archive import exportable, is_exported, write_archive
 
-    records = export_toolchain(name, host_named(host).name if host else "", file)
-    click.echo(f"Wrote {name} for {', '.join(built.host for built in records)} to {file}")
+    require_replaceable(file, "export", OutputKind("an exported toolchain", is_exported))
+    records = exportable(name, host_named(host).name if host else "")
+    with open_output(file) as output:
+        write_archive(records, output)
+    click.echo(f"Wrote {name} for {', '.join(built.host for built in records)} to {file}", err=is_stream(file))
 
 
 @toolchain.command("import")

@@ -11,6 +11,7 @@ from endiff.cases.files import read_cases
 from endiff.cases.model import Case
 from endiff.check.modes import check_cells
 from endiff.check.selection import Selection
+from endiff.cleanup import scratch_folder
 from endiff.errors import EndiffError, UsageError
 from endiff.judge.result import Cell, Verdict
 from endiff.plan.cells import Planned
@@ -70,7 +71,7 @@ def open_tester(selection: Selection, cases: Iterable[Case] = ()) -> Iterator[Te
     """`cases` are those whose files the tools will have to read."""
     tuning = Tuning.of(selection.options)
     with (
-        tempfile.TemporaryDirectory(prefix="endiff-") as folder,
+        scratch_folder() as folder,
         open_engine(selection.config, tuning, folders_read(cases)) as engine,
     ):
-        yield Tester(selection, engine, Path(folder))
+        yield Tester(selection, engine, folder)

@@ -1,21 +1,20 @@
-"""Bring the text of a known-bugs file up to date with a run. Entries that still hold, and all comments, stay."""
+"""Bring a known-bugs file up to date with a run. An entry keeps its reason, its link and its place."""
 
-import math
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise, product
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any
-
-import yaml
 
 from endiff.baseline.forgive import covers
 from endiff.baseline.recorded import matches
 from endiff.config.known_bugs import TO, KnownBug, KnownBugs, KnownFinding
-from endiff.config.yamlfile import compose, load_text
+from endiff.config.yamlfile import load_text
 from endiff.errors import EndiffError, UsageError
-from endiff.judge.result import Cell, Verdict
+from endiff.gate.bugs_text import Edit, Entry, edit_entries, plain_text
+from endiff.judge.result import Cell, Verdict, place_of
 from endiff.platforms import HOSTS
 
 _AXES = ("pipeline", "hosts", "targets", "mlir")
@@ -28,41 +27,94 @@ AxisPoint = tuple[Any, ...]  # one value on each axis; None stands for any
 class _EditedBug:
     bug: KnownBug
     points: set[AxisPoint]  # where it applies from now on
+    successors: list["_EditedBug"] = field(default_factory=list)  # for its cells that now fail in another way
 
     def points_of(self, cell: Cell) -> set[AxisPoint]:
         return {point for point in self.points if covers(_at(self.bug, [point]), cell)}
 
 
-def updated(text: str, file: Path, cells: Iterable[Cell], reason: str, link: str, by_order: bool) -> str:
-    folder = file.absolute().parent
-    old = [_EditedBug(bug, _points(bug)) for bug in load_text(text, KnownBugs, str(file), folder).bugs]
+@dataclass(frozen=True)
+class Recorded:
+    """What was done for one cell."""
+
+    action: str  # "added", "updated" or "removed"
+    cell: Cell
+    bug: KnownBug
+
+
+def update_known_bugs(
+    raw: str, file: Path, cells: Iterable[Cell], reason: str, link: str, by_order: bool
+) -> tuple[str, list[Recorded]]:
+    """`raw` is the file's text, with its own line ends."""
+    bugs = load_text(plain_text(raw), KnownBugs, str(file), file.absolute().parent).bugs
+    old = [_EditedBug(bug, _points(bug)) for bug in bugs]
     judged = list(filter(_can_be_recorded, cells))
     paths = {cell.id: Path(cell.path).resolve() for cell in judged}
     by_file: dict[Path, list[_EditedBug]] = {}
     for entry in old:
         by_file.setdefault(entry.bug.case.resolve(), []).append(entry)
+    recorded = []
     for cell in judged:
-        _drop_outdated_points(by_file.get(paths[cell.id], []), cell)
+        entries = by_file.get(paths[cell.id], [])
+        _drop_outdated_points(entries, cell)
+        if not cell.failure:
+            recorded += [Recorded("removed", cell, entry.bug) for entry in entries if covers(entry.bug, cell)]
 
-    new = []
+    new: list[_EditedBug] = []
     named_by_order = _alike_within_their_order(judged) if by_order else set()
     for cell in (cell for cell in judged if cell.failure):
         siblings = by_file.setdefault(paths[cell.id], [])
-        alike = [entry for entry in siblings if matches(entry.bug, cell, by_alias=False)]
-        if any(entry.points_of(cell) for entry in alike):
+        if any(entry.points_of(cell) and matches(entry.bug, cell, by_alias=False) for entry in siblings):
             continue
-        point = _point(cell, by_order=cell.id in named_by_order)
-        earlier = next((entry.bug for entry in siblings if covers(entry.bug, cell)), None)
-        if alike:
-            alike[0].points.add(point)
-        elif earlier or cell.verdict is not Verdict.KNOWN:  # any other known cell is forgiven from elsewhere
-            why = (earlier.reason, earlier.link) if earlier and not (reason or link) else (reason, link)
-            added = _EditedBug(_new_bug(cell, paths[cell.id], *why), {point})
-            siblings.append(added)
-            new.append(added)
-    result = _rewritten(text, str(file), old, new, folder.resolve())
-    _require_same(result, file, old + new)
-    return result
+        earlier = next((entry for entry in siblings if covers(entry.bug, cell)), None)
+        entry_for_cell = _entry_for(cell, paths[cell.id], siblings, earlier, reason, link)
+        if entry_for_cell is None:
+            continue
+        if not any(entry is entry_for_cell for entry in siblings):
+            siblings.append(entry_for_cell)
+            (earlier.successors if earlier and any(earlier is entry for entry in old) else new).append(entry_for_cell)
+        entry_for_cell.points.add(_point(cell, by_order=cell.id in named_by_order))
+        recorded.append(Recorded("updated" if earlier else "added", cell, entry_for_cell.bug))
+    return _rewrite(raw, file, old, new), recorded
+
+
+def _entry_for(
+    cell: Cell, path: Path, siblings: Sequence[_EditedBug], earlier: _EditedBug | None, reason: str, link: str
+) -> _EditedBug | None:
+    """One of the file's that says just how the cell fails, or else a new one. None if something else forgives it."""
+    why = _explain(earlier.bug, cell, reason, link) if earlier else (reason, link)
+    for entry in siblings:
+        if matches(entry.bug, cell, by_alias=False) and (not earlier or (entry.bug.reason, entry.bug.link) == why):
+            return entry
+    if not earlier and cell.verdict is Verdict.KNOWN:
+        return None
+    bug = _new_bug(cell, path, *why)
+    return _EditedBug(bug.model_copy(update={"varies": True}) if earlier and earlier.bug.varies else bug, set())
+
+
+def _explain(bug: KnownBug, cell: Cell, reason: str, link: str) -> tuple[str, str]:
+    """The reason and link for a cell that no longer fails as its entry says. The entry's own explain nothing new."""
+    assert cell.failure
+    if matches(bug, cell):
+        return bug.reason, bug.link
+    had = Counter(place_of(finding.constant) for finding in bug.findings)
+    unexplained = []
+    for finding in cell.findings:
+        had[finding.place] -= 1
+        if had[finding.place] < 0:
+            unexplained.append(finding.constant)
+    if cell.failure.status != bug.status or (not cell.findings and cell.failure.verdict != bug.verdict):
+        unexplained.append(cell.failure.status or str(cell.failure.verdict))
+    if not unexplained:
+        return bug.reason, bug.link
+    names = ", ".join(unexplained)
+    if not reason and not link:
+        raise UsageError(
+            f"{cell.id} has a new fault ({names}), which needs a reason of its own", "Give --reason or --link."
+        )
+    if len(unexplained) >= len(cell.findings) + bool(cell.failure.status):  # nothing is left of the old fault
+        return reason, link
+    return " ".join(filter(None, (bug.reason, f"{names}:", reason, link))), bug.link
 
 
 def _can_be_recorded(cell: Cell) -> bool:
@@ -137,63 +189,31 @@ def _boxes(points: set[AxisPoint]) -> list[list[AxisPoint]]:
     return boxes
 
 
-def _lines(entry: _EditedBug, folder: Path, indent: str) -> Iterator[str]:
-    for box in _boxes(entry.points):
-        bug = _at(entry.bug, box)
-        data = {
-            **bug.model_dump(mode="json", exclude_defaults=True),
-            "case": os.path.relpath(bug.case.resolve(), folder),
-        }
-        text = yaml.safe_dump([data], sort_keys=False, default_flow_style=None, allow_unicode=True, width=math.inf)
-        yield from (indent + line for line in text.rstrip("\n").split("\n"))
+def _as_entry(bug: KnownBug, folder: Path, whole: bool = False) -> Entry:
+    """The keys that the file needs or, if `whole`, also those that have their default."""
+    keys = bug.model_dump(mode="json", exclude_defaults=True)
+    keys["case"] = os.path.relpath(bug.case.resolve(), folder)
+    return bug.model_dump(mode="json") | keys if whole else keys
 
 
-def _rewritten(text: str, name: str, old: list[_EditedBug], new: list[_EditedBug], folder: Path) -> str:
-    changed = [entry.points != _points(entry.bug) for entry in old]
-    if not any(changed) and not new:
-        return text
-    root = compose(text, name)
-    lines = text.splitlines() if text else ["version: 1"]
-    key, bugs = next(((k, v) for k, v in (root.value if root else ()) if k.value == "bugs"), (None, None))
-    if (root and getattr(root, "flow_style", False)) or (old and bugs and bugs.flow_style):
-        raise UsageError(f"{name} is written in brackets, which endiff cannot edit", "Start each entry with `- `.")
-    comments = _comments(text)
-    if not key or not bugs:
-        lines.append("bugs:")
-    elif not old:
-        lines[key.start_mark.line : _last_line(bugs) + 1] = [f"bugs: {comments.get(key.start_mark.line, '')}".rstrip()]
-    spans = [(_dash_line(lines, node), _last_line(node) + 1) for node in (bugs.value if bugs and old else ())]
-    indent = lines[spans[0][0]].partition("-")[0] if spans else ""
-    after_key = key.start_mark.line + 1 if key else len(lines)
-    end = spans[-1][1] if spans else after_key
-    lines[end:end] = [line for entry in new for line in _lines(entry, folder, indent)]
-    for entry, (start, stop), differs in reversed(list(zip(old, spans, changed, strict=True))):
-        if differs:
-            kept = [indent + comments[line] for line in range(start, stop) if line in comments]
-            lines[start:stop] = [*kept, *_lines(entry, folder, indent)]
-    return "\n".join(lines) + "\n"
+def _split(entries: Iterable[_EditedBug]) -> list[KnownBug]:
+    return [_at(entry.bug, box) for entry in entries for box in _boxes(entry.points)]
 
 
-def _dash_line(lines: list[str], node: yaml.Node) -> int:
-    return next(line for line in range(node.start_mark.line, -1, -1) if lines[line].lstrip().startswith("-"))
-
-
-def _last_line(node: yaml.Node) -> int:
-    """A block's own end mark lies beyond the comments that follow it."""
-    while isinstance(node, yaml.CollectionNode) and not node.flow_style:
-        node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
-    line: int = node.end_mark.line
-    return line - 1 if node.end_mark.column == 0 else line
-
-
-def _comments(text: str) -> dict[int, str]:
-    """By line. Whatever stands between two tokens is space or a comment."""
-    found = {}
-    for before, after in pairwise(yaml.scan(text, yaml.BaseLoader)):
-        for at, line in enumerate(text[before.end_mark.index : after.start_mark.index].split("\n")):
-            if "#" in line:
-                found[before.end_mark.line + at] = line.strip()
-    return found
+def _rewrite(raw: str, file: Path, old: list[_EditedBug], new: list[_EditedBug]) -> str:
+    folder = file.absolute().parent.resolve()
+    edits = {}
+    for number, entry in enumerate(old):
+        if entry.points == _points(entry.bug) and not entry.successors:
+            continue
+        bugs = _split([entry, *entry.successors])
+        before = _as_entry(_at(entry.bug, list(_points(entry.bug))), folder, whole=True)
+        after = _as_entry(bugs[0], folder, whole=True) if bugs else {}
+        changed = {key: value for key, value in after.items() if value != before[key]}
+        edits[number] = Edit([_as_entry(bug, folder) for bug in bugs], changed)
+    result = edit_entries(raw, str(file), edits, [_as_entry(bug, folder) for bug in _split(new)])
+    _require_same(plain_text(result), file, [*old, *new, *(each for entry in old for each in entry.successors)])
+    return result
 
 
 def _require_same(text: str, file: Path, entries: list[_EditedBug]) -> None:

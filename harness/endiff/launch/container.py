@@ -19,6 +19,7 @@ from docker.utils.socket import STDOUT, frames_iter
 from endiff.errors import ToolchainError
 from endiff.launch.command import Channel, Command, Exit
 from endiff.launch.docker_daemon import DockerDaemon, asking
+from endiff.launch.echo import echo
 from endiff.launch.limits import BLOCK, FILE_LIMIT, LONGEST_WAIT, environment, outcome
 
 LABEL = "endiff.owner"
@@ -88,6 +89,7 @@ class ContainerLauncher:
             *command.argv,
         ]
         env = _without_path(environment(command.cwd, command.env))
+        echo(command.argv, f"in {command.cwd}", f"in the image {self._image}")
         container = self._started()
         stuck = threading.Timer(min(command.timeout, 1e9) + GRACE_SECONDS, self._remove, [container])
         stuck.daemon = True
@@ -121,6 +123,7 @@ class ContainerLauncher:
     @contextmanager
     def converse(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Iterator[Channel]:
         api, container = self._engine.api, self._started()
+        echo(argv, "stays warm", f"in the image {self._image}")
         script = ["sh", "-c", _LISTEN, "endiff", str(self.file_limit // BLOCK), *argv]
         with asking(f"run {argv[0]}"):
             job = api.exec_create(container, script, stdin=True, environment=_without_path(env), workdir=str(cwd))
@@ -140,6 +143,7 @@ class ContainerLauncher:
 
     def interact(self, argv: Sequence[str], env: Mapping[str, str]) -> int:
         api = self._engine.api
+        echo(argv, f"in the image {self._image}")
         with asking(f"run {argv[0]}"):
             job = api.exec_create(self._started(), [*argv], stdin=True, environment=dict(env), workdir=str(Path.cwd()))
             stream = api.exec_start(job, socket=True)

@@ -14,7 +14,8 @@ from typing import Any
 import docker
 from docker.errors import APIError, DockerException, NotFound
 
-from endiff.errors import ToolchainError
+from endiff.errors import ToolchainError, without_password
+from endiff.launch.echo import echo
 
 _PROXIES = ("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 _ADVICE = "Start Docker and let this user reach it (the docker group, or DOCKER_HOST), or use --runtime local."
@@ -54,6 +55,7 @@ class DockerDaemon:
                 return None
 
     def pull(self, name: str) -> None:
+        echo(["docker", "pull", name])
         with asking(f"pull {name}"):
             for event in self._events(lambda: self.api.pull(name, stream=True, decode=True)):
                 if "error" in event:
@@ -82,16 +84,18 @@ class DockerDaemon:
                 decode=True,
             )
 
+        echo(["docker", "build", "-f", str(dockerfile), "-t", tag, str(context)])
         last: deque[str] = deque(maxlen=12)
         with asking(f"build {tag}"):
             for event in self._events(start):
                 for line in re.sub(r"\x1b\[\d*m", "", event.get("stream", "")).splitlines():
-                    if line.strip():
+                    if line := without_password(line).rstrip():
                         last.append(f"\n  {line[:200]}")
                         on_line(line)
                 if "error" in event:
+                    problem = without_password(event["error"])[-200:]
                     raise ToolchainError(
-                        f"cannot build {tag} from {dockerfile}:{''.join(last)}\n  {event['error'][-200:]}",
+                        f"cannot build {tag} from {dockerfile}:{''.join(last)}\n  {problem}",
                         "A build needs room on Docker's disk, and its containers must reach a Debian mirror "
                         "(ENDIFF_MIRROR names another).",
                     )

@@ -13,6 +13,7 @@ from typing import IO, Self
 
 from endiff.errors import ToolchainError
 from endiff.launch.command import Channel, Command, Exit
+from endiff.launch.echo import echo
 from endiff.launch.limits import BLOCK, FILE_LIMIT, LONGEST_WAIT, environment, outcome
 
 # Each command leads a process group. It tells the watchdog so before it runs, through a pipe that it gets
@@ -91,11 +92,13 @@ class LocalLauncher:
         ours, theirs = socket.socketpair()
         listening = ["/bin/sh", "-c", 'exec "$@" 3<&1', "endiff", *argv]
         blocks = str(self.file_limit // BLOCK)
+        echo(argv, "stays warm")
         with ours, theirs, self._group(listening, cwd, env, theirs.fileno(), theirs.fileno(), None, blocks):
             theirs.close()
             yield _SocketChannel(ours)
 
     def interact(self, argv: Sequence[str], env: Mapping[str, str]) -> int:
+        echo(argv)
         try:
             status = subprocess.call(argv, env={**os.environ, **env})
         except OSError as error:
@@ -114,6 +117,7 @@ class LocalLauncher:
         blocks: str = "unlimited",
     ) -> Iterator[subprocess.Popen[bytes]]:
         """A running process. On leaving, it is dead, and so is all that it started."""
+        echo(argv, "" if cwd == Path("/") else f"in {cwd}", f"reads {stdin}" if stdin else "")
         with self._group(argv, cwd, env, stdout, stderr, stdin, blocks) as process:
             yield process
         self.require_open()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from endiff.launch.command import Command, Exit, Program
+from endiff.launch.echo import echo
 from endiff.launch.limits import environment, outcome
 
 SOURCES = Path(__file__).with_name("preload")
@@ -37,6 +38,7 @@ class WarmProcess:
 
     def __init__(self, program: Program, preload: Preload, timeout: float) -> None:
         """Raises `CannotWarm`."""
+        self._argv = program.argv
         self._file_limit = program.launcher.file_limit
         env = environment(preload.folder, {**program.env, **preload.env})
         with ExitStack() as stack:
@@ -63,6 +65,7 @@ class WarmProcess:
         request = b"".join(os.fsencode(word) + b"\0" for word in (*files, *settings, *command.argv))
         if len(request) > _MAX_REQUEST or any("\0" in arg for arg in command.argv):
             return None
+        echo((*self._argv, *command.argv), f"in {command.cwd}", "in the warm process")
         self.is_ready = False
         try:
             self._channel.send(b"%08d%s" % (len(request), request))

@@ -6,11 +6,10 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from filelock import FileLock
-
 from endiff.check.checker import Checker, open_checker
 from endiff.check.selection import Selection
 from endiff.judge.result import Report, plan_digest
+from endiff.locks import locked
 from endiff.places import write_whole
 from endiff.plan.cells import Planned
 from endiff.report.json_report import from_json, to_json
@@ -60,7 +59,7 @@ class CellBlocks:
         if self._shared is None:
             return self._checker.report(self._checker.cells(block))
         file = self._shared / plan_digest(cell.id for cell in block)
-        with FileLock(f"{file}.lock"):
+        with locked(file.with_suffix(".lock")):
             if file.exists():
                 return from_json(file.read_text(), str(file))
             report = self._checker.report(self._checker.cells(block))

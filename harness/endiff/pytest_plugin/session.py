@@ -1,8 +1,6 @@
 """The hooks of a pytest run with endiff: collect cells, and end as the command would."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Generator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -14,6 +12,7 @@ import pytest
 from endiff.cases.files import corpus
 from endiff.cases.search import SUFFIXES, is_excluded
 from endiff.check.selection import Selection
+from endiff.cleanup import scratch_folder
 from endiff.errors import EndiffError
 from endiff.judge.result import Report
 from endiff.options import FLAGS, Flag, Options
@@ -34,7 +33,10 @@ def options_of(config: pytest.Config) -> Options:
                 values[flag.field] = _parsed(flag, given)
             except ValueError as error:
                 raise pytest.UsageError(f"--endiff-{flag.name}: {error}") from None
-    return Options.of(values)
+    try:
+        return Options.of(values)
+    except EndiffError as error:
+        raise pytest.UsageError(str(error)) from None
 
 
 def _parsed(flag: Flag, given: Any) -> object:
@@ -64,8 +66,9 @@ class EndiffHooks:
         self.folders: set[Path] = set()
         selection.plan([])  # a wrong host or target is a usage error, not one of collection
         if self.worker is None:
-            require_writable(selection.options)
-        self.shared = Path(self.worker[_SHARED] if self.worker else tempfile.mkdtemp(prefix="endiff-"))
+            require_writable(selection.options, [Path(arg.partition("::")[0]) for arg in config.args])
+        self.scratch = ExitStack()
+        self.shared = Path(self.worker[_SHARED]) if self.worker else self.scratch.enter_context(scratch_folder())
         if config.getoption("endiff") and config.args_source is not pytest.Config.ArgsSource.ARGS:
             config.args = [str(path.absolute()) for path in selection.paths]
         elif selection.options.everything:
@@ -170,8 +173,7 @@ class EndiffHooks:
 
     def pytest_unconfigure(self) -> None:
         self.stack.close()
-        if self.worker is None:
-            shutil.rmtree(self.shared, ignore_errors=True)
+        self.scratch.close()
 
 
 def _joined(parts: list[Report], shard: tuple[int, int] | None) -> Report:

@@ -1,11 +1,12 @@
 """The inputs and outputs of steps, known by their content. Large ones stay on disk."""
 
-import hashlib
 import itertools
 import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
+
+from endiff.digests import WHOLE, bytes_digest, file_digest
 
 IN_MEMORY = 1 << 20  # bytes
 
@@ -47,7 +48,7 @@ def _same_bytes(left: Path, right: Path) -> bool:
 
 
 def small(data: bytes) -> Artifact:
-    return Artifact(hashlib.sha256(data).hexdigest(), len(data), data)
+    return Artifact(bytes_digest(data, digits=WHOLE), len(data), data)
 
 
 EMPTY = small(b"")
@@ -68,7 +69,7 @@ class Scratch:
             return small(data)
         path = self.new_path()
         path.write_bytes(data)
-        return Artifact(hashlib.sha256(data).hexdigest(), len(data), path)
+        return Artifact(bytes_digest(data, digits=WHOLE), len(data), path)
 
     def adopt(self, file: Path) -> Artifact:
         """Take over a file that a tool wrote."""
@@ -76,8 +77,7 @@ class Scratch:
         if size <= IN_MEMORY:
             return small(file.read_bytes())
         path = file.rename(self.new_path())
-        with path.open("rb") as stream:
-            return Artifact(hashlib.file_digest(stream, "sha256").hexdigest(), size, path)
+        return Artifact(file_digest(path, WHOLE), size, path)
 
     def copy_from(self, stream: IO[bytes], size: int) -> Artifact:
         if size <= IN_MEMORY:

@@ -8,12 +8,12 @@ import json
 import os
 import re
 import shutil
-import uuid
 from contextlib import suppress
 from pathlib import Path
 
 from endiff.cleanup import size_on_disk, trim_cache
 from endiff.digests import bytes_digest
+from endiff.places import replacing
 from endiff.run.artifacts import Scratch
 from endiff.run.jobs import Result
 
@@ -49,23 +49,15 @@ class StepCache:
             return
         parts = [(name, output.digest, output.size) for name, output in outputs]
         header = json.dumps([result.status, parts]).encode() + b"\n"
-        draft = self.folder / f".{uuid.uuid4().hex}"
-        with suppress(OSError):
-            self.folder.mkdir(parents=True, exist_ok=True)
-            try:
-                with draft.open("wb") as file:
-                    file.write(_seal(key, header) + b" " + header)
-                    for _, output in outputs:
-                        if isinstance(output.content, bytes):
-                            file.write(output.content)
-                        else:
-                            with output.content.open("rb") as stream:
-                                shutil.copyfileobj(stream, file)
-                    size = file.tell()
-                draft.replace(self.folder / key)
-                self._added.append(size_on_disk(size))
-            finally:
-                draft.unlink(missing_ok=True)
+        with suppress(OSError), replacing(self.folder / key) as file:
+            file.write(_seal(key, header) + b" " + header)
+            for _, output in outputs:
+                if isinstance(output.content, bytes):
+                    file.write(output.content)
+                else:
+                    with output.content.open("rb") as stream:
+                        shutil.copyfileobj(stream, file)
+            self._added.append(size_on_disk(file.tell()))
 
     def trim(self) -> None:
         """Listing a large cache takes longer than a small check, so do it only when the known room is used up."""

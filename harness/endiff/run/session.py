@@ -13,6 +13,7 @@ from threading import Semaphore
 
 from endiff.cleanup import scratch_folder
 from endiff.config.project import Config
+from endiff.launch.echo import echoing
 from endiff.options import Options
 from endiff.places import cache_dir
 from endiff.plan.cells import Planned, panel_hosts
@@ -72,6 +73,8 @@ class Session:
 def open_session(config: Config, tuning: Tuning, inputs: Iterable[Path]) -> Iterator[Session]:
     workers = tuning.jobs or _cores()
     with ExitStack() as stack:
+        if tuning.verbose:
+            stack.enter_context(echoing())
         scratch = stack.enter_context(scratch_folder())
         pool = ThreadPoolExecutor(2 * workers)  # beside each running tool, the next job gets ready
         stack.callback(pool.shutdown, cancel_futures=True)  # after the toolbox has killed what still runs

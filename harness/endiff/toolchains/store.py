@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -117,7 +117,8 @@ class Store:
                 (draft / "new").mkdir()
                 entry = _seal(draft / "new", root, make(draft / "new"))
                 root.parent.mkdir(parents=True, exist_ok=True)
-                with suppress(FileNotFoundError):
+                if os.path.lexists(root):
+                    _keep_other_files(root, draft / "new")
                     root.rename(draft / "old")
                 (draft / "new").rename(root)
         return entry
@@ -165,6 +166,35 @@ class Store:
         )
 
 
+def _keep_other_files(old: Path, new: Path) -> None:
+    """Before an entry is replaced, give the new one each file that is in the old and that endiff did not put there."""
+    manifest = old / MANIFEST
+    made: Collection[str] = ()
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        made = set(json.loads(manifest.read_bytes())["files"])
+    others = [path for path in _files(old) if path != manifest and str(path.relative_to(old)) not in made]
+    if old.is_symlink() or not old.is_dir():
+        raise _in_the_way(old)
+    for path in others:
+        twin = new / path.relative_to(old)
+        if not os.path.lexists(twin):
+            twin.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(path, twin, follow_symlinks=False)
+        # With a manifest that cannot be read, a file that the recipe makes is taken for the recipe's.
+        elif (made or not manifest.exists()) and _content(twin) != _content(path):
+            raise _in_the_way(path)
+
+
+def _in_the_way(path: Path) -> ToolchainError:
+    return ToolchainError(
+        f"endiff needs the place of {path}, which it did not make", "Move it, or set ENDIFF_CACHE to another folder."
+    )
+
+
+def _files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.is_symlink() or path.is_file())
+
+
 def _stamp(path: str) -> list[int]:
     status = os.lstat(path)
     return [status.st_size, status.st_mtime_ns, status.st_mode]
@@ -173,12 +203,13 @@ def _stamp(path: str) -> list[int]:
 def _content(path: Path) -> str:
     if path.is_symlink():
         return f"-> {path.readlink()}"
+    if path.is_dir():
+        return "a folder"
     return file_digest(path) + ("x" if path.stat().st_mode & 0o100 else "")
 
 
 def _seal(draft: Path, root: Path, facts: Mapping[str, str]) -> CacheEntry:
-    paths = sorted(path for path in draft.rglob("*") if path.is_symlink() or path.is_file())
-    files = {str(path.relative_to(draft)): [_content(path), *_stamp(str(path))] for path in paths}
+    files = {str(path.relative_to(draft)): [_content(path), *_stamp(str(path))] for path in _files(draft)}
     digest = digest_of(*(f"{name} {record[0]}" for name, record in files.items()))
     manifest = {"layout": LAYOUT, "digest": digest, "facts": dict(facts), "files": files}
     (draft / MANIFEST).write_text(json.dumps(manifest))

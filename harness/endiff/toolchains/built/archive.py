@@ -4,10 +4,12 @@ import io
 import shutil
 import tarfile
 import time
-import uuid
 import zlib
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
+from typing import BinaryIO
 
 from endiff.errors import ToolchainError, UsageError
 from endiff.platforms import HOSTS
@@ -20,28 +22,33 @@ MAX_BYTES = 32 << 30
 MAX_FILES = 10_000
 
 
-def export_toolchain(name: str, host: str, file: Path) -> list[BuiltToolchain]:
-    """A folder for each host. A native build that is the user's own has nothing to export."""
+def exportable(name: str, host: str) -> list[BuiltToolchain]:
+    """A native build that is the user's own has nothing to export."""
     records = [built for built in registry.named(name) if host in ("", built.host) and not built.borrowed]
     if not records:
         raise UsageError(f"endiff has built no tools named '{name}'{f' for {host}' if host else ''}")
-    draft = file.with_name(f".{file.name}.{uuid.uuid4().hex}")
-    try:
-        with tarfile.open(draft, "w:gz", compresslevel=6, dereference=True) as archive:
-            for built in records:
-                if registry.content_digest(built.folder) != built.digest:
-                    raise ToolchainError(f"{built.folder} is damaged", "Build or import the toolchain again.")
-                text = registry.record_text(replace(built, source="", fingerprint=""))
-                member = tarfile.TarInfo(f"{built.host}/{RECORD}")
-                member.size = len(text)
-                archive.addfile(member, io.BytesIO(text))
-                archive.add(built.folder, built.host)
-        draft.replace(file)
-    except OSError as error:
-        raise ToolchainError(f"cannot write {file}: {error.strerror}") from None
-    finally:
-        draft.unlink(missing_ok=True)
+    for built in records:
+        if registry.content_digest(built.folder) != built.digest:
+            raise ToolchainError(f"{built.folder} is damaged", "Build or import the toolchain again.")
     return records
+
+
+def write_archive(records: Sequence[BuiltToolchain], file: BinaryIO) -> None:
+    """A folder for each host."""
+    with tarfile.open(fileobj=file, mode="w:gz", compresslevel=6, dereference=True) as archive:
+        for built in records:
+            text = registry.record_text(replace(built, source="", fingerprint=""))
+            member = tarfile.TarInfo(f"{built.host}/{RECORD}")
+            member.size = len(text)
+            archive.addfile(member, io.BytesIO(text))
+            archive.add(built.folder, built.host)
+
+
+def is_exported(file: Path) -> bool:
+    with suppress(tarfile.TarError, EOFError, zlib.error), tarfile.open(file) as archive:
+        first = archive.next()
+        return first is not None and first.name in (f"{host}/{RECORD}" for host in HOSTS)
+    return False
 
 
 def import_toolchain(store: Store, file: Path, name: str | None, *, overwrite: bool) -> list[BuiltToolchain]:

@@ -4,19 +4,26 @@ import json
 import re
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
+from endiff.cleanup import remove_if_empty, set_aside, trim_cache
+from endiff.digests import digest_of, file_digest
 from endiff.errors import ToolchainError, UsageError, unknown_name
 from endiff.places import cache_dir, write_whole
 from endiff.platforms import HOSTS, Platform
+from endiff.progress import say
+from endiff.toolchains.built.log import LOG
 from endiff.toolchains.built.source import built_folders, source_stamp
-from endiff.toolchains.store import Store, digest_of, file_digest
+from endiff.toolchains.store import Store
 
 RECORD = "toolchain.json"
+REQUEST = "request.json"
+_BUILD_TREES = ("llvm", "build", "recipe")  # what a build folder holds, beside its log and its lock
 TOOLS = ("mlir-opt", "mlir-translate")
 LLVM_TOOLS = ("opt", "llc")
 
@@ -128,6 +135,8 @@ def all_built() -> list[BuiltToolchain]:
     """Oldest first."""
     records = []
     for path in _root().glob(f"*/*/{RECORD}"):
+        if path.parent.name not in HOSTS:
+            continue
         try:
             records.append(replace(read_record(path), name=path.parents[1].name))
         except FileNotFoundError:
@@ -179,40 +188,94 @@ def publish(store: Store, draft: Path, record: BuiltToolchain) -> BuiltToolchain
     with store.writing(), store.locked(f"publish-{record.name}"):
         record.home.mkdir(parents=True, exist_ok=True)
         if not record.folder.is_dir() or content_digest(record.folder) != record.digest:
-            shutil.rmtree(record.folder, ignore_errors=True)
+            if record.folder.exists():
+                set_aside(record.folder)
             draft.rename(record.folder)
         write_whole(record.home / RECORD, record_text(record))
-        for older in record.home.glob("*/"):
+        for older in _tool_folders(record.home):
             if older != record.folder:
-                shutil.rmtree(older, ignore_errors=True)
+                _remove_if_unedited(older)
     return record
 
 
 def forget(store: Store, name: str, host: str) -> None:
     """Drop a host's toolchain, if there is one, and keep its build folder."""
     with store.locked(f"publish-{name}"):
-        shutil.rmtree(_root() / name / host, ignore_errors=True)
+        _remove_tools(_root() / name / host)
 
 
 def known_names() -> set[str]:
     """Also those of damaged toolchains, and of builds that never finished."""
-    return {folder.name for parent in (_root(), work_folder("")) for folder in parent.glob("*/")}
+    names = {folder.name for parent in (_root(), work_folder("")) for folder in parent.glob("*/")}
+    return {name for name in names if _tool_homes(name) or build_folders(name) or _is_request(name)}
+
+
+def build_folders(name: str) -> list[Path]:
+    """Each was locked by a build. A project has one for each checkout, below the host's."""
+    locks = [*work_folder(name).glob("*/lock"), *work_folder(name).glob(f"*/{'[0-9a-f]' * 12}/lock")]
+    return [lock.parent for lock in locks if (lock.parent / LOG).is_file() and lock.stat().st_size == 0]
 
 
 def remove(store: Store, name: str, host: str = "") -> int:
     """Remove a toolchain and its build folder, for one host or all. Returns the bytes freed."""
     if name not in known_names():
         raise UsageError(unknown_name("toolchain", name, known_names()))
-    folders = [folder for parent in (_root() / name, work_folder(name)) if (folder := parent / host).exists()]
-    if not folders:
+    homes = [home for home in _tool_homes(name) if host in ("", home.name)]
+    builds = [folder for folder in build_folders(name) if folder.is_relative_to(work_folder(name) / host)]
+    if host and not homes and not builds:
         raise UsageError(f"the toolchain '{name}' was not built for {host}")
-    freed = sum(map(size_of, folders))
+    tops = (_root() / name, work_folder(name))
+    before = sum(map(size_of, tops))
     with store.writing(), store.locked(f"publish-{name}"):
-        for folder in folders:
-            shutil.rmtree(folder)
-            if host and not any(folder.parent.glob("*/")):
-                shutil.rmtree(folder.parent)
-    return freed
+        for home in homes:
+            _remove_tools(home)
+        for folder in builds:
+            _remove_build(folder)
+        if _is_request(name) and not build_folders(name):
+            (work_folder(name) / REQUEST).unlink()
+        remove_if_empty(*tops)
+    for left in filter(Path.exists, (top / host for top in tops)):
+        say(f"{left} stays: it holds files that are not as endiff made them")
+    return before - sum(map(size_of, tops))
+
+
+def _is_request(name: str) -> bool:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        request = json.loads((work_folder(name) / REQUEST).read_bytes())
+        return request["name"] == name and "hosts" in request and "mlir" in request
+    return False
+
+
+def _tool_homes(name: str) -> list[Path]:
+    return [home for host in HOSTS if ((home := _root() / name / host) / RECORD).is_file()]
+
+
+def _tool_folders(home: Path) -> list[Path]:
+    return list(home.glob(f"{'[0-9a-f]' * 32}/"))
+
+
+def _remove_if_unedited(tools: Path) -> None:
+    if content_digest(tools) == tools.name:
+        shutil.rmtree(tools, ignore_errors=True)
+
+
+def _remove_tools(home: Path) -> None:
+    for folder in _tool_folders(home):
+        _remove_if_unedited(folder)
+    (home / RECORD).unlink(missing_ok=True)
+    remove_if_empty(home)
+
+
+def _remove_build(folder: Path) -> None:
+    for path in folder.iterdir():
+        if path.name in _BUILD_TREES and not path.is_symlink():
+            shutil.rmtree(path)
+    for name in (LOG, "lock"):
+        (folder / name).unlink()
+    if folder.name not in HOSTS:  # a project's checkouts share their objects
+        trim_cache(folder.with_name("objects"), 0)
+        remove_if_empty(folder.with_name("objects"))
+    remove_if_empty(folder, *([] if folder.parent.parent == work_folder("") else [folder.parent]))
 
 
 def size_of(folder: Path) -> int:

@@ -6,9 +6,10 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
+from endiff.cleanup import set_aside
 from endiff.places import write_whole
 from endiff.platforms import PLATFORMS
-from endiff.toolchains.built.registry import work_folder
+from endiff.toolchains.built.registry import REQUEST, work_folder
 
 BUILD, PACKAGED = "build", "packaged"
 BACK_ENDS = sorted({platform.back_end for platform in PLATFORMS}, key=str.lower)
@@ -43,11 +44,14 @@ class BuildRequest:
 
 
 def remember(request: BuildRequest) -> None:
-    write_whole(work_folder(request.name) / "request.json", json.dumps(asdict(request)).encode())
+    file = work_folder(request.name) / REQUEST
+    if file.exists() and not recall(request.name):
+        set_aside(file)
+    write_whole(file, json.dumps(asdict(request)).encode())
 
 
 def recall(name: str) -> BuildRequest | None:
     try:
-        return TypeAdapter(BuildRequest).validate_json((work_folder(name) / "request.json").read_bytes())
+        return TypeAdapter(BuildRequest).validate_json((work_folder(name) / REQUEST).read_bytes())
     except (OSError, ValueError):
         return None

@@ -12,7 +12,7 @@ from endiff.errors import ToolchainError, UsageError
 from endiff.launch.local import LocalLauncher
 from endiff.launch.system import Finished, run_job
 from endiff.progress import ShowProgress
-from endiff.toolchains.debian.mirror import ADVICE, Mirror, find_mirror, keyrings, without_password
+from endiff.toolchains.debian.mirror import ADVICE, Mirror, find_mirror, keyrings
 from endiff.toolchains.debian.sources import AptSource
 from endiff.toolchains.once import Once
 from endiff.toolchains.store import Store
@@ -194,8 +194,8 @@ class Apt:
         altered = _ALTERED.search("\n".join(job.lines))
         cause = "served a file that is cut or altered" if altered else "cannot be reached, or lacks a file"
         problems = [line for line in job.lines if line.startswith("E: ")] or job.lines[-3:]
-        detail = without_password("".join(f"\n  {line}" for line in problems[:4]))
-        where = f"the Debian mirror {without_password(self.mirror().main)}"
+        detail = "".join(f"\n  {line}" for line in problems[:4])
+        where = f"the Debian mirror {self.mirror().main}"
         if source.repository:
             where = f"the repository {source.title}, or {where},"
         raise ToolchainError(f"{where} {cause}{detail}", f"Try again, or use another. {ADVICE}")

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from endiff.config.tools import ADDRESS
+from endiff.config.addresses import read_address
 from endiff.errors import ToolchainError, UsageError
 from endiff.launch.system import run_job
 from endiff.toolchains.store import Store
@@ -38,17 +38,15 @@ def keyrings() -> list[Path]:
     return [Path(named)]
 
 
-def without_password(text: str) -> str:
-    return re.sub(r"//[^/@\s]*@", "//", text)
-
-
 def named_mirror(setting: str | None) -> Mirror | None:
-    address = os.environ.get("ENDIFF_MIRROR") or setting
-    if address and not re.fullmatch(ADDRESS, address):
-        raise UsageError(
-            f"the mirror '{address}' is not an address", "Write it as in apt's sources: http://HOST/debian"
-        )
-    return _beside(address) if address else None
+    variable = os.environ.get("ENDIFF_MIRROR", "").strip()
+    if not variable and not setting:
+        return None
+    try:
+        return _beside(read_address(variable or setting or ""))
+    except ValueError as error:
+        where = "ENDIFF_MIRROR" if variable else "`mirror:` in endiff.yaml"
+        raise UsageError(f"{where} is not an address: {error}", "It is not shown, as it may hold a password.") from None
 
 
 def find_mirror(store: Store, setting: str | None) -> Mirror:

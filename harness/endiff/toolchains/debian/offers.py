@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import TypeVar
 from urllib.parse import unquote
 
+from endiff.errors import without_password
 from endiff.progress import ShowProgress
 from endiff.toolchains.debian.apt import Apt, NoSuchPackage, Package, Unavailable, Unsigned
-from endiff.toolchains.debian.mirror import without_password
 from endiff.toolchains.debian.sources import AptSource
 from endiff.toolchains.debian.versions import source_version
 from endiff.toolchains.once import Once
@@ -78,7 +78,7 @@ class OfferFinder:
         elif unsigned:
             advice = f"If your team signs the mirror itself, name its key in ENDIFF_KEYRING. {advice}"
         reasons = "".join(f"\n  {source.title}: {refusal.message}" for source, refusal in refusals.items())
-        mirror = without_password(self._apt.mirror().main)
+        mirror = self._apt.mirror().main
         raise NoSuchPackage(f"cannot get {what} (the Debian mirror is {mirror}){reasons}", advice)
 
     def _offer(self, source: AptSource, need: WantedPackages) -> PackageOffer:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from endiff.config.tools import Repository
-from endiff.toolchains.debian.mirror import Mirror, without_password
+from endiff.errors import without_password
+from endiff.toolchains.debian.mirror import Mirror
 
 
 @dataclass(frozen=True)
