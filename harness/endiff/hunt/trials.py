@@ -1,7 +1,6 @@
 """Judge specimens, each as a fixture of its own."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from endiff.diagnose.tester import Tester
 from endiff.errors import EndiffError, UsageError
@@ -9,6 +8,7 @@ from endiff.hunt.generate import fitted
 from endiff.hunt.routes import Route, fixture
 from endiff.hunt.specimens import Specimen
 from endiff.judge.result import Cell, Verdict
+from endiff.judge.verdicts import skip_bad_input
 from endiff.report.words import headline
 from endiff.run.session import Progress
 
@@ -29,7 +29,7 @@ class Trials:
             progress(start / len(fresh))
             part = fresh[start : start + _AT_ONCE]
             for specimen, cells in zip(part, self._judged(part), strict=True):
-                self._outcomes[specimen] = [_unless_refused(cell) for cell in cells]
+                self._outcomes[specimen] = [skip_bad_input(cell) for cell in cells]
         return {specimen: self._outcomes[specimen] for specimen in specimens}
 
     def require_working(self, route: str) -> None:
@@ -47,8 +47,3 @@ class Trials:
             plans = [self.tester.selection.plan([case]) for case in cases]
             cells = iter(self.tester.check([cell for plan in plans for cell in plan]))
         return [[next(cells) for _ in plan] for plan in plans]
-
-
-def _unless_refused(cell: Cell) -> Cell:
-    """A type that a pipeline refuses on every host is endiff's guess gone wrong, and not the user's bad input."""
-    return replace(cell, verdict=Verdict.SKIPPED, failure=None, bad_input=False) if cell.bad_input else cell
