@@ -77,6 +77,7 @@ class Endiff:
         """Put MLIR text, or a file, through a pipeline on one host. Raises EndiffError unless all of it succeeds."""
         selection = Selection.of(replace(self._options, run=pipeline or self._options.run or "mlir-opt"))
         case, *others = read_cases(self._file(source), selection.reader)
+        others = [other for other in others if not other.pipeline.startswith(f"{case.pipeline}-exchange")]
         if case.invalid or others:
             raise UsageError(case.invalid or "the pipeline has more than one result")
         hosts = (host_named(host).name,) * (2 if case.writer_steps else 1)

@@ -13,7 +13,7 @@ from endiff.baseline.recorded import matches
 from endiff.config.known_bugs import TO, KnownBug, KnownBugs, KnownFinding
 from endiff.config.yamlfile import load_text
 from endiff.errors import EndiffError, UsageError
-from endiff.gate.bugs_text import Edit, Entry, edit_entries, plain_text
+from endiff.config.known_bugs_text import Edit, Entry, edit_entries, plain_text
 from endiff.judge.result import Cell, Verdict, place_of
 from endiff.platforms import HOSTS
 

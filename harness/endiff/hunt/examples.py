@@ -1,6 +1,7 @@
 """For `hunt --out`: write each group's example as a fixture. One that is there may be edited or accepted, and stays."""
 
 import os
+import re
 from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
@@ -28,5 +29,6 @@ def _stands_for(text: str, group: Group) -> bool:
     """A new group may be new only on another host or target, which an earlier example need not show."""
     lines = [line.strip() for line in text.splitlines()]
     if group.status == "known":
-        return f"// ENDIFF: cause: {group.cause}" in lines
+        names_cause = re.compile(rf"ENDIFF: *cause:.*(?<![\w/-]){re.escape(group.cause)}(?![\w/-])")
+        return any(map(names_cause.search, lines))
     return {line.strip() for line in group.example.splitlines()} <= set(lines)

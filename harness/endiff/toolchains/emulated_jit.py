@@ -4,11 +4,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from endiff.digests import digest_of
 from endiff.launch.command import Program
 from endiff.places import write_whole
 from endiff.releases import RUNNERS
 from endiff.toolchains.model import Toolchain
-from endiff.toolchains.store import digest_of
 
 # Left alone, qemu can put code terabytes from its constants, and the s390x JIT cuts that distance to 32 bits. With an
 # address space reserved, qemu fills it from the top, and so keeps mappings together as a real kernel does.

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from endiff.digests import digest_of, file_digest
 from endiff.errors import ToolchainError
 from endiff.places import bundled
 from endiff.platforms import Platform
@@ -14,7 +15,7 @@ from endiff.toolchains.debian.versions import snapshot
 from endiff.toolchains.files import capture, remembered
 from endiff.toolchains.model import Toolchain
 from endiff.toolchains.runtime import Runtime
-from endiff.toolchains.store import Store, digest_of, file_digest
+from endiff.toolchains.store import Store
 
 FLAGS = ("-std=c++17", "-O0", "-DNDEBUG", "-w", "-fno-rtti", "-fPIC", "-shared", "-s")
 LIBRARY = "krnl-model.so"

@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 
+from endiff.digests import digest_of, file_digest
 from endiff.errors import ToolchainError
 from endiff.launch.local import LocalLauncher
 from endiff.launch.warm import LIBRARY, SOURCES
 from endiff.toolchains.files import capture
 from endiff.toolchains.model import Toolbox
-from endiff.toolchains.store import Store, digest_of, file_digest
+from endiff.toolchains.store import Store
 
 # Linked against no C library, it asks for no version of a symbol, and so loads beside whichever one a tool has.
 _FLAGS = ("-O2", "-fPIC", "-shared", "-nostdlib", "-fno-stack-protector", "-s", "-Wl,-z,now,-z,relro,-z,noexecstack")

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from endiff.config.tools import Repository, ToolSettings
+from endiff.digests import digest_of, file_digest
 from endiff.errors import ToolchainError
 from endiff.launch.docker_daemon import DockerDaemon
 from endiff.places import bundled
@@ -23,7 +24,7 @@ from endiff.toolchains.debian.recipes import architecture, compiler_packages
 from endiff.toolchains.debian.trees import Debian
 from endiff.toolchains.once import Once
 from endiff.toolchains.stock import HOST_TOOLS, RUNNER_LIBRARIES, TEST_TOOLS
-from endiff.toolchains.store import NotSetUp, digest_of, file_digest
+from endiff.toolchains.store import NotSetUp
 
 _SCRIPTS = ("runtime/lists", "runtime/choose", "runtime/unpack", "runtime/install-tools")
 

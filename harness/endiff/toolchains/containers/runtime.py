@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from endiff.config.tools import ToolSettings
+from endiff.digests import digest_of
 from endiff.errors import ToolchainError
 from endiff.launch.command import Program
 from endiff.launch.container import ContainerLauncher, remove_orphans
@@ -25,7 +26,6 @@ from endiff.toolchains.once import Once, in_parallel
 from endiff.toolchains.probe import examine_script
 from endiff.toolchains.runtime import HostLauncher
 from endiff.toolchains.stock import HOST_TOOLS, PARSE_FIRST, library_substitutions, with_both_runners
-from endiff.toolchains.store import digest_of
 
 HOME = "/usr/lib/endiff"  # of the tools in a runtime image
 
