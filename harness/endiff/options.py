@@ -156,7 +156,13 @@ FLAGS = (
     *(Flag(f"no-{name}", f"no_{name}", f"Turn off `{name}: true` of endiff.yaml.") for name in SWITCHES),
     Flag("shard", "shard", "Take one of N balanced parts, counting from 1.", "I/N", _shard),
     Flag("config", "config", "Use this file in place of the nearest endiff.yaml.", "FILE", Path),
-    Flag("mlir", "mlir", f"The release of MLIR, or latest. The default is {DEFAULT}.", "N", release_number),
+    Flag(
+        "mlir",
+        "mlir",
+        f"The release of MLIR, latest or main. The default is {DEFAULT}, or an llvm-project checkout's own code.",
+        "N",
+        release_number,
+    ),
     Flag("toolchain", "toolchains", "Use this built toolchain.", "NAME", repeats=True),
     Flag("runtime", "runtime", "Where the tools run.", "local|docker", _one_of("local", "docker")),
     Flag(

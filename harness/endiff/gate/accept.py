@@ -11,9 +11,9 @@ from typing import Any
 from endiff.baseline.forgive import covers
 from endiff.baseline.recorded import matches
 from endiff.config.known_bugs import TO, KnownBug, KnownBugs, KnownFinding
+from endiff.config.known_bugs_text import Edit, Entry, edit_entries, plain_text
 from endiff.config.yamlfile import load_text
 from endiff.errors import EndiffError, UsageError
-from endiff.config.known_bugs_text import Edit, Entry, edit_entries, plain_text
 from endiff.judge.result import Cell, Verdict, place_of
 from endiff.platforms import HOSTS
 

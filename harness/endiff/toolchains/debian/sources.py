@@ -16,7 +16,8 @@ class AptSource:
     @property
     def suites(self) -> tuple[str, ...]:
         """A suite such as trixie-backports holds only some packages, and needs another below it."""
-        base = self.repository.base if self.repository else self.suite.partition("-")[0]
+        below = "sid" if self.suite == "experimental" else self.suite.partition("-")[0]
+        base = self.repository.base if self.repository else below
         return (base, self.suite) if self.repository or base != self.suite else (base,)
 
     @property
