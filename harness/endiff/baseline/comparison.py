@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from endiff.baseline.earlier_cells import EarlierCells, Slot
-from endiff.baseline.forgive import forgiven
 from endiff.baseline.recorded import holds
 from endiff.judge.result import Cell, Report, Verdict
+from endiff.judge.verdicts import forgive, overlook_stale_entry, withdraw_forgiveness
 
 _BEFORE_A_TOOL = ("not", "--crash", "env")
 
@@ -41,14 +41,14 @@ class Baseline:
             listed = varies and before is not None and before.forgiven_by == "known-bugs"
             return replace(cell, change="remains" if held or listed else "accepted")
         if held and self._forgives:
-            known = cell if cell.forgiven_by else forgiven(cell, "baseline", "the baseline has this failure")
+            known = cell if cell.forgiven_by else forgive(cell, "baseline", "the baseline has this failure")
             return replace(known, change="remains")
         return _new(cell, before, held)
 
 
 def _covers_less(cell: Cell, before: Cell) -> bool:
     """A cell whose pipeline no longer reaches its target is still judged, but for less."""
-    if cell.dropped:
+    if cell.dropped and cell.fingerprint != before.fingerprint:  # the edited test has other variants
         return False
     misses_target = cell.target == before.target and before.target_applies and not cell.target_applies
     return before.is_judged and (not cell.is_judged or misses_target)
@@ -89,8 +89,7 @@ def _lost(cell: Cell, before: Cell) -> Cell:
 
 def _without_failure(cell: Cell, before: Cell | None) -> Cell:
     if before and before.verdict is Verdict.FIXED and cell.verdict is Verdict.FIXED:
-        # The stale entry is not this change's doing.
-        return replace(cell, verdict=Verdict.PASS, note=cell.reason, reason="")
+        return overlook_stale_entry(cell)
     return replace(cell, change="cured") if before and before.failure and cell.is_judged else cell
 
 
@@ -98,7 +97,7 @@ def _new(cell: Cell, before: Cell | None, held: bool) -> Cell:
     assert cell.failure
     if cell.forgiven_by == "XFAIL" and cell.failure.verdict.is_fault:
         note = "it is marked XFAIL, but the baseline has no such failure; only a known-bugs entry can accept it"
-        cell = replace(cell, verdict=cell.failure.verdict, forgiven_by="", note=note)
+        cell = withdraw_forgiveness(cell, note)
     if held:
         return replace(cell, change="new", note="the baseline has this failure, but may have it from the change")
     same_output = before is not None and bool(cell.output_digest) and before.output_digest == cell.output_digest

@@ -1,11 +1,11 @@
 """Forgive the failures that a known-bugs file holds, and no others."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from endiff.baseline.recorded import matches
 from endiff.config.known_bugs import TO, KnownBug
 from endiff.judge.result import Cell, Verdict
+from endiff.judge.verdicts import forgive, mark_fixed, withdraw_forgiveness
 from endiff.platforms import HOSTS
 
 
@@ -31,14 +31,11 @@ def with_known_bugs(cell: Cell, bugs_of_file: Sequence[KnownBug]) -> Cell:
     if not bugs or cell.verdict in (Verdict.SKIPPED, Verdict.ERROR):
         return cell
     if cell.failure is None:
-        return replace(cell, verdict=Verdict.FIXED, reason="this is listed as a known bug, but no longer fails")
+        return mark_fixed(cell)
     if bug := next((bug for bug in bugs if matches(bug, cell)), None):
-        return forgiven(cell, "known-bugs", " ".join(filter(None, (bug.reason, bug.link))))
+        return forgive(cell, "known-bugs", " ".join(filter(None, (bug.reason, bug.link))))
     note = "it has a known-bugs entry, but fails in another way than that says"
-    return replace(cell, verdict=cell.failure.verdict, forgiven_by="", note=note)
+    return withdraw_forgiveness(cell, note)
 
 
-def forgiven(cell: Cell, by: str, note: str) -> Cell:
-    if cell.incomplete:
-        return replace(cell, verdict=Verdict.ERROR, reason=cell.incomplete)
-    return replace(cell, verdict=Verdict.KNOWN, forgiven_by=by, note=note)
+forgiven = forgive

@@ -17,6 +17,7 @@ from endiff.check.fail_on import may_turn_red, unless_lit_shows, with_lit_runs
 from endiff.check.modes import check_cells
 from endiff.check.rerun import rerun_line
 from endiff.check.selection import Selection
+from endiff.check.unmet import find_unmet, list_required
 from endiff.config.known_bugs import KnownBug, load_known_bugs
 from endiff.judge.result import Cell, Report, ToolchainRecord, plan_digest
 from endiff.plan.cells import Planned
@@ -78,7 +79,10 @@ class Checker:
         stale = [f"a known-bugs entry names {path}, which does not exist" for path in self._bugs if not path.exists()]
         doubts = [self._earlier.doubt] if self._earlier and self._earlier.doubt else []
         cells = tuple(changed_host_first(list(cells)))
-        unreached = target_plan.warnings(cells, self.selection.options.targets)
+        options = self.selection.options
+        unreached = target_plan.warnings(cells, self.selection.targets)
+        picks_cells = bool(options.cells) or (not options.shard and len(cells) < len(self.ids))
+        required = list_required(self.selection.targets, self.selection.config, picks_cells)
         return Report(
             cells,
             tuple(
@@ -87,11 +91,13 @@ class Checker:
             ),
             (*doubts, *_warnings(toolchains), *stale, *self.selection.warnings, *unreached),
             self._baseline.gone if self._baseline else (),
-            self.selection.options.shard,
+            options.shard,
             plan_digest(self.ids),
             inputs=self._inputs,
             hosts=self.selection.hosts,
             mlir=self.selection.config.mlir,
+            required=required,
+            unmet=tuple(find_unmet(required, cells, options.shard)),
         )
 
     @cached_property

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from endiff.baseline.changes import changed_host_first
 from endiff.baseline.earlier_cells import file_of
+from endiff.check.unmet import find_unmet
 from endiff.errors import EndiffError, UsageError
 from endiff.judge.result import Cell, Report, ToolchainRecord, plan_digest
 
@@ -31,6 +32,8 @@ def merge(reports: Mapping[str, Report]) -> Report:
         warnings.append("no report has a big-endian host or target, so that of a job may be missing")
     inputs = {report.inputs for report in reports.values()}
     releases = {report.mlir for report in reports.values()}
+    required = tuple(dict.fromkeys(name for report in reports.values() for name in report.required))
+    unmet = [reason for report in reports.values() for reason in report.unmet]
     return Report(
         tuple(changed_host_first(sorted(cells.values(), key=lambda cell: (cell.case, cell.line)))),
         toolchains,
@@ -42,7 +45,8 @@ def merge(reports: Mapping[str, Report]) -> Report:
         hosts=tuple(dict.fromkeys(host for report in reports.values() for host in report.hosts)),
         mlir=releases.pop() if len(releases) == 1 else None,
         notes=tuple(dict.fromkeys(note for report in reports.values() for note in report.notes)),
-        unmet=tuple(dict.fromkeys(reason for report in reports.values() for reason in report.unmet)),
+        unmet=tuple(dict.fromkeys((*unmet, *find_unmet(required, list(cells.values()))))),
+        required=required,
     )
 
 
