@@ -10,11 +10,12 @@ from functools import cache
 from pathlib import Path
 
 from endiff.check.selection import OVERRIDES
-from endiff.options import FLAGS, Options
+from endiff.options import FLAGS, SWITCHES, Options
 from endiff.places import from_here
 from endiff.plan.cells import Planned
 
-_SHAPING = ("run", "config", "lit", "ignore_markers")  # with the overrides of endiff.yaml, all that shapes a cell
+# With the overrides of endiff.yaml, all that shapes a cell.
+_SHAPING = ("run", "config", "lit", "ignore_markers", *(f"no_{name}" for name in SWITCHES))
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\udc80-\udcff]")
 
 

@@ -53,9 +53,11 @@ def merge(files: tuple[Path, ...], matrix: Path | None, github: bool, verbose: b
     from endiff.cli.output import publish
     from endiff.gate.matrix import by_release, load_jobs
     from endiff.gate.merge import merge as joined
+    from endiff.report.files import require_writable
     from endiff.report.json_report import load_report
 
     options = Options.of(values)
+    require_writable(options, [*files, matrix])
     reports = {str(path): load_report(path) for path in files}
     merged = [joined(group) for group in (by_release(load_jobs(matrix), reports) if matrix else [reports])]
     if len(merged) > 1 and (options.json or options.junit or options.html):

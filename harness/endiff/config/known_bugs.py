@@ -37,7 +37,7 @@ class KnownBug(Section):
     hosts: Annotated[tuple[Annotated[str, AfterValidator(_hosts)], ...], OneOrMore, Field(min_length=1)]
     targets: TargetNames = ()
     mlir: Annotated[tuple[int, ...], OneOrMore, Field(min_length=1)]
-    verdict: Literal["wrong", "differs", "failed"]
+    verdict: Literal["wrong", "differs", "failed", "lost"]  # `lost` is for the gate alone: see gate/losses.py
     step: int = 1
     status: str = ""
     varies: bool = False
