@@ -1,5 +1,6 @@
 """`endiff audit` on real files of each format."""
 
+import json
 import pickle
 import subprocess
 from pathlib import Path
@@ -146,3 +147,194 @@ def test_cut_empty_and_mistaken_artefacts_are_refused(project, api, sparc_object
             api.audit(project.write("a.o", data), "m.npz", target)
     with pytest.raises(UsageError, match="percentage"):
         api.audit(project.write("a.o", sparc_object), "m.npz", min_found=float("nan"))
+
+
+TABLE = np.arange(1001, 1065) * 7919
+SPARSE = np.zeros((40, 40), "f4")
+SPARSE.flat[TABLE % 1600] = RANDOM.normal(size=64)
+INDICES = np.flatnonzero(SPARSE)
+VALUES = SPARSE.flat[INDICES]
+
+
+def status_beside_matrix(project, api, weights, data):
+    return api.audit(project.write("a.bin", stored(MODEL["matrix"], "big") + data), weights, "sparc").exit_status
+
+
+def save_onnx(nodes=(), functions=(), initializers=(), **graph):
+    initializers = [numpy_helper.from_array(MODEL["matrix"], "matrix"), *initializers]
+    model = helper.make_model(helper.make_graph(nodes, "g", [], [], initializers, **graph), functions=functions)
+    onnx.save(model, "m.onnx")
+
+
+def with_default(value):
+    default = helper.make_attribute("table", value)
+    return {"functions": [helper.make_function("my", "f", [], [], [], [], attribute_protos=[default])]}
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"nodes": [helper.make_node("LabelEncoder", [], ["y"], domain="ai.onnx.ml", keys_int64s=TABLE.tolist())]},
+        {"nodes": [helper.make_node("Mine", [], ["y"], domain="my", table=TABLE.tolist())]},
+        with_default(TABLE.tolist()),
+        with_default(numpy_helper.from_array(TABLE)),
+        with_default([numpy_helper.from_array(TABLE)]),
+    ],
+)
+def test_tables_in_onnx_attributes(project, api, parts):
+    save_onnx(**parts)
+    datas = (stored(TABLE, "big"), stored(TABLE, "little"), b"")
+    assert [status_beside_matrix(project, api, "m.onnx", data) for data in datas] == [0, 1, 3]
+
+
+def test_a_setting_may_be_absent_and_not_reversed(project, api):
+    save_onnx([helper.make_node("Conv", [], ["y"], pads=[1, 2, 1, 2])])
+    assert status_beside_matrix(project, api, "m.onnx", b"") == 0
+    assert status_beside_matrix(project, api, "m.onnx", stored(np.array([1, 2, 1, 2]), "little")) == 1
+
+
+@pytest.mark.parametrize("place", ["initializer", "attribute", "mlir"])
+def test_a_sparse_tensor_is_stored_whole_or_as_values_and_indices(project, api, place):
+    indices, weights = INDICES, "m.onnx"
+    sparse = helper.make_sparse_tensor(numpy_helper.from_array(VALUES, "s"), numpy_helper.from_array(indices), [40, 40])
+    if place == "initializer":
+        save_onnx(sparse_initializer=[sparse])
+    elif place == "attribute":
+        save_onnx([helper.make_node("Mine", [], ["y"], domain="my", tables=[sparse])])
+    else:
+        indices = np.argwhere(SPARSE)
+        weights = with_matrix(project, f"x.g @s = sparse<{indices.tolist()}, {hexed(VALUES)}> : tensor<40x40xf32>")
+    expected = {
+        stored(SPARSE, "big"): 0,
+        stored(SPARSE, "little"): 1,
+        stored(VALUES, "big") + stored(indices, "big"): 0,
+        stored(VALUES, "big") + stored(indices, "little"): 1,
+        stored(VALUES, "little") + stored(indices, "big"): 1,
+        stored(VALUES, "big"): 3,
+    }
+    assert [status_beside_matrix(project, api, weights, data) for data in expected] == list(expected.values())
+
+
+def hexed(array, start=""):
+    return f'"0x{start}{array.tobytes().hex()}"'
+
+
+def with_matrix(project, text):
+    return project.write("m.mlir", f"x.g @matrix = dense<{hexed(MODEL['matrix'])}> : tensor<20x30xf32>\n{text}\n")
+
+
+LISTED = ", ".join(map(str, TABLE))
+BLOB = f"\n{{-# dialect_resources: {{builtin: {{blob: {hexed(TABLE, '08000000')}}}}} #-}}"
+IN_MLIR = {
+    "array": f'"x.op"() {{table = array<i64: {LISTED}>}} : () -> ()',
+    "list": f'"x.op"() {{table = [{LISTED}]}} : () -> ()',
+    "typed list": f"x.op #x.table<[{LISTED.replace(',', ' : i64,')} : i64]>",
+    "wrapped array": f"x.g @t = #x.table<keys = array<i64: {LISTED}>>",
+    "wrapped twice": f"x.g @t = #x.a<1, {{k = #x.b<[dense<[{LISTED}]> : tensor<64xi64>]>}}>",
+    "wrapped alias": f"!t = tensor<64xi64>\n#t = dense<{hexed(TABLE)}> : !t\nx.g @t = #x.a<#t> : tensor<64xi64>",
+    "wrapped blob": f"x.g @t = #x.a<dense_resource<blob> : tensor<64xi64>>{BLOB}",
+}
+UNREADABLE_IN_MLIR = {
+    "parameter": 'x.g @t = #stream.parameter.named<"model"::"t"> : tensor<64xi64>',
+    "hex": f"x.g @t = #x.packed<{hexed(TABLE)}>",
+    "bare numbers": f"x.g @t = #x.table<{LISTED}>",
+    "quoted": f'x.g @t = #x<"dense<[{LISTED}]> : tensor<64xi64>">',
+    "quantized": f"x.g @t = dense<{hexed(TABLE)}> : tensor<256x!quant.uniform<i16:f32, 0.5>>",
+    "untyped blob": f"x.g @t = #x.data<blob>{BLOB}",
+}
+
+
+@pytest.mark.parametrize("kind", IN_MLIR)
+def test_arrays_anywhere_in_mlir(project, api, kind):
+    weights = with_matrix(project, IN_MLIR[kind])
+    datas = (stored(TABLE, "big"), stored(TABLE, "little"), b"")
+    assert [status_beside_matrix(project, api, weights, data) for data in datas] == [0, 1, 3]
+
+
+@pytest.mark.parametrize("kind", UNREADABLE_IN_MLIR)
+def test_what_cannot_be_read_in_mlir_is_listed_and_not_found(project, api, kind):
+    weights = with_matrix(project, UNREADABLE_IN_MLIR[kind])
+    report = api.audit(project.write("a.bin", stored(MODEL["matrix"], "big")), weights, "sparc")
+    assert (report.exit_status, report.notes[-1].startswith("Not read, as")) == (3, True)
+
+
+def test_the_syntax_of_mlir_is_no_weight(project, api):
+    text = f"""// dense<[{LISTED}]> : tensor<64xi64>
+    %0 = vector.shuffle %a, %b {list(range(32))} : vector<16xf32>, vector<16xf32>
+    %1 = x.op %0[1, 2] {{s = array<i64: 1, 1, 1, 1>, m = #x.config<tiles = [[4, 8], [1]]>, n = "array<i64: 1>"}}
+    x.g @names = dense<["a", "b"]> : tensor<2x!tf_type.string>
+    x.g @zeros = #util.byte_pattern<0> : tensor<64xf32>
+    llvm.func @f(!llvm.struct<(array<4 x i8>)>)"""
+    assert status_beside_matrix(project, api, with_matrix(project, text), b"") == 0
+
+
+def test_an_unknown_type_is_named_and_not_found(project, api):
+    np.savez("m.npz", matrix=MODEL["matrix"], when=TABLE.astype("M8[s]"))
+    save_onnx(initializers=[onnx.TensorProto(name="new", data_type=99, dims=[4], raw_data=bytes(range(16)))])
+    artefact = project.write("a.bin", stored(MODEL["matrix"], "big"))
+    for weights, type_ in (("m.npz", "datetime64[s]"), ("m.onnx", "number 99")):
+        report = api.audit(artefact, weights, "sparc")
+        assert (report.exit_status, f"does not know the type {type_}" in report.notes[-1]) == (3, True)
+
+
+def test_the_fields_of_numpy_records(project, api):
+    blocks = np.zeros(64, [("scale", "<f2"), ("values", "i1", 32)])
+    blocks["scale"], blocks["values"] = RANDOM.uniform(0.01, 0.02, 64), RANDOM.integers(-127, 127, (64, 32))
+    for saved in (blocks, blocks.astype(blocks.dtype.newbyteorder(">"))):
+        np.savez("m.npz", matrix=MODEL["matrix"], blocks=saved)
+        assert [status_beside_matrix(project, api, "m.npz", stored(blocks, o)) for o in ("big", "little")] == [0, 1]
+
+
+def move_behind_links(folder):
+    Path("blobs").mkdir()
+    for number, path in enumerate(sorted(Path(folder).iterdir())):
+        path.rename(f"blobs/{number}")
+        path.symlink_to(f"../blobs/{number}")
+
+
+def write_shards():
+    Path("snapshot").mkdir()
+    places = {name: f"m-0000{number}-of-00002.safetensors" for number, name in enumerate(MODEL, 1)}
+    for name, shard in places.items():
+        safetensors.numpy.save_file({name: MODEL[name]}, f"snapshot/{shard}")
+    Path("snapshot/m.safetensors.index.json").write_text(json.dumps({"weight_map": places}))
+    return "snapshot/m.safetensors.index.json"
+
+
+def test_models_as_a_hub_stores_them(project, api):
+    index = write_shards()
+    WRITERS["external.onnx"]("snapshot/m.onnx")
+    move_behind_links("snapshot")
+    Path("mine.onnx").symlink_to("snapshot/m.onnx")
+    for weights in (index, "snapshot/m.onnx", "mine.onnx", [index, *Path("snapshot").glob("*.safetensors")]):
+        report = api.audit(project.write("a.bin", packed("big")), weights, "sparc")
+        assert (report.exit_status, report.extra["weight_bytes"]["right"], report.warnings) == (0, 2432, ())
+        assert wrong(api.audit(project.write("a.bin", packed("little")), weights, "sparc")) == set(MODEL)
+
+
+def test_a_sharded_model_that_is_not_whole(project, api):
+    index, artefact = write_shards(), project.write("a.bin", packed("big"))
+    first, second = sorted(Path("snapshot").glob("*.safetensors"))
+    assert "1 of the 2 files" in api.audit(artefact, first, "sparc").warnings[0]
+    safetensors.numpy.save_file({"other": MODEL["ids"]}, second)
+    assert api.audit(artefact, index, "sparc").exit_status == 3
+    second.unlink()
+    with pytest.raises(UsageError, match=f"{second} does not exist"):
+        api.audit(artefact, index, "sparc")
+    for text, message in (
+        ("{", "not valid JSON"),
+        ("[]", "no weight_map"),
+        ('{"weight_map": {"a": "../a"}}', "outside"),
+    ):
+        with pytest.raises(UsageError, match=message):
+            api.audit(artefact, project.write(index, text), "sparc")
+
+
+def test_a_git_lfs_pointer_is_named(project, api):
+    index, artefact = write_shards(), project.write("a.bin", packed("big"))
+    WRITERS["external.onnx"]("m.onnx")
+    for name in ("m.data", "snapshot/m-00002-of-00002.safetensors", "m.gguf", "b.bin"):
+        project.write(name, f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 2432\n")
+    for artefacts, weights in ((artefact, "m.onnx"), (artefact, index), (artefact, "m.gguf"), ("b.bin", "m.onnx")):
+        with pytest.raises(UsageError, match="Git LFS pointer"):
+            api.audit(artefacts, weights, "sparc")

@@ -4,10 +4,10 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from endiff.audit.cells import Model, SearchedArtefact, cells
+from endiff.audit.cells import SearchedArtefact, report_of
 from endiff.audit.layout import FileRange, Layout
-from endiff.audit.rules import sightings
-from endiff.audit.search import search
+from endiff.audit.model import Model
+from endiff.audit.survey import survey
 from endiff.audit.tensors import Tensor
 from endiff.judge.result import Cell, Verdict
 from endiff.values.elements import element
@@ -23,14 +23,16 @@ def stored(array, order):
     return array.astype(array.dtype.newbyteorder(">" if order == "big" else "<")).tobytes()
 
 
-def audited(contents, arrays, order="big", layout=None, min_found=100):
+def report_on(artefacts, arrays, order="big", layout=None, min_found=100):
     values = {name: Value(element(TYPES[a.dtype.str[1:]]), a.size, stored(a, "little")) for name, a in arrays.items()}
-    model = Model.of([Tensor.of(name, arrays[name].shape, value, "w") for name, value in values.items()])
+    model = Model([Tensor.of(name, arrays[name].shape, value, "w") for name, value in values.items()])
     layout = layout or Layout()
-    matches = search(contents, layout, model.forms(order), lambda part: None)
-    seen = sightings(matches, order, layout, contents, model.short)
-    blank = Cell("", "", (), None, Verdict.BLIND)
-    return cells(model, [SearchedArtefact("a", layout, seen)], Fraction(min_found), blank)[0]
+    searched = [SearchedArtefact("a", layout, survey(contents, layout, model, order)) for contents in artefacts]
+    return report_of(model, searched, order, Fraction(min_found), Cell("", "", (), None, Verdict.BLIND))
+
+
+def audited(contents, *args, **options):
+    return report_on([contents], *args, **options).cells[0]
 
 
 def wrong(cell):
@@ -76,11 +78,12 @@ def test_min_found_is_a_share_of_the_bytes_that_can_show_a_swap():
     assert audited(b"none of them" * 99, arrays, min_found=0).verdict == "blind"
 
 
-def test_a_short_tensor_counts_only_if_it_cannot_match_by_chance():
+def test_a_short_tensor_may_be_absent_unless_it_cannot_match_by_chance():
     arrays = {"w": FLOATS, "shape": SMALL[:2], "bias": FLOATS[0] * 3}
-    right = stored(FLOATS, "big") + stored(SMALL[:2], "little")
+    right = stored(FLOATS, "big")
     cell = audited(right + stored(arrays["bias"], "big"), arrays)
     assert (cell.verdict, [note.split()[0] for note in cell.unjudged]) == ("pass", ["shape"])
+    assert audited(right, arrays).verdict == "blind"
     assert wrong(audited(right + stored(arrays["bias"], "little"), arrays)) == {"bias"}
 
 
@@ -136,6 +139,133 @@ def test_runs_of_one_value_hold_each_of_their_tensors():
     assert audited(contents, {"ones100": arrays["ones100"]}).verdict == "pass"
     assert audited(contents, {**arrays, "longer": np.ones(60_000, "f2")}, min_found=40).verdict == "pass"
     assert audited(contents, arrays, "little").verdict == "wrong"
+
+
+def regrouped(data, width):
+    return b"".join(data[at : at + width][::-1] for at in range(0, len(data), width))
+
+
+def test_the_bytes_of_the_model_are_accounted_for():
+    arrays = {"right": FLOATS, "wrong": FLOATS[:4] + 1, "gone": FLOATS[:2] + 2, "zeros": np.zeros(3, "f4")}
+    report = report_on([stored(FLOATS, "big") + stored(arrays["wrong"], "little")], arrays)
+    assert report.extra["weight_bytes"] == {"right": 120, "wrong": 80, "not_found": 40, "cannot_show": 12}
+    assert report.notes == ("Of the model's 252 bytes: 120 right, 80 wrong, 40 not found, 12 unable to show a swap.",)
+
+
+SHORT = [np.array([0.485, 0.456, 0.406], "f4"), np.array(0.0137, "f4"), np.array(0.5, "f4"), np.array(0.0137, "f2")]
+SHORT += [np.array([1]), np.array([3, 224]), np.array([-1, 384]), np.array([7], "i4")]
+
+
+@pytest.mark.parametrize("short", SHORT, ids=str)
+@pytest.mark.parametrize("padding", [0, 8])
+@pytest.mark.parametrize("order", OTHER)
+def test_a_reversed_short_tensor_never_passes(short, padding, order):
+    arrays = {"w": FLOATS, "short": short}
+    before, after = stored(FLOATS, order) + bytes(padding), bytes(padding)
+    assert audited(before + stored(short, order) + after, arrays, order).verdict == "pass"
+    assert audited(before + stored(short, OTHER[order]) + after, arrays, order, min_found=1).verdict != "pass"
+
+
+def test_a_short_tensor_is_wrong_where_its_bytes_or_its_symbol_prove_it():
+    other = b"some other data!"
+    for short, symbol, verdict in [(0, "", "wrong"), (2, "", "blind"), (5, "s", "wrong"), (4, "short", "wrong")]:
+        contents = stored(FLOATS, "big") + other + stored(SHORT[short], "little") + other
+        layout = Layout(symbols=[FileRange(136, 136 + SHORT[short].nbytes, symbol)] if symbol else [])
+        assert audited(contents, {"w": FLOATS, "short": SHORT[short]}, layout=layout).verdict == verdict
+
+
+def test_a_reversed_number_in_code_or_inside_a_tensor_is_chance():
+    table = np.arange(60, 70, dtype="i4")  # 64 is a reversed f32 2.0
+    arrays = {"w": FLOATS, "table": table, "two": np.array(2, "f4")}
+    contents = stored(FLOATS, "big") + stored(table, "big") + b"code" + stored(arrays["two"], "little") + b"code"
+    layout = Layout(sections=[FileRange(0, 160, ".rodata"), FileRange(160, 172, ".text")])
+    assert audited(contents, arrays, layout=layout).verdict == "pass"
+
+
+def test_one_reversed_copy_among_equal_short_tensors_does_not_pass():
+    arrays = {"w": FLOATS, "a": np.array([2]), "b": np.array([2]), "c": np.array([5])}
+    for order, verdict in (("big", "pass"), ("little", "blind")):
+        contents = b"".join(stored(array, order if name == "b" else "big") for name, array in arrays.items())
+        assert audited(contents, arrays).verdict == verdict
+
+
+def test_a_reversed_short_tensor_does_not_hide_as_another():
+    arrays = {"w": FLOATS, "two": np.array(2, "f4"), "heads": np.array([64])}
+    start = stored(FLOATS, "big").ljust(128, b"\0") + stored(arrays["two"], "big").ljust(16, b"\0")
+    assert audited(start + stored(arrays["heads"], "big"), arrays).verdict == "pass"
+    assert audited(start + bytes(8), arrays).verdict == "pass"
+    assert audited(start + stored(arrays["heads"], "little"), arrays).verdict == "blind"
+
+
+def test_an_artefact_with_room_for_another_copy_of_the_model_answers_for_itself():
+    arrays = {"w": FLOATS, "bias": FLOATS[:2] + 1}
+    weight, bias, tiled = stored(FLOATS, "big"), stored(arrays["bias"], "big"), stored(FLOATS[::-1, ::-1], "little")
+    for second, status in [(b"a note", 0), (bias, 0), (tiled, 3), (tiled + bias, 3)]:
+        report = report_on([weight + bias, second], arrays)
+        assert (report.cells[0].verdict, report.exit_status) == ("pass", status)
+    assert report_on([weight, bias + tiled], arrays).exit_status == 0
+
+
+WRONG_WIDTHS = [("f4", 2), ("f4", 8), ("f8", 2), ("f8", 4), ("f2", 4), ("f2", 8), ("i1", 4), ("i8", 4), ("i4", 2)]
+
+
+@pytest.mark.parametrize(("type_", "width"), WRONG_WIDTHS)
+@pytest.mark.parametrize("order", OTHER)
+def test_a_swap_of_the_wrong_width_is_named(type_, width, order):
+    array = (FLOATS[:, :4] * 40).astype(type_)
+    start = stored(FLOATS, order).ljust(128, b"\0")
+    cell = audited(start + regrouped(stored(array, OTHER[order]), width), {"w": FLOATS, "x": array}, order)
+    assert [(finding.constant, finding.offset) for finding in cell.findings] == [("x", 128)]
+    assert f"in groups of {width}" in cell.findings[0].cause
+
+
+def test_small_integers_swapped_as_halves_do_not_pass_as_shifted_ones():
+    for array in (SMALL, SMALL[:2]):
+        contents = stored(FLOATS, "big").ljust(128, b"\0") + regrouped(stored(array, "little"), 4) + bytes(16)
+        assert audited(contents, {"w": FLOATS, "x": array}).verdict != "pass"
+
+
+def test_a_complex_number_reversed_as_a_whole_is_named():
+    array = FLOATS.ravel().view("c8")
+    [finding] = audited(regrouped(stored(array, "little"), 8), {"w": array}).findings
+    assert (finding.expected, finding.actual) == ("(0.12573022, -0.13210486)", "(-0.13210486, 0.12573022)")
+    assert "as a whole" in finding.cause
+
+
+QKV = {name: np.random.default_rng(seed).normal(size=(12, 16)).astype("f4") for seed, name in enumerate("qkv", 1)}
+QKV["k"][[0, 5, 11]] = 0
+JOINS = {
+    "side by side": lambda parts: np.concatenate(parts, axis=1),
+    "transposed": lambda parts: np.concatenate(parts).T,
+    "head by head": lambda parts: np.stack([part.reshape(4, 3, 16) for part in parts], axis=1),
+    "padded": lambda parts: np.pad(np.concatenate(parts), ((0, 0), (0, 3))),
+}
+
+
+@pytest.mark.parametrize("join", JOINS)
+def test_joined_matrices_are_found_by_their_rows(join):
+    def contents(k):
+        return stored(JOINS[join]([QKV["q"], k, QKV["v"]]), "big")
+
+    assert audited(contents(QKV["k"]), QKV).verdict == "pass"
+    assert wrong(audited(contents(QKV["k"]), QKV, "little")) == set(QKV)
+    assert wrong(audited(contents(QKV["k"].byteswap()), QKV)) == {"k"}
+    for row in (0, 5, 7, 11):
+        changed = QKV["k"].copy()
+        changed[row, 3] += 1
+        assert audited(contents(changed), QKV).verdict == "blind"
+
+
+def test_a_reversed_joined_copy_is_wrong_beside_right_ones():
+    parts = list(QKV.values())
+    contents = stored(np.concatenate(parts), "big") + stored(np.concatenate(parts, axis=1), "little")
+    assert wrong(audited(contents, QKV)) == set(QKV)
+
+
+def test_a_swap_that_stopped_half_way_is_found_where_it_stopped():
+    contents = stored(QKV["q"], "big")[:400] + stored(QKV["q"], "little")[400:]
+    [finding] = audited(contents, {"q": QKV["q"]}).findings
+    assert (finding.index, finding.count, finding.expected) == (100, 92, str(QKV["q"].flat[100]))
 
 
 def random_model(seed):

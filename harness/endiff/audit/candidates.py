@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from endiff.audit.forms import StoredForm
+from endiff.audit.gaps import Gaps
 from endiff.audit.layout import FileBytes, Offsets
-from endiff.audit.tensors import StoredForm
 
 Hashes = NDArray[np.uint64]
 
@@ -24,20 +25,21 @@ _JOINERS = {window: np.uint64(pow(_MIXER, 2 * window + 1, 1 << 64)) for window i
 
 
 def candidates(
-    contents: FileBytes, forms: Sequence[StoredForm], advance: Callable[[float], None]
+    contents: FileBytes, gaps: Gaps, forms: Sequence[StoredForm], advance: Callable[[float], None]
 ) -> Iterator[tuple[StoredForm, Offsets]]:
-    """Each form that may be in `contents`, longest first, with sorted offsets that include every true one."""
+    """Each form that may be in the gaps, longest first, with sorted offsets that include every true one."""
     by_window: dict[int, list[StoredForm]] = {}
-    for form in sorted(forms, key=lambda form: -form.tensor.size):
-        if form.tensor.size <= len(contents):
-            window = max(window for window in _WINDOWS if _sample_size(window) <= form.tensor.size)
+    widest = gaps.widest
+    for form in sorted(forms, key=lambda form: -form.size):
+        if form.size <= widest:
+            window = max(window for window in _WINDOWS if _sample_size(window) <= form.size)
             by_window.setdefault(window, []).append(form)
     indexes = {window: _Index(window, group) for window, group in by_window.items()}
     if indexes:
-        _scan(contents, indexes, advance)
+        _scan(contents, gaps.at_least(_sample_size(min(indexes))), indexes, advance)
     for index in indexes.values():
         for form, starts in index.starts():
-            yield form, starts[(starts >= 0) & (starts <= len(contents) - form.tensor.size)]
+            yield form, starts[gaps.hold(starts, form.size)]
 
 
 def _sample_size(window: int) -> int:
@@ -52,10 +54,12 @@ def _mixed(words: Hashes) -> Hashes:
     return mixed
 
 
-def _scan(contents: FileBytes, indexes: Mapping[int, "_Index"], advance: Callable[[float], None]) -> None:
+def _scan(contents: FileBytes, gaps: Gaps, indexes: Mapping[int, "_Index"], advance: Callable[[float], None]) -> None:
     count, widest = len(contents) // _WORD, max(indexes)
     for first in range(0, count, _CHUNK):
         stop = min(first + _CHUNK + widest - 1, count)
+        if not gaps.touch(first * _WORD, stop * _WORD):
+            continue
         hashes = _mixed(np.frombuffer(contents[first * _WORD : stop * _WORD], np.uint64))
         for window in _WINDOWS[: _WINDOWS.index(widest) + 1]:
             if window > 1:
@@ -116,7 +120,7 @@ def _anchors(form: StoredForm, size: int) -> list[tuple[int, bytes]]:
     """Samples of `size` bytes with their offsets. None is all zeros."""
     first, last = form.core
     wanted = (first - _WORD + 1, (first + last - size) // 2, last + _WORD - 1 - size)
-    offsets = [min(max(at, 0), form.tensor.size - size) for at in wanted]
+    offsets = [min(max(at, 0), form.size - size) for at in wanted]
     start, middle, end = ((at, form.read(at, at + size)) for at in offsets)
     return [start, middle if any(middle[1]) else start, end]
 

@@ -1,23 +1,25 @@
-"""From what each artefact holds to its cell of the report."""
+"""From what each artefact holds to the report: its cell, and the account of the model's bytes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import floor
 
-import numpy as np
-
+from endiff.audit.findings import finding_for
 from endiff.audit.layout import Layout
-from endiff.audit.rules import Sightings
-from endiff.audit.search import Match
-from endiff.audit.tensors import BLOCK, StoredForm, Tensor, swapped
-from endiff.judge.compare import compare_values
-from endiff.judge.result import Cell, Failure, Finding, Verdict
-from endiff.values.document import Constant
-from endiff.values.value import Order, Value
+from endiff.audit.model import Model
+from endiff.audit.sightings import Sightings
+from endiff.audit.tensors import Role, Tensor
+from endiff.judge.items import Item, Outcome
+from endiff.judge.result import Cell, Report
+from endiff.judge.verdicts import decide
+from endiff.report.words import counted
+from endiff.values.value import Order
 
-_NAMED = 3  # lost tensors in a cell's reason; its notes have them all
-_QUOTED = 5  # elements that a finding needs, from the first wrong one on
+_NAMED = 3  # tensors in a cell's reason or a note; the cell's `unjudged` has them all
+_COMPRESSION = 16  # how many times smaller than the model a quantized copy of it can be
+_STATES = {"right": "right", "wrong": "wrong", "not_found": "not found", "cannot_show": "unable to show a swap"}
 
 
 @dataclass(frozen=True)
@@ -27,124 +29,145 @@ class SearchedArtefact:
     seen: Sightings
 
 
-@dataclass(frozen=True)
-class Model:
-    """Equal tensors are looked for once: one copy serves them all, as compilers merge them."""
-
-    first_equal: Mapping[Tensor, Tensor]  # for every tensor, in the order of the files
-
-    @classmethod
-    def of(cls, tensors: Sequence[Tensor]) -> "Model":
-        firsts: dict[object, Tensor] = {}
-        return cls({tensor: firsts.setdefault((tensor.value, tensor.shape), tensor) for tensor in tensors})
-
-    @property
-    def _distinct(self) -> list[Tensor]:
-        """Those that hold more than zeros."""
-        firsts = dict.fromkeys(self.first_equal.values())
-        return [tensor for tensor in firsts if tensor.value and tensor.nonzero_bytes]
-
-    @property
-    def short(self) -> list[Tensor]:
-        return [tensor for tensor in self._distinct if tensor.is_short]
-
-    def forms(self, expected: Order) -> list[StoredForm]:
-        """What to look for."""
-        return [form for tensor in self._distinct if not tensor.is_short for form in tensor.forms(expected)]
-
-    @property
-    def counted(self) -> list[Tensor]:
-        return [tensor for tensor, first in self.first_equal.items() if first.shows_swap and not first.is_short]
-
-
-def cells(model: Model, searched: Sequence[SearchedArtefact], min_found: Fraction, blank: Cell) -> list[Cell]:
+def report_of(
+    model: Model, searched: Sequence[SearchedArtefact], expected: Order, min_found: Fraction, blank: Cell
+) -> Report:
     """`blank` has what all cells share. What no artefact holds is noted once, in the first cell."""
-    found = {tensor for each in searched for tensor in (*each.seen.right, *each.seen.wrong)}
-    counted = model.counted
-    lost = [tensor for tensor in counted if model.first_equal[tensor] not in found]
-    shortfall = _shortfall(model, counted, lost, min_found)
-    made = [_cell(model, counted, each, shortfall, blank) for each in searched]
-    return [replace(made[0], unjudged=tuple(_notes(model, lost, searched))), *made[1:]]
-
-
-def _shortfall(model: Model, counted: Sequence[Tensor], lost: Sequence[Tensor], min_found: Fraction) -> str:
-    """Why the audit cannot pass; "" if enough was found."""
-    without_data = [tensor for tensor in model.first_equal if tensor.value is None]
-    total = sum(tensor.size for tensor in (*counted, *without_data))
-    if not total:
-        return "no tensor is long enough to be found and able to show a swap"
-    missing = [*lost, *without_data]
-    share = 100 * Fraction(total - sum(tensor.size for tensor in missing), total)
-    if share >= min_found:
-        return ""
-    more = f" and {len(missing) - _NAMED:,} more" if len(missing) > _NAMED else ""
-    return (
-        f"found {floor(share * 100) / 100:g}% of the bytes that can show a swap, and --min-found is "
-        f"{float(min_found):g}; not found: {', '.join(tensor.name for tensor in missing[:_NAMED])}{more}"
-    )
-
-
-def _cell(model: Model, counted: Sequence[Tensor], searched: SearchedArtefact, shortfall: str, blank: Cell) -> Cell:
-    seen, name = searched.seen, searched.name
-    here = {tensor: model.first_equal[tensor] for tensor in counted}
-    here = {tensor: first for tensor, first in here.items() if first in seen.right or first in seen.wrong}
-    findings = tuple(
-        _finding(tensor, seen.wrong[first], searched.layout) for tensor, first in here.items() if first in seen.wrong
-    )
-    compared = sum(tensor.value.count for tensor in here if tensor.value)
-    cell = replace(blank, id=f"{name}::{blank.pipeline}", case=name, path=name, compared=compared, findings=findings)
-    if findings:
-        return replace(cell, verdict=Verdict.WRONG, failure=Failure(Verdict.WRONG))
-    if shortfall or not here:
-        return replace(cell, verdict=Verdict.BLIND, reason=shortfall or "it holds none of the tensors")
-    return replace(cell, verdict=Verdict.PASS)
-
-
-def _notes(model: Model, lost: Sequence[Tensor], searched: Sequence[SearchedArtefact]) -> Iterator[str]:
-    for tensor in lost:
-        yield f"{tensor.name} : {tensor.type}: {_why_lost(model.first_equal[tensor], searched)}"
-    for tensor, first in model.first_equal.items():
-        if tensor.value is None:
-            yield f"{tensor.name} : {tensor.type}: {tensor.file} does not hold its data"
-        elif first.shows_swap and first.is_short:
-            yield f"{tensor.name} : {tensor.type}: not counted, as {tensor.size} bytes could match by chance"
-
-
-def _why_lost(tensor: Tensor, searched: Sequence[SearchedArtefact]) -> str:
+    account = _Account(model, searched)
+    shortfall = account.shortfall(min_found)
+    cells, unmet = [], []
     for each in searched:
-        if match := each.seen.unclear.get(tensor):
-            place = each.layout.describe(match.start)
-            return f"not found; its bytes at {place} of {each.name} may as well be other data, or start elsewhere"
-    return "not found, in either byte order"
+        doubt, own_shortfall = _doubt(each), _own_shortfall(model, each, searched, min_found)
+        cells.append(_cell(model, each, expected, blank, doubt or shortfall or own_shortfall))
+        if (doubt or own_shortfall) and not shortfall and len(searched) > 1 and not cells[-1].findings:
+            unmet.append(f"{each.name} is blind. If it is not meant to hold weights, leave it out of the audit.")
+    cells[0] = replace(cells[0], unjudged=tuple(account.unjudged()))
+    sizes = account.sizes()
+    return Report(tuple(cells), notes=tuple(account.notes(sizes)), unmet=tuple(unmet), extra={"weight_bytes": sizes})
 
 
-def _finding(tensor: Tensor, copies: Sequence[Match], layout: Layout) -> Finding:
-    """The target reads each element with its bytes reversed."""
-    value, form = copies[0].form.value, copies[0].form
-    first, count = _changed_elements(value)
-    length = min(first + _QUOTED, value.count)
-    head = value.rows(0, length).tobytes()
-    wanted, found = Value(value.element, length, head), Value(value.element, length, swapped(head, form.width))
-    finding = compare_values(wanted, found, Constant(value, tensor.type, label=tensor.name)).finding
-    assert finding is not None
-    location = layout.describe(copies[0].start)
-    if form.transposed:
-        location += ", transposed"
-    if len(copies) > 1:
-        location += f", the first of {len(copies):,} copies"
-    return replace(finding, count=count, against=tensor.file, offset=copies[0].start, location=location)
+def _cell(model: Model, searched: SearchedArtefact, expected: Order, blank: Cell, why_blind: str) -> Cell:
+    seen, name = searched.seen, searched.name
+    findings, compared = [], 0
+    for tensor, first in model.first_equal.items():
+        if first in seen.wrong:
+            findings.append(finding_for(tensor, seen.wrong[first], searched.layout, expected))
+        if tensor.value and (first in seen.wrong or (first in seen.right and first.shows_swap)):
+            compared += tensor.value.count
+    items = [Item(Outcome.WRONG, finding=finding) for finding in findings]
+    items.append(Item(Outcome.RIGHT, compared=compared, shows_swap=True))
+    if why_blind or not compared:
+        items.append(Item(Outcome.UNSEEN, reason=why_blind or "it holds none of the tensors that can show a swap"))
+    cell = decide(replace(blank, id=f"{name}::{blank.pipeline}", case=name, path=name), items, findings)
+    return replace(cell, unjudged=(), failure=cell.failure and replace(cell.failure, step=None))
 
 
-def _changed_elements(value: Value) -> tuple[int, int]:
-    """The first element that a swap changes, and how many it does."""
-    if value.is_splat:
-        return 0, value.count
-    size = value.element.size
-    element = f"u{size}" if size in (2, 4, 8) else f"V{size}"
-    first, count, step = value.count, 0, BLOCK // size
-    for start in range(0, value.count, step):
-        block = value.data[start * size : (start + step) * size]
-        changed = np.frombuffer(block, element) != np.frombuffer(swapped(block, value.element.part_size), element)
-        if changed_here := int(np.count_nonzero(changed)):
-            first, count = min(first, start + int(changed.argmax())), count + changed_here
-    return first, count
+def _doubt(searched: SearchedArtefact) -> str:
+    """Why this artefact cannot pass, however little is asked for."""
+    matches = [doubt.match for doubt in searched.seen.doubts.values() if doubt.bars_pass]
+    if not matches:
+        return ""
+    places = (f"{match.tensor.name} at {searched.layout.describe(match.start)}" for match in matches)
+    return f"it may hold a tensor in the wrong order, which is nowhere in the right one: {_some(places)}"
+
+
+def _own_shortfall(
+    model: Model, searched: SearchedArtefact, everything: Sequence[SearchedArtefact], min_found: Fraction
+) -> str:
+    """What other artefacts hold does not speak for one that may be a second copy of the model."""
+    seen = searched.seen
+    required = [tensor for tensor in model.long if tensor.is_required]
+    here = [tensor for tensor in required if seen.holds(tensor)]
+    lacking = sum(tensor.size for tensor in required if not seen.holds(tensor))
+    if not lacking or seen.unexplained < min(tensor.size for tensor in required):
+        return ""
+    if not any(map(seen.holds, model.long)):
+        # A program has data of its own, and may keep its weights in another file.
+        if searched.layout.sections and seen.unexplained * _COMPRESSION < lacking:
+            return ""
+        return f"it holds none of the tensors, and has {seen.unexplained:,} bytes that may be weights in another form"
+    others = [each.seen for each in everything if each is not searched]
+    is_copy = any(other.holds(tensor) for tensor in here if tensor.is_distinctive for other in others)
+    if is_copy and seen.unexplained * 2 >= lacking:
+        return _Account(model, [searched]).shortfall(min_found)
+    return ""
+
+
+class _Account:
+    """Where each array of the model stands, over some artefacts."""
+
+    def __init__(self, model: Model, searched: Sequence[SearchedArtefact]) -> None:
+        self._model, self._searched = model, searched
+        self._right = {tensor for each in searched for tensor in each.seen.right}
+        self._wrong = {tensor for each in searched for tensor in each.seen.wrong}
+        self._doubted = {tensor for each in searched for tensor in each.seen.doubts}
+        self._states = {tensor: self._state(tensor) for tensor in model.tensors}
+        self._not_found = [tensor for tensor, state in self._states.items() if state == "not_found"]
+
+    def _state(self, tensor: Tensor) -> str:
+        firsts = {self._model.first_equal[each] for each in (tensor, tensor.dense) if each}
+        if firsts & self._wrong:
+            return "wrong"
+        if tensor.value and not tensor.shows_swap:
+            return "cannot_show"
+        return "right" if firsts & self._right and not firsts & self._doubted else "not_found"
+
+    def _counts(self, tensor: Tensor) -> bool:
+        return tensor.is_required or self._model.first_equal[tensor] in self._doubted
+
+    def sizes(self) -> dict[str, int]:
+        sizes: Counter[str] = Counter()
+        for tensor, state in self._states.items():
+            sizes[state] += tensor.size
+        return {state: sizes[state] for state in _STATES}
+
+    def shortfall(self, min_found: Fraction) -> str:
+        """Why the audit cannot pass; "" if enough was found."""
+        total = sum(tensor.size for tensor in self._model.tensors if self._counts(tensor))
+        if not total:
+            return "no tensor is long enough to be found and able to show a swap"
+        missing = list(filter(self._counts, self._not_found))
+        share = 100 * Fraction(total - sum(tensor.size for tensor in missing), total)
+        if not share or share < min_found:
+            return (
+                f"found {floor(share * 100) / 100:g}% of the bytes that can show a swap, and --min-found is "
+                f"{float(min_found):g}; not found: {_some(tensor.name for tensor in missing)}"
+            )
+        return ""
+
+    def notes(self, sizes: dict[str, int]) -> Iterator[str]:
+        parts = ", ".join(f"{sizes[state]:,} {words}" for state, words in _STATES.items())
+        yield f"Of the model's {counted(sum(sizes.values()), 'byte')}: {parts}."
+        if excused := [tensor for tensor in self._not_found if not self._counts(tensor)]:
+            names = _some(tensor.name for tensor in excused)
+            yield f"Not found, and not counted, as compilers fold short arrays and settings away: {names}."
+        unread: dict[str, list[str]] = {}
+        for tensor in self._not_found:
+            if tensor.value is None:
+                unread.setdefault(tensor.problem, []).append(tensor.name)
+        yield from (f"Not read, as {problem}: {_some(names)}." for problem, names in unread.items())
+
+    def unjudged(self) -> Iterator[str]:
+        for tensor in self._not_found:
+            yield f"{tensor.name} : {tensor.type}: {self._why_not_found(tensor)}"
+
+    def _why_not_found(self, tensor: Tensor) -> str:
+        if tensor.value is None:
+            return f"not read, as {tensor.problem}"
+        first = self._model.first_equal[tensor]
+        for each in self._searched:
+            if doubt := each.seen.doubts.get(first):
+                place = each.layout.describe(doubt.match.start)
+                return f"the bytes at {place} of {each.name} may be a copy of it in the wrong order"
+            if match := each.seen.unclear.get(first):
+                place = each.layout.describe(match.start)
+                return f"not found; its bytes at {place} of {each.name} may as well be other data, or start elsewhere"
+        if tensor.is_required:
+            return "not found, in either byte order"
+        return f"not found, and not counted, as it is {'short' if tensor.role is Role.WEIGHT else 'a setting'}"
+
+
+def _some(names: Iterable[str]) -> str:
+    listed = list(names)
+    more = f" and {len(listed) - _NAMED:,} more" if len(listed) > _NAMED else ""
+    return ", ".join(listed[:_NAMED]) + more

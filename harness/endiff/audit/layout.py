@@ -25,6 +25,7 @@ _SYMBOL_FIELDS = {
     64: [("name", "u4"), ("info", "u1"), ("other", "u1"), ("section", "u2"), ("value", "u8"), ("size", "u8")],
 }
 _STT_OBJECT = 1
+_SHF_ALLOC, _SHF_EXECINSTR = 2, 4
 
 
 class FileRange(NamedTuple):
@@ -32,6 +33,7 @@ class FileRange(NamedTuple):
     stop: int
     name: str = ""
     origin: int = 0  # of a section: the offset in the file from which its alignment counts
+    is_code_or_notes: bool = False  # of a section: instructions, or what is never loaded
 
 
 @dataclass
@@ -65,6 +67,12 @@ class Layout:
         roomy: Offsets = starts[(piece == last_piece) & ~self._is_table[piece]]
         return roomy
 
+    def symbol_at(self, offset: int) -> FileRange | None:
+        return _around(self.symbols, offset)
+
+    def section_at(self, offset: int) -> FileRange | None:
+        return _around(self.sections, offset)
+
     def address(self, offset: int) -> int:
         section = _around(self.sections, offset)
         return offset - section.origin if section else offset
@@ -85,6 +93,7 @@ def _around(spans: list[FileRange], offset: int) -> FileRange | None:
 
 
 def read_layout(contents: FileBytes) -> Layout:
+    """Of an ELF file, an archive of them, or a file of no known format."""
     layout = Layout()
     if contents[: len(_THIN_ARCHIVE)] == _THIN_ARCHIVE:
         raise DecodeError("a thin archive holds only the names of its members; audit those")
@@ -136,7 +145,9 @@ def _add_elf(layout: Layout, contents: FileBytes, base: int) -> None:
 
 
 def _moved(spans: Iterable[FileRange], by: int) -> Iterator[FileRange]:
-    return (FileRange(start + by, stop + by, name, origin + by) for start, stop, name, origin in spans if start < stop)
+    for span in spans:
+        if span.start < span.stop:
+            yield span._replace(start=span.start + by, stop=span.stop + by, origin=span.origin + by)
 
 
 def _elf_spans(elf: Any, sections: list[Any]) -> tuple[list[FileRange], list[FileRange]]:
@@ -148,7 +159,9 @@ def _elf_spans(elf: Any, sections: list[Any]) -> tuple[list[FileRange], list[Fil
         start = section["sh_offset"]
         span = FileRange(start, start + section["sh_size"], section.name, start - section["sh_addr"])
         if section["sh_type"] == "SHT_PROGBITS":
-            data.append(span)
+            data.append(
+                span._replace(is_code_or_notes=section["sh_flags"] & (_SHF_ALLOC | _SHF_EXECINSTR) != _SHF_ALLOC)
+            )
         elif section["sh_type"] not in ("SHT_NOBITS", "SHT_NULL"):
             tables.append(span)
     return tables, data

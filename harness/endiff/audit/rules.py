@@ -1,17 +1,16 @@
-"""Which matches are the tensor itself, and which are other data that happens to read like it."""
+"""Which matches of a long tensor are the tensor itself, and which are other data that happens to read like it."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import accumulate
 from operator import attrgetter
 
+from endiff.audit.forms import StoredForm
 from endiff.audit.layout import FileBytes, Layout
 from endiff.audit.search import Match
-from endiff.audit.tensors import ALWAYS_COUNTS, StoredForm, Tensor
-from endiff.values.value import Order
+from endiff.audit.tensors import ALWAYS_COUNTS
 
 _SPARSE = 4  # a tensor with fewer bytes that are not zero can turn up in any padding
 
@@ -25,44 +24,47 @@ class _StartEvidence(IntEnum):
     DECLARED = 3  # the file, a section or a symbol starts there
 
 
-@dataclass
-class Sightings:
-    """What one artefact holds. A tensor can be both right and wrong, in two places."""
-
-    right: set[Tensor] = field(default_factory=set)
-    wrong: dict[Tensor, list[Match]] = field(default_factory=dict)
-    unclear: dict[Tensor, Match] = field(default_factory=dict)  # its bytes are there, and prove nothing
-
-
-def sightings(
-    matches: Sequence[Match], expected: Order, layout: Layout, contents: FileBytes, short: Sequence[Tensor]
-) -> Sightings:
-    """`short` are the tensors that were too short to look for."""
+def settle(matches: Sequence[Match], layout: Layout, contents: FileBytes, short: Sequence[StoredForm]) -> list[Match]:
+    """The matches that are copies of their tensors. `short` are the right forms of the short tensors."""
     evidence = _evidence_by_match(matches, layout)
-    own = _without_parts_of_others(matches, expected)
-    as_expected = _Overlaps(match for match in own if match.form.order == expected)
-    as_reversed = _Overlaps(match for match in own if match.form.order != expected)
-    seen = Sightings(unclear={match.tensor: match for match in reversed(matches)})
-    for match in as_expected.matches:
-        if _is_right(match, as_reversed.of(match), evidence):
-            seen.right.add(match.tensor)
-    short_forms = [StoredForm(tensor, expected) for tensor in short]
+    own = _without_parts_of_others(matches)
+    as_expected = _Overlaps(match for match in own if match.form.is_right)
+    as_reversed = _Overlaps(match for match in own if not match.form.is_right)
+    settled = [match for match in as_expected.matches if _is_right(match, as_reversed.of(match), evidence)]
+    right = {match.tensor for match in settled}
     for match in as_reversed.matches:
         rivals = as_expected.of(match)
         is_wrong = _is_wrong(match, rivals, evidence)
-        if is_wrong and match.tensor in seen.right and not match.tensor.is_distinctive:
-            # With the tensor right elsewhere, this may be short tensors among padding.
-            is_wrong = _is_wrong(match, rivals + _short_matches(match, short_forms, contents, layout), evidence)
+        if is_wrong and not match.tensor.is_distinctive:
+            if match.form.regroup:
+                # Small integers in the wrong width are the right ones a few bytes on, or narrower ones among zeros.
+                is_declared = match.start in layout.starts
+                is_wrong = match.tensor not in right and (is_declared or not rivals)
+            elif match.tensor in right:
+                # With the tensor right elsewhere, this may be short tensors among padding.
+                is_wrong = _is_wrong(match, rivals + _short_matches(match, short, contents, layout), evidence)
         if is_wrong:
-            seen.wrong.setdefault(match.tensor, []).append(match)
-    return seen
+            settled.append(match)
+    return settled
+
+
+def is_packed(matches: Iterable[Match], layout: Layout) -> bool:
+    """Whether the file does not align its tensors, so that alignment says nothing."""
+    distinctive = (match for match in matches if match.tensor.is_distinctive)
+    return any(_start_evidence(match, layout) is _StartEvidence.NONE for match in distinctive)
 
 
 def _is_right(match: Match, rivals: Iterable[Match], evidence: dict[Match, _StartEvidence]) -> bool:
     strength = evidence[match]
     if strength is _StartEvidence.NONE and match.tensor.nonzero_bytes < _SPARSE:
         return False
-    return not any(rival.tensor is match.tensor and evidence[rival] >= strength for rival in rivals)
+    own = [rival for rival in rivals if rival.tensor is match.tensor]
+    return not any(evidence[rival] > strength or _is_tie(rival, evidence[rival], strength) for rival in own)
+
+
+def _is_tie(rival: Match, its_strength: _StartEvidence, strength: _StartEvidence) -> bool:
+    """A swap of the wrong width is rare, so it needs more to speak for it than the right reading has."""
+    return its_strength == strength and not rival.form.regroup
 
 
 def _is_wrong(match: Match, rivals: Sequence[Match], evidence: dict[Match, _StartEvidence]) -> bool:
@@ -86,9 +88,9 @@ def _is_explained(match: Match, others: Iterable[Match]) -> bool:
 
 def _evidence_by_match(matches: Sequence[Match], layout: Layout) -> dict[Match, _StartEvidence]:
     evidence = {match: _start_evidence(match, layout) for match in matches}
-    if not any(match.tensor.is_distinctive and evidence[match] is _StartEvidence.NONE for match in matches):
+    if not is_packed(matches, layout):
         return evidence
-    # This file does not align its tensors, so alignment says nothing. It packs them: one starts where another ends.
+    # In a packed file, one tensor starts where another ends.
     starts = set(layout.starts)
     for match in sorted(matches, key=lambda match: match.start):
         evidence[match] = _StartEvidence.DECLARED if match.start in starts else _StartEvidence.NONE
@@ -106,14 +108,14 @@ def _start_evidence(match: Match, layout: Layout) -> _StartEvidence:
     return _StartEvidence.WORD_ALIGNED if address % 4 == 0 else _StartEvidence.NONE
 
 
-def _without_parts_of_others(matches: Sequence[Match], expected: Order) -> list[Match]:
+def _without_parts_of_others(matches: Sequence[Match]) -> list[Match]:
     """`[1, 2, 3, 4]` is also in `[0, 1, ..., 511]`, and is no copy of the shorter tensor there."""
     places = Counter(tensor for tensor, _ in {(match.tensor, match.core) for match in matches})
     certain = _Overlaps(match for match in matches if match.tensor.is_distinctive or places[match.tensor] == 1)
 
     def is_part(match: Match) -> bool:
         # Zeros at the ends of a right copy are its own, while those of a reversed one may be anybody's padding.
-        extent = attrgetter("span" if match.form.order == expected else "core")
+        extent = attrgetter("span" if match.form.is_right else "core")
         start, stop = extent(match)
         longer = (extent(other) for other in certain.of(match) if other.core != match.core)
         return any(first <= start and stop <= last for first, last in longer)

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from endiff.audit.candidates import candidates
+from endiff.audit.forms import StoredForm
+from endiff.audit.gaps import Gaps
 from endiff.audit.layout import FileBytes, Layout, Offsets
-from endiff.audit.tensors import StoredForm, Tensor, growing_blocks
+from endiff.audit.tensors import Tensor, growing_blocks
 
 _LONG = 4096  # bytes of a match whose inside is not searched for shorter tensors
 
@@ -17,6 +19,8 @@ _LONG = 4096  # bytes of a match whose inside is not searched for shorter tensor
 class Match:
     form: StoredForm
     start: int
+    by_rows: bool = False  # its rows lie apart, or only some of them are in this form
+    part: tuple[int, int] | None = None  # if only some elements are in this form: the first, and how many
 
     @property
     def tensor(self) -> Tensor:
@@ -24,7 +28,7 @@ class Match:
 
     @property
     def span(self) -> tuple[int, int]:
-        return self.start, self.start + self.tensor.size
+        return self.start, self.start + self.form.size
 
     @property
     def core(self) -> tuple[int, int]:
@@ -32,14 +36,18 @@ class Match:
 
 
 def search(
-    contents: FileBytes, layout: Layout, forms: Sequence[StoredForm], advance: Callable[[float], None]
+    contents: FileBytes,
+    layout: Layout,
+    gaps: Gaps,
+    forms: Sequence[StoredForm],
+    advance: Callable[[float], None] = lambda part: None,
 ) -> list[Match]:
     """Matches of one form at one alignment do not overlap."""
     matches = []
     long_cores: list[tuple[int, int]] = []
-    for form, starts in candidates(contents, forms, advance):
+    for form, starts in candidates(contents, gaps, forms, advance):
         if not form.tensor.is_distinctive:
-            starts = layout.with_room(starts, form.tensor.size)
+            starts = layout.with_room(starts, form.size)
         phases = starts % form.width
         for phase in np.flatnonzero(np.bincount(phases)):
             for match in _confirmed(contents, form, starts[phases == phase], long_cores):
@@ -53,7 +61,7 @@ def _confirmed(
     contents: FileBytes, form: StoredForm, starts: Offsets, long_cores: list[tuple[int, int]]
 ) -> Iterator[Match]:
     """A repeating tensor has a candidate at every element of a run, so each step here settles many of them."""
-    size = form.tensor.size
+    size = form.size
     while len(starts):
         start = int(starts[0])
         if (end := _end_of_longer_match(long_cores, start, size)) is not None:
@@ -74,7 +82,7 @@ def _end_of_longer_match(long_cores: list[tuple[int, int]], start: int, size: in
 
 
 def _first_difference(contents: FileBytes, form: StoredForm, start: int) -> int | None:
-    for first, stop in growing_blocks(form.tensor.size):
+    for first, stop in growing_blocks(form.size):
         wanted, found = form.read(first, stop), contents[start + first : start + stop]
         if wanted != found:
             return first + int((np.frombuffer(wanted, np.uint8) != np.frombuffer(found, np.uint8)).argmax())

@@ -36,9 +36,9 @@ class _WithListOfWeights(click.Command):
     required=True,
     metavar="FILE...",
     type=click.Path(path_type=Path),
-    help="The model: .onnx, .safetensors, .npy, .npz or .mlir files.",
+    help="The model: .onnx, .safetensors, .gguf, .npy, .npz or .mlir files, or the .index.json of its shards.",
 )
-@click.option("--target", metavar="T", help=f"Gives the byte order where no ELF header does: {', '.join(TARGETS)}.")
+@click.option("--target", metavar="T", help=f"Gives the byte order where no header does: {', '.join(TARGETS)}.")
 @click.option(
     "--min-found",
     default="100",
@@ -61,6 +61,7 @@ def audit(
 
     \b
     endiff audit model.so --weights model.onnx
+    endiff audit model-be.gguf --weights model.gguf
     endiff audit model.vmfb --weights model.mlir --target aarch64_be
 
     The exit status is 0 if they are right, 1 if one is reversed, 2 for bad input, and 3 if too few were found.
