@@ -53,11 +53,27 @@ def test_folders_and_settings_are_substituted(project):
         ("mlir-opt %s 2> %S/outside", "outside its scratch folder"),
         ("mlir-opt %s > %s", "outside its scratch folder"),
         ("mlir-opt %s %unknown", "%unknown"),
+        ("my-opt %s", "`projects:` or `tools:` in endiff.yaml can name it"),
+        ("here=$(dirname %s)/opts.json", "$(...)"),
+        ('mlir-opt %s "$(cat %S/flags | head -1)"', "$(...)"),
+        ("mlir-opt %s `cat %S/flags`", "backticks"),
+        ("clang -S -emit-llvm %S/a.c -o - | mlir-translate --import-llvm", "more of clang than gcc can do"),
+        ("cc %S/a.c %mlir_c_runner_utils -o %t", "links programs statically"),
+        ("cc %S/a.c -o%S/a.out", "outside its scratch folder"),
+        ("llvm-objcopy --strip-all %S/a.o", "outside its scratch folder"),
+        ("llvm-ar rc %S/a.a %s", "outside its scratch folder"),
     ],
 )
 def test_what_cannot_run_is_skipped_with_its_reason(project, command, reason):
     [case] = cases_of(project, f"// RUN: {command}")
     assert reason in case.skip
+
+
+def test_only_what_a_shell_would_expand_is_refused(project):
+    text = "// RUN: flag=--cse\n// RUN: mlir-opt %s $flag\n// RUN: mlir-opt %s '$(a)' \"\\$(b) `c`\" $other"
+    _, variable, plain = cases_of(project, text)
+    assert "the shell variable $flag" in variable.skip
+    assert plain.steps[0].args[1:] == ("$(a)", "$(b) `c`", "$other")
 
 
 def test_no_shell_reads_an_argument(project):

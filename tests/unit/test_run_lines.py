@@ -183,11 +183,11 @@ def test_nothing_is_judged_on_a_file_that_a_missing_command_may_have_changed(cas
 @pytest.mark.parametrize(
     ("line", "reason"),
     [
-        ("sed 'e id' %s | mlir-opt", "sed's e command"),
-        ("sed s/a/id/e %s | mlir-opt", "e flag"),
-        ("sed -e p -e '1{w /tmp/x' -e } %s | mlir-opt", "sed's w command"),
-        ("sed 's/a/b/gw /tmp/x' %s | mlir-opt", "w flag"),
-        ("sed 'r /etc/hostname' %s | mlir-opt", "sed's r command"),
+        ("sed 'e id' %s | mlir-opt", "sed's e, r or w"),
+        ("sed s/a/id/e %s | mlir-opt", "sed's e, r or w"),
+        ("sed -e p -e '1{w /tmp/x' -e } %s | mlir-opt", "sed's e, r or w"),
+        ("sed 's/a/b/gw /tmp/x' %s | mlir-opt", "sed's e, r or w"),
+        ("sed 'r /etc/hostname' %s | mlir-opt", "sed's e, r or w"),
         ("sed -f %S/script %s | mlir-opt", "sed -f"),
         ("sort --compress-program=sh %s | mlir-opt", "sort --compress-program"),
         ("cat %s | tee %S/x | mlir-opt", "outside its scratch folder"),

@@ -1,13 +1,15 @@
 """Turn one command of a RUN line into a step, and note the files that it names."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 
 from endiff.cases.commands.table import OWN_COMMANDS, files_changed
+from endiff.cases.compilers import HOST_COMPILER, HOST_EMULATOR, files_compiled, gcc_arguments, is_c_compiler
+from endiff.cases.in_place import files_edited
 from endiff.cases.lit import Settings
 from endiff.cases.model import DISCARD, FILECHECK, PIPE, SOURCE, Kind, Step, flag_name, scratch_name
 from endiff.cases.paths import SCRATCH, PathSubstitutions, is_scratch
@@ -70,9 +72,12 @@ class CommandReader:
         self.paths = PathSubstitutions(path, vocabulary.late, settings.from_lit)
         self.source = scratch_name(path)
         self.state = ShellState(settings.environment)
+        self.compiled: set[str] = set()  # the scratch files that a C compiler was asked for
 
-    def change_state(self, words: list[str]) -> None:
+    def change_state(self, command: ShellCommand) -> None:
+        words = command.words
         try:
+            self.state.require_no_expansion(command)
             self.state.change(words[0], [self.paths.filled(word) for word in words[1:]])
         except Unsupported as reason:
             self.state.lost = self.state.lost or str(reason)
@@ -85,16 +90,15 @@ class CommandReader:
 
     def _runnable(self, command: ShellCommand, piped: bool) -> Action:
         tool, state = tool_of(command), self.state
-        is_own = tool not in self.tools or tool == FILECHECK
-        if is_own and tool not in (*OWN_COMMANDS, FILECHECK):
-            raise Unsupported(f"needs {tool}, which is not a declared tool")
+        state.require_no_expansion(command)
+        make_action = self._maker_for(tool)
         if state.lost:
             raise Unsupported(state.lost)
         at = command.words.index(tool)
         prefix = self._prefix(command.words[:at], tool)
         words, globs = self._words(command, at + 1)
         streams = self._streams(command, piped)
-        action = self._own_action(tool, words) if is_own else self._tool_action(tool, words)
+        action = make_action(tool, words)
         stdout, stderr = streams.places["1"], streams.places["2"]
         step = replace(
             action.step,
@@ -116,6 +120,23 @@ class CommandReader:
         in_env = self._mentions([f"--{name}={value}" for name, value in prefix.env.items() if SCRATCH in value])
         self._follow_folders(tool, action.writes)
         return Action(step, (*action.mentions, *read, *in_env), (*action.writes, *redirected))
+
+    def _maker_for(self, tool: str) -> Callable[[str, list[str]], Action]:
+        if tool in self.tools and tool != FILECHECK:
+            return self._tool_action
+        if tool in (*OWN_COMMANDS, FILECHECK):
+            return self._own_action
+        if is_c_compiler(tool):
+            return self._compiler_action
+        if self._is_compiled(tool):
+            return self._program_action
+        raise Unsupported(
+            f"needs {tool}, which is not a declared tool; `projects:` or `tools:` in endiff.yaml can name it"
+        )
+
+    def _is_compiled(self, tool: str) -> bool:
+        path = self._filled_if_known(tool)
+        return ("/" in path or SCRATCH in path) and self.state.name_of(path) in self.compiled
 
     def _prefix(self, words: list[str], tool: str) -> _Prefix:
         # FileCheck's options would only keep a tool from sharing its process and its cached results.
@@ -173,7 +194,25 @@ class CommandReader:
                 output = DISCARD if file == DISCARD else self._writable(file)
                 args += ["-o", output if output == DISCARD else SCRATCH + output]
         step = replace(make_step(tool, *map(self.state.spelled, args)), output=output)
-        return Action(step, tuple(self._mentions(others)), () if output in (PIPE, DISCARD) else (output,))
+        writes = [self._writable(word) for word in files_edited(tool, words)]
+        writes += [] if output in (PIPE, DISCARD) else [output]
+        return Action(step, tuple(self._mentions(others)), tuple(writes))
+
+    def _compiler_action(self, tool: str, words: list[str]) -> Action:
+        self.compiled.update(map(self.state.name_of, files_compiled(words)))
+        args = gcc_arguments(tool, words)
+        if SCRATCH + self.source in args:  # the copy has none of the headers that are beside the fixture
+            args += ["-iquote", str(self.paths.path.parent)]
+        writes = [self._writable(word) for word in files_compiled(args) if word not in ("-", DISCARD)]
+        self.compiled.update(writes)
+        action = self._tool_action(HOST_COMPILER, args)
+        return replace(action, step=replace(action.step, kind=Kind.LINK, format="text"), writes=tuple(writes))
+
+    def _program_action(self, tool: str, words: list[str]) -> Action:
+        program = SCRATCH + self.state.name_of(self.paths.filled(tool))
+        words = [program, *map(self.state.anchored, words)]
+        path, *args = map(self.state.spelled, words)
+        return Action(Step(HOST_EMULATOR, (f"./{path}", *args), Kind.RUN, format="text"), tuple(self._mentions(words)))
 
     def _own_action(self, tool: str, words: list[str]) -> Action:
         changed = files_changed(tool, words) if tool != FILECHECK else ()
@@ -202,6 +241,8 @@ class CommandReader:
         targets = [self._filled_if_known(word) for how, word in command.redirections if word and how != "<"]
         targets += (word for before, word in pairwise(words) if before == "-o")
         writes = [self.state.name_of(word) for word in targets if word not in (DISCARD, "-")]
+        if is_c_compiler(tool):
+            writes += map(self.state.name_of, files_compiled(words[1:]))
         if not is_own or tool in _MAY_EDIT:
             writes += (mention.name for mention in mentions)
             writes += [self.state.cwd] if self.state.tool_cwd != "." else []

@@ -45,7 +45,7 @@ def read_source(path: Path) -> bytes:
 def input_of(case: Case) -> bytes:
     """What `%s` holds when the case runs."""
     text = case.origin.text()
-    return read_source(case.path) if text is None else text
+    return read_source(case.text_path) if text is None else text
 
 
 def source_format(path: Path, data: bytes) -> Format:

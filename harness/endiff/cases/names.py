@@ -4,7 +4,6 @@ Baselines and known-bugs files hold these names, so the rules here never change.
 commands of its own. That is why a name covers only tools, and only the files that `-o` and `>` gave them.
 """
 
-import hashlib
 import re
 from dataclasses import dataclass
 from itertools import takewhile
@@ -14,6 +13,7 @@ from endiff.cases.flags import Role, has_role
 from endiff.cases.model import DISCARD, FILECHECK, PIPE, flag_name
 from endiff.cases.script import Unit
 from endiff.cases.shell import ShellCommand
+from endiff.digests import bytes_digest
 
 CHECKERS = (FILECHECK, "count")  # a case goes up to these
 MOST_STEPS = 100
@@ -47,7 +47,7 @@ class Name:
 
 
 def digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:6]
+    return bytes_digest(text.encode(errors="replace"), digits=6)
 
 
 class Namer:

@@ -1,7 +1,7 @@
 """Read a fixture's text into its cases, for every host."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from endiff.cases.actions import Vocabulary
@@ -40,6 +40,7 @@ class Reader:
     panel: tuple[str, ...] = tuple(HOSTS)  # the hosts that every cell is compared with
     ignore_markers: bool = False
     suites: Suites | None = None  # with `--lit`
+    stated: Mapping[Path, Directives] = field(default_factory=dict)  # by file, in the place of its ENDIFF lines
 
     @classmethod
     def of(cls, config: Config, run: str | None, root: Path, panel: Sequence[str] = tuple(HOSTS)) -> "Reader":
@@ -70,6 +71,7 @@ def cases_in(blank: Case, source: bytes, format: Format, reader: Reader) -> list
         return [replace(blank, skip=_UNSUPPORTED)]
     script = read_script(b"" if format == "bytecode" else source, blank.name)
     directives = load_text(script.yaml, Directives, blank.name, blank.path.parent) if script.yaml else _NO_DIRECTIVES
+    directives = reader.stated.get(blank.path, directives)
     absent = dict.fromkeys(settings.keys() - supported.keys(), _UNSUPPORTED)
     blank = _conditioned(replace(blank, directives=directives, absent=absent), script, supported, reader)
     by_host = _chains_by_host(blank, script, supported, reader)

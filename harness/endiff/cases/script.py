@@ -51,7 +51,7 @@ def _actions(
     """`later` holds the operators that follow in the line."""
     commands = _without_cat(pipeline.commands)
     if commands[0].words[0] in CHANGE_STATE:
-        reader.change_state(commands[0].words)
+        reader.change_state(commands[0])
         return ()
     made = []
     for at, command in enumerate(commands):

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 _TOKEN = re.compile(
     r"\s*+(?:(?P<operator>&&|\|\||\|&?|;|\d?>&\d|&>|>&|\d?>>|\d?>|<|&)"
-    r"""|(?P<word>(?:[^\s|&;<>'"\\]++|\\.|'[^']*+'|"(?:[^"\\]++|\\.|(?!))*+"|(?!))++)|(?P<end>\Z))""",
+    r"""|(?P<word>(?:\$\([^()]*+\)|[^\s|&;<>'"\\$]++|\$|\\.|'[^']*+'|"(?:[^"\\]++|\\.|(?!))*+"|(?!))++)|(?P<end>\Z))""",
     re.DOTALL,
 )
 _QUOTING = re.compile(r"""\\(.)|'([^']*+)'|"((?:[^"\\]++|\\.|(?!))*+)\"""", re.DOTALL)
+_EXPANSION = re.compile(r"\$\(|\$\{?\w+\}?")
 _JOINS_STREAMS = re.compile(r"\d?>&\d")
 
 
@@ -22,6 +23,7 @@ class ShellCommand:
     redirections: list[tuple[str, str]] = field(default_factory=list)  # each operator, and its file if it has one
     globs: set[str] = field(default_factory=set)  # the words that have a `*` or `?` outside quotes
     spelling: list[str] = field(default_factory=list)  # the words as they go into an id
+    expansions: list[str] = field(default_factory=list)  # each `$(`, backtick and `$NAME` that a shell would act on
 
 
 @dataclass
@@ -71,8 +73,12 @@ def _tokens(text: str) -> list[tuple[str, str]]:
 def _add_word(command: ShellCommand, word: str) -> None:
     command.words.append(_unquoted(word))
     command.spelling.append(_unquoted(word, escapable='"\\'))
-    if re.search(r"[*?]", _QUOTING.sub("", word)):
+    bare = _QUOTING.sub(" ", word)
+    if re.search(r"[*?]", bare):
         command.globs.add(command.words[-1])
+    if "$" in word or "`" in bare:
+        in_double_quotes = [re.sub(r"\\.", " ", match[3]) for match in _QUOTING.finditer(word) if match[3]]
+        command.expansions += _EXPANSION.findall(" ".join([bare, *in_double_quotes])) + re.findall("`", bare)
 
 
 def _file_after(operator: str, token: tuple[str, str] | None) -> str:

@@ -8,13 +8,14 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from endiff.cases.paths import SCRATCH, is_scratch, is_within, resolved
-from endiff.cases.shell import Unsupported
+from endiff.cases.shell import ShellCommand, Unsupported
 
 CHANGE_STATE = ("cd", "pushd", "popd", "export", "unset", "umask", "ulimit")
 
-# These steer the loader, the emulator or a wrapper's interpreter, so they could start any code.
+# These steer the loader, the emulator or a wrapper's interpreter, so they could start any code, or fetch it.
 _RESERVED = re.compile(
-    r"(LD|DYLD|QEMU|ENDIFF|BASH|GLIBC)_.*|(PYTHON|PERL|RUBY|NODE_).*|.*PATH|ENV|IFS|PS4|SHELLOPTS|BASHOPTS|TMPDIR"
+    r"(LD|DYLD|QEMU|ENDIFF|BASH|GLIBC|DEBUGINFOD)_.*|(PYTHON|PERL|RUBY|NODE_).*|.*PATH"
+    r"|ENV|IFS|PS4|SHELLOPTS|BASHOPTS|TMPDIR"
 )
 
 
@@ -46,6 +47,7 @@ class ShellState:
         self.folders: set[str] = set()
         self.lost = ""  # why the state is no longer known
         self._pushed: list[str] = []
+        self._variables: set[str] = set()  # of the shell's own
 
     @property
     def tool_cwd(self) -> str:
@@ -68,6 +70,20 @@ class ShellState:
                 self._pushed.append(self.cwd)
             self.cwd = folder
             self.make_folder(folder)
+
+    def require_no_expansion(self, command: ShellCommand) -> None:
+        """Any other `$NAME` is taken as lit's own shell takes it, for plain text."""
+        assigned = [word.partition("=")[0] for word in command.words if re.match(r"[A-Za-z_]\w*=", word)]
+        only_assigns = len(assigned) == len(command.words)
+        if only_assigns:
+            self._variables.update(assigned)
+        for expansion in command.expansions:
+            if expansion in ("$(", "`"):
+                raise Unsupported("uses $(...) or backticks, which are not supported: a fixture gets no shell")
+            if expansion.strip("${}") in self._variables:
+                raise Unsupported(f"uses the shell variable {expansion}, and a fixture gets no shell")
+        if only_assigns:
+            raise Unsupported("sets a shell variable, and a fixture gets no shell")
 
     def make_folder(self, name: str) -> None:
         while is_scratch(name) and name not in (".", ""):

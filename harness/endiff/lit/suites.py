@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 import sys
-import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -17,6 +16,7 @@ from endiff.cases.lit import Settings, Substitution
 from endiff.cases.paths import BUILD_TREE
 from endiff.cases.shell_state import is_reserved
 from endiff.cases.suite import SITE_NAMES, has_lit_config, real_folder
+from endiff.cleanup import scratch_folder
 from endiff.config.project import Config
 from endiff.errors import UsageError
 from endiff.launch.local import LocalLauncher
@@ -65,7 +65,7 @@ class LitSuites:
         return self._settings.get(key, otherwise)
 
     def _evaluate(self, host: str, paths: list[str], found: dict[str, dict[str, dict[Path, Settings]]]) -> None:
-        with tempfile.TemporaryDirectory(prefix="endiff-lit-") as folder, LocalLauncher() as launcher:
+        with scratch_folder() as folder, LocalLauncher() as launcher:
             tree = Path(folder).resolve()
             self._make_tree(tree, host)
             request = {"host": host, "paths": paths, "mlir": self._config.mlir, "suffixes": self._suffixes}

@@ -1,8 +1,9 @@
 """Make a step into a job: choose the host's program, and fill in what only a cell knows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from endiff.cases.compilers import HOST_COMPILER, HOST_EMULATOR
 from endiff.cases.model import FILECHECK, Case, Kind, Step
 from endiff.cases.shell import Unsupported
 from endiff.cases.steps import KRNL_MODEL
@@ -38,12 +39,18 @@ class Tooling:
             raise Unsupported(step.unavailable)
         program, toolchain = self._program(step, host)
         args = self.arguments(step, host, workspace)
+        if any("%{" in value for _, value in step.env):
+            step = replace(step, env=tuple((name, " ".join(self._filled(value, host))) for name, value in step.env))
         run = self.case.directives.run
         timeout = run.timeout if run and step.kind is Kind.RUN else self.config.timeout
         files = workspace.given_to(step, args)
         return Job(step, program, args, files, workspace.stdin(step), timeout, toolchain, self.target)
 
     def _program(self, step: Step, host: str) -> tuple[Program, Toolchain | None]:
+        if (step.tool, step.kind) == (HOST_COMPILER, Kind.LINK):
+            return self.toolbox.c_compiler(host), None
+        if (step.tool, step.kind) == (HOST_EMULATOR, Kind.RUN):
+            return self.toolbox.emulator(host), None
         if self.target and step.kind is Kind.LINK:
             return self.toolbox.c_compiler(self.target), None
         if self.target and step.kind is Kind.RUN and step.tool == "run":
