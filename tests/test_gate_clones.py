@@ -146,3 +146,11 @@ def test_deleted_files_are_those_that_the_working_tree_lacks(origin):
     origin.git("rm", "-q", "--cached", "other/b")
     with checked_out("HEAD", origin.folder) as checkout:
         assert checkout.deleted == [checkout.tree / "t/a"]
+
+
+def test_a_file_that_someone_put_into_the_base_is_kept_and_what_a_run_left_is_not(origin, tmp_path):
+    with checked_out("HEAD", origin.folder) as checkout:
+        (checkout.tree / "generated").write_text("of the run")
+    (checkout.tree / "t/notes").write_text("mine")
+    assert base_files(origin, "HEAD").keys() == {"t/a", "other/b"}
+    assert [path.read_text() for path in (tmp_path / "cache/set-aside").glob("*/*")] == ["mine"]

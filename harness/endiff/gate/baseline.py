@@ -7,6 +7,8 @@ from pathlib import Path
 from endiff.check.checker import Checker, Earlier, open_checker
 from endiff.check.digests import NO_BEARING, settings_text
 from endiff.check.selection import Selection
+from endiff.cleanup import trim_cache
+from endiff.digests import digest_of, file_digest
 from endiff.errors import EndiffError
 from endiff.gate.checkout import Checkout
 from endiff.gate.paths import at_revision
@@ -16,12 +18,12 @@ from endiff.judge.result import Report, Verdict
 from endiff.places import bundled, write_whole
 from endiff.plan.cells import Planned, in_table_order, panel_hosts
 from endiff.progress import say
+from endiff.report.files import JSON
 from endiff.report.json_report import load_report, to_json
 from endiff.run.inputs import files_read
 from endiff.run.session import Progress
-from endiff.toolchains.store import digest_of, file_digest
 
-_KEPT = 40  # baselines of one repository
+_KEPT_BYTES = 256 << 20  # of the baselines of one repository
 
 
 def baseline_at(
@@ -63,8 +65,7 @@ def _remembered(checkout: Checkout, checker: Checker, cells: Sequence[Planned], 
     report = checker.report(checker.cells(cells, progress))
     if key and not any(cell.verdict is Verdict.ERROR and not cell.bad_input for cell in report.cells):
         write_whole(file, to_json(report).encode())
-        for older in sorted(file.parent.glob("*.json"), key=lambda path: -path.stat().st_mtime)[_KEPT:]:
-            older.unlink()
+        trim_cache(file.parent, _KEPT_BYTES, JSON.is_one)
     return report
 
 

@@ -8,15 +8,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from filelock import FileLock
-
+from endiff.digests import digest_of
 from endiff.errors import EndiffError, UsageError
 from endiff.gate.fork_point import find_base
-from endiff.gate.git import Git
-from endiff.gate.layout import lay_out
+from endiff.gate.layout import lay_out, tidy
+from endiff.launch.git import Git
 from endiff.launch.local import LocalLauncher
+from endiff.locks import locked
 from endiff.places import cache_dir
-from endiff.toolchains.store import digest_of
 
 
 @dataclass(frozen=True)
@@ -81,13 +80,16 @@ def checked_out(ref: str, folder: Path, fixtures: Sequence[Path] = ()) -> Iterat
         commit, warning = find_base(git, ref)
         home = cache_dir() / "gate" / digest_of(str(git.folder))[:12]
         (home / "tree").mkdir(parents=True, exist_ok=True)
-        with FileLock(home / "lock"):
+        with locked(home / "lock", "another gate of this repository"):
             tree = (home / "tree").resolve()
             links, commits = lay_out(git, commit, tree, _folders_of(fixtures, git.folder))
             checkout = Checkout(commit, git.folder, tree, commits, warning)
             for link in links:
                 _redirect(checkout, link)
-            yield checkout
+            try:
+                yield checkout
+            finally:
+                tidy(git, commits)
 
 
 def _folders_of(fixtures: Sequence[Path], repository: Path) -> list[PurePosixPath]:

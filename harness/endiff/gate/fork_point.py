@@ -3,7 +3,7 @@
 import re
 
 from endiff.errors import UsageError
-from endiff.gate.git import Git
+from endiff.launch.git import Git
 from endiff.progress import say
 
 _DEEPENINGS = (50, 500, 5_000, 50_000)  # commits

@@ -2,13 +2,13 @@
 
 import os
 import re
-import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+from endiff.cleanup import set_aside
 from endiff.errors import EndiffError, UsageError
-from endiff.gate.git import Git
+from endiff.launch.git import Git
 
 _LINK = b"120000"  # as git writes its mode; that of a submodule is 160000
 _SPECIAL_ENTRY = re.compile(rb"\0(1[26]0000) \w+ (\w+)\t([^\0]+)")  # of `ls-tree -z`
@@ -40,11 +40,19 @@ def lay_out(git: Git, commit: str, tree: Path, fixtures: Sequence[PurePosixPath]
     return _lay_out(git, commit, tree, list(_llvm_patterns(git, commit, fixtures)))
 
 
+def tidy(git: Git, trees: Iterable[Path]) -> None:
+    """Remove what a run has left in these folders of `lay_out`."""
+    for tree in trees:
+        _inside(git, tree).attempt("clean", "-ffdxq")
+
+
 def _lay_out(git: Git, commit: str, tree: Path, patterns: Sequence[str]) -> tuple[list[Path], dict[Path, str]]:
     inside = _attach(git, commit, tree, patterns)
+    for name in inside.run("ls-files", "--others", "--directory", "--no-empty-directory", "-z").names:
+        if PurePosixPath(name).name != "__pycache__":
+            set_aside(tree / name)
     advice = f"A partial clone must be able to reach its remote. If it can, remove {tree}."
     inside.run("read-tree", "--reset", "-u", "--no-recurse-submodules", commit, advice=advice)
-    inside.run("clean", "-ffdxq", advice=f"Remove {tree}.")
     listing = b"\0" + inside.run("ls-tree", "-r", "-z", commit).output
     if _uses_lfs(listing, tree):
         _fill_large_files(inside, git.folder, commit)
@@ -59,8 +67,8 @@ def _lay_out(git: Git, commit: str, tree: Path, patterns: Sequence[str]) -> tupl
             inner_links, inner_commits = _lay_out(inner, its_commit.decode(), tree / name, ())
             links += inner_links
             commits |= inner_commits
-        elif (tree / name).is_dir():
-            shutil.rmtree(tree / name)  # it may have an earlier revision's files
+        elif (tree / name / ".git").is_dir():  # it has an earlier revision's files
+            set_aside(tree / name)
             (tree / name).mkdir()
     return links, commits
 
@@ -79,8 +87,12 @@ def _attach(git: Git, commit: str, tree: Path, patterns: Sequence[str]) -> Git:
     (own / "info/sparse-checkout").write_bytes(b"\n".join(lines))
     # A filter may fail in any other worktree, as git-crypt does: https://github.com/AGWA/git-crypt/issues/105
     required = git.attempt("config", "-z", "--name-only", "--get-regexp", r"^filter\..*\.required$").names
-    settings = _PLAIN_INDEX | dict.fromkeys(required, "0") | _WITHOUT_LFS
-    return Git(git.launcher, tree, settings, {"GIT_DIR": str(own), "GIT_WORK_TREE": str(tree)})
+    return _inside(git, tree, required)
+
+
+def _inside(git: Git, tree: Path, switched_off: Iterable[str] = ()) -> Git:
+    settings = _PLAIN_INDEX | dict.fromkeys(switched_off, "0") | _WITHOUT_LFS
+    return Git(git.launcher, tree, settings, {"GIT_DIR": str(tree / ".git"), "GIT_WORK_TREE": str(tree)})
 
 
 def _llvm_patterns(git: Git, commit: str, fixtures: Sequence[PurePosixPath]) -> Iterator[str]:
