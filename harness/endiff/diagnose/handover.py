@@ -91,11 +91,13 @@ def handover_files(tester: Tester, planned: Planned, cell: Cell) -> dict[str, by
 
 def _report(reduction: Reduction, blames: Sequence[Blame], script: str, versions: Sequence[str], name: str) -> str:
     cell = reduction.cell
-    details = [f"{label:9}{text}" if label else text for label, text in words.details(cell) if label != "rerun"]
+    details = [
+        f"{words.labelled(label)}{text}" if label else text for label, text in words.details(cell) if label != "rerun"
+    ]
     what = markdown.code(words.headline(cell).partition(": ")[2])
     parts = [
         f"# {cell.verdict.capitalize()} on {words.where(cell)}: {what}",
-        markdown.block("\n".join(details).replace(cell.path, name)),
+        markdown.block("\n".join(details).replace(words.short_path(cell), name)),
         *(f"It goes wrong in {markdown.code(each.culprit)}." for each in blames[:1]),
         f"## {name}",
         markdown.block(reduction.text, "llvm" if name.endswith(".ll") else "mlir"),

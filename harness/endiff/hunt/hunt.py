@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from endiff.baseline.forgive import covers, forgiven
+from endiff.baseline.forgive import covers
 from endiff.cases.files import corpus, read_cases
 from endiff.check.checker import records
 from endiff.check.rerun import option_words, program, shell_line
@@ -17,6 +17,7 @@ from endiff.hunt.routes import OWN, ROUTES, Route, fixture, own_route
 from endiff.hunt.specimens import Specimen
 from endiff.hunt.trials import Outcomes, Trials
 from endiff.judge.result import Cell, Report, plan_digest
+from endiff.judge.verdicts import forgive
 from endiff.plan.cells import Planned
 
 
@@ -126,7 +127,7 @@ def _as_member(cell: Cell, cause: str, bug: KnownBug | None) -> Cell:
     if not is_failing(cell):
         return cell
     if bug:
-        return forgiven(cell, "known-bugs", f"{cause}: {bug.reason or bug.link}")
+        return forgive(cell, "known-bugs", f"{cause}: {bug.reason or bug.link}")
     return replace(cell, note=f"{cause}: a new group")
 
 

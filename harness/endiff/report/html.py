@@ -1,6 +1,6 @@
 """One self-contained web page: the grids, with filters, and each finding's bytes drawn side by side."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from importlib.resources import files
 from string import Template
@@ -10,19 +10,12 @@ from endiff.report import summary, words
 from endiff.report.grids import Grid, grids
 
 _MOST_FINDINGS, _MOST_BYTES = 20, 32
-_BOX, _LEFT, _LOWER = 34, 76, 66  # pixels: one byte, the margin for labels, the top of the second row
+_BOX, _LETTER, _LOWER = 34, 8, 66  # pixels: one byte, one letter of a label, the top of the second row
 
 
 def to_html(report: Report) -> str:
-    anchors = {
-        cell.id: f"cell-{number}"
-        for number, cell in enumerate(report.cells)
-        if cell.verdict is not Verdict.PASS or cell.unjudged
-    }
-    explained = sorted(
-        (cell for cell in report.cells if cell.id in anchors),
-        key=lambda cell: (not words.is_problem(cell), not cell.failure),
-    )
+    groups = _explained(report.cells)
+    anchors = {cell.id: f"cell-{number}" for number, group in enumerate(groups) for cell in group}
     notes = [*summary.lines(report), *(f"Warning: {warning}" for warning in report.warnings)]
     notes += [f"{each.host}: {each.name}, {each.source}, {each.origin}" for each in report.toolchains]
     notes += [f"Gone since the baseline: {name}" for name in report.gone]
@@ -38,8 +31,16 @@ def to_html(report: Report) -> str:
         hosts=_choices(host for cell in report.cells for host in cell.hosts),
         targets=_choices(cell.target for cell in report.cells if cell.target),
         grids="\n".join(_table(grid, anchors) for grid in grids(report.cells)),
-        cells="\n".join(_section(cell, anchors[cell.id]) for cell in explained),
+        cells="\n".join(_section(group, anchors[group[0].id]) for group in groups),
     )
+
+
+def _explained(cells: Sequence[Cell]) -> list[list[Cell]]:
+    """The cells of each section, new faults first. The sides of a disagreement share one."""
+    groups = words.each_once(filter(words.is_dispute, cells))
+    others = [cell for cell in cells if not words.is_dispute(cell)]
+    groups += [[cell] for cell in others if cell.verdict is not Verdict.PASS or cell.unjudged]
+    return sorted(groups, key=lambda group: (not words.is_problem(group[0]), not group[0].failure))
 
 
 def _text(text: str) -> str:
@@ -50,12 +51,12 @@ def _choices(names: Iterable[str]) -> str:
     return "".join(f"<option>{_text(name)}</option>" for name in dict.fromkeys(names))
 
 
-def _filterable(cell: Cell) -> str:
+def _filterable(*cells: Cell) -> str:
     data = {
-        "verdict": cell.verdict,
-        "hosts": " ".join(cell.hosts),
-        "target": cell.target or "",
-        "name": cell.id,
+        "verdict": cells[0].verdict,
+        "hosts": " ".join(host for cell in cells for host in cell.hosts),
+        "targets": " ".join(cell.target for cell in cells if cell.target),
+        "name": " ".join(cell.id for cell in cells),
     }
     return " ".join(f'data-{key}="{_text(value)}"' for key, value in data.items())
 
@@ -72,7 +73,7 @@ def _table(grid: Grid, anchors: Mapping[str, str]) -> str:
     rows = (
         "".join(
             (
-                *(f"<td>{_text(name)}</td>" for name in grid.labels(names)),
+                *(f'<td class="label">{_text(name)}</td>' for name in grid.labels(names)),
                 *(entry(cells.get(column)) for column in grid.columns),
             )
         )
@@ -81,40 +82,42 @@ def _table(grid: Grid, anchors: Mapping[str, str]) -> str:
     return f"<table><thead><tr>{head}</tr></thead><tbody>{''.join(f'<tr>{row}</tr>' for row in rows)}</tbody></table>"
 
 
-def _section(cell: Cell, anchor: str) -> str:
-    title = f'<span class="verdict {cell.verdict}">{cell.verdict}</span> {_text(f"{cell.case} on {words.where(cell)}")}'
+def _section(group: Sequence[Cell], anchor: str) -> str:
+    cell = group[0]
+    title = f'<span class="verdict {cell.verdict}">{cell.verdict}</span> {escape(words.title(group))}'
     lines = [*words.details(cell, _MOST_FINDINGS), *(("step", words.visible(step)) for step in cell.steps)]
     lines += [("unjudged", words.visible(note)) for note in cell.unjudged]
-    drawings = (_drawing(finding) for finding in cell.findings if finding.expected_bytes)
+    drawings = (_drawing(cell, finding) for finding in cell.findings if finding.expected_bytes)
     body = "".join(
-        f"<dt>{label}</dt><dd>{next(drawings) if label == words.BYTES else escape(text)}</dd>"
+        f"<dt>{escape(label.strip())}</dt><dd>{next(drawings) if label == words.BYTES else escape(text)}</dd>"
         if label
         else f'<dt class="finding">{escape(text)}</dt>'
         for label, text in lines
     )
-    return f'<section id="{anchor}" {_filterable(cell)}><h3>{title}</h3><dl>{body}</dl></section>'
+    return f'<section id="{anchor}" {_filterable(*group)}><h3>{title}</h3><dl>{body}</dl></section>'
 
 
-def _drawing(finding: Finding) -> str:
-    """Each expected byte has a colour, and a line to the place where it turned up."""
+def _drawing(cell: Cell, finding: Finding) -> str:
+    """Each byte of the upper row has a colour, and a line to the place where it turned up."""
     expected, actual = finding.expected_bytes.split(), finding.actual_bytes.split()
-    text = _text(f"{finding.expected_bytes} became {finding.actual_bytes}")
+    text = _text(words.bytes_in_words(cell, finding))
     if len(expected) > _MOST_BYTES:
         return text
     colours = [f"hsl({330 * at // len(expected)} 75% 80%)" for at in range(len(expected))]
-    shapes = ['<text x="0" y="18">expected</text>', f'<text x="0" y="{_LOWER + 18}">actual</text>']
-    shapes += (_box(at, 0, byte, colours[at]) for at, byte in enumerate(expected))
+    upper, lower = words.sides(cell, finding)
+    margin = _LETTER * (max(len(upper), len(lower)) + 1)
+    shapes = [f'<text x="0" y="{top + 18}">{escape(label)}</text>' for top, label in ((0, upper), (_LOWER, lower))]
+    shapes += (_box(margin + _BOX * at, 0, byte, colours[at]) for at, byte in enumerate(expected))
     for at, origin in enumerate(_origins(expected, actual, finding.kind)):
-        shapes.append(_box(at, _LOWER, actual[at], "#e4e4e7" if origin is None else colours[origin]))
+        shapes.append(_box(margin + _BOX * at, _LOWER, actual[at], "#e4e4e7" if origin is None else colours[origin]))
         if origin is not None:
-            start, end = (_LEFT + _BOX * place + 15 for place in (origin, at))
+            start, end = (margin + _BOX * place + 15 for place in (origin, at))
             shapes.append(f'<line x1="{start}" y1="26" x2="{end}" y2="{_LOWER}" stroke="{colours[origin]}"/>')
-    size = f'width="{_LEFT + _BOX * len(expected)}" height="{_LOWER + 28}"'
+    size = f'width="{margin + _BOX * len(expected)}" height="{_LOWER + 28}"'
     return f'<svg role="img" aria-label="{text}" {size}>{"".join(shapes)}</svg>'
 
 
-def _box(at: int, top: int, byte: str, colour: str) -> str:
-    left = _LEFT + _BOX * at
+def _box(left: int, top: int, byte: str, colour: str) -> str:
     box = f'<rect x="{left}" y="{top}" width="30" height="26" rx="4" fill="{colour}"/>'
     return f'{box}<text class="byte" x="{left + 15}" y="{top + 18}">{_text(byte)}</text>'
 

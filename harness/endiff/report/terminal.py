@@ -23,17 +23,17 @@ _STYLES = {
     Verdict.ERROR: "bold magenta",
 }
 _LABEL_STYLES = {"expected": "green", "actual": "red", "rerun": "cyan"}
-_WIDEST_COMMAND = 60
+_WIDEST_LABEL = 60
 # Without --verbose:
-_MOST_ROWS, _MOST_PROBLEMS, _MOST_KNOWN, _MOST_LISTED = 60, 40, 12, 10
+_MOST_ROWS, _MOST_PROBLEMS, _MOST_KNOWN, _MOST_LISTED = 60, 40, 40, 10
 
 
 def show(report: Report, console: Console, verbose: bool = False) -> None:
-    parts = [_grid(grid, verbose) for grid in grids(report.cells)]
-    known = [cell for cell in report.cells if cell.verdict is Verdict.KNOWN]
-    parts += _blocks(known, "known fault", None if verbose else _MOST_KNOWN, verbose)
     problems = list(filter(words.is_problem, report.cells))
-    parts += _blocks(problems, "failure", None if verbose else _MOST_PROBLEMS, verbose)
+    known = [cell for cell in report.cells if cell.verdict is Verdict.KNOWN and not words.is_problem(cell)]
+    parts = _blocks(problems, None if verbose else _MOST_PROBLEMS, verbose)
+    parts += _blocks(known, None, verbose) if verbose else [_known_lines(known)]
+    parts += [_grid(grid, verbose) for grid in grids(report.cells)]
     parts += [_notes(report, verbose), ending(report)]
     console.print(Text("\n\n").join(Text("\n").join(lines) for lines in parts if lines), soft_wrap=True)
 
@@ -83,28 +83,39 @@ def _grid(grid: Grid, verbose: bool) -> list[Text]:
 
 
 def _shortened(label: str) -> str:
-    return label if len(label) <= _WIDEST_COMMAND else f"{label[: _WIDEST_COMMAND - 3]}..."
+    return label if len(label) <= _WIDEST_LABEL else f"{label[: _WIDEST_LABEL - 3]}..."
 
 
-def _blocks(cells: Iterable[Cell], noun: str, most: int | None, verbose: bool) -> list[list[Text]]:
+def _blocks(cells: Iterable[Cell], most: int | None, verbose: bool) -> list[list[Text]]:
     groups = words.each_once(cells)
     groups.sort(key=lambda group: not any(map(words.shown_by_lit, group)))  # first, what would turn a bot red
     blocks = [_block(group, verbose) for group in groups[:most]]
     if hidden := len(groups) - len(blocks):
-        blocks.append([Text(f"and {words.counted(hidden, f'more {noun}')}; --verbose shows them", "dim")])
+        blocks.append([Text(f"and {words.counted(hidden, 'more failure')}; --verbose shows them", "dim")])
     return blocks
+
+
+def _known_lines(cells: Iterable[Cell]) -> list[Text]:
+    groups = words.each_once(cells)
+    lines = []
+    for group in groups[:_MOST_KNOWN]:
+        what = words.headline(group[0]).partition(": ")[2]
+        why = f"  {visible(group[0].note)}" if group[0].note and group[0].note != what else ""
+        lines.append(Text.assemble(_verdict(group[0]), f" {words.title(group)}: {what}", (why, "dim")))
+    if hidden := len(groups) - len(lines):
+        lines.append(Text(f"and {words.counted(hidden, 'more known fault')}; --verbose shows them", "dim"))
+    return lines
 
 
 def _block(cells: Sequence[Cell], verbose: bool) -> list[Text]:
     cell = cells[0]
-    places = ", ".join(words.where(each) for each in cells if (each.case, each.pipeline) == (cell.case, cell.pipeline))
-    title = f" {cell.case} on {places}"
-    if others := len({each.case for each in cells}) - 1:
-        title += f", and {words.counted(others, 'more file')}"
-    lines = [Text.assemble(_verdict(cell), (visible(title), "bold"))]
-    most = 1 if cell.verdict is Verdict.KNOWN else words.MOST_FINDINGS
-    for label, text in words.details(cell, len(cell.findings) if verbose else most):
-        lines.append(Text.assemble((f"    {label:9}" if label else "  ", "dim"), (text, _LABEL_STYLES.get(label, ""))))
+    lines = [Text.assemble(_verdict(cell), (f" {words.title(cells)}", "bold"))]
+    for label, text in words.details(cell, len(cell.findings) if verbose else words.MOST_FINDINGS):
+        lines.append(
+            Text.assemble(
+                (f"    {words.labelled(label)}" if label else "  ", "dim"), (text, _LABEL_STYLES.get(label, ""))
+            )
+        )
     return lines
 
 

@@ -1,9 +1,10 @@
 """What every report says of a cell, as plain text."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from endiff.judge.result import Basis, Cell, Finding, Verdict
+from endiff.places import bundled
 from endiff.platforms import HOSTS
 
 BYTES = "bytes"  # the label of the line that the HTML report replaces with a drawing
@@ -11,6 +12,7 @@ MOST_FINDINGS = 5  # of one cell; the JSON report has them all
 
 # Control characters would act on a terminal and are not legal in XML; the others reorder or break a line.
 _INVISIBLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_CORPUS = f"{bundled('fixtures')}/"
 _HASHED = re.compile(r"-[0-9a-f]{6}$")  # the name of a RUN line in ids; a probe has a plain name
 
 
@@ -35,10 +37,24 @@ def name(cell: Cell) -> str:
     return visible(f"{cell.case}:{cell.line} on {where(cell)} ({commands(cell)})")
 
 
+def title(group: Sequence[Cell]) -> str:
+    """Of cells that went wrong in one way."""
+    first = group[0]
+    places = [where(cell) for cell in group if (cell.case, cell.pipeline) == (first.case, first.pipeline)]
+    others = len({cell.case for cell in group}) - 1
+    more = f", and {counted(others, 'more file')}" if others else ""
+    return visible(f"{first.case} on {', '.join(places)}{more}")
+
+
 def where(cell: Cell) -> str:
     if not cell.hosts:  # an audit's
         return cell.target or "its target"
     return " to ".join(cell.hosts) + (f" for {cell.target}" if cell.target else "")
+
+
+def short_path(cell: Cell) -> str:
+    """A bundled fixture goes by its name in the corpus, wherever endiff is installed."""
+    return cell.path.removeprefix(_CORPUS)
 
 
 def is_problem(cell: Cell) -> bool:
@@ -49,11 +65,32 @@ def line_of(cell: Cell) -> int:
     return next((finding.line for finding in cell.findings if finding.line), cell.line)
 
 
+def is_between_peers(finding: Finding) -> bool:
+    """Two hosts disagree, and neither is a reference."""
+    return finding.basis is Basis.PEER
+
+
+def own_side(cell: Cell) -> str:
+    return where(cell) if cell.entry else " to ".join(cell.hosts)
+
+
+def sides(cell: Cell, finding: Finding) -> tuple[str, str]:
+    """The labels of a finding's two values."""
+    return (visible(finding.against), own_side(cell)) if is_between_peers(finding) else ("expected", "actual")
+
+
+def labelled(label: str) -> str:
+    return f"{label:8} "
+
+
 def headline(cell: Cell) -> str:
     if not cell.findings or cell.verdict is Verdict.ERROR:
         return visible(f"{cell.verdict}: {(cell.reason or cell.note).partition(chr(10))[0]}".removesuffix(": "))
     first, more = cell.findings[0], len(cell.findings) - 1
-    values = f"{first.actual_values or first.actual}, not {first.expected_values or first.expected}"
+    expected, actual = first.expected_values or first.expected, first.actual_values or first.actual
+    values = f"{actual}, not {expected}"
+    if is_between_peers(first):
+        values = f"{actual} on {own_side(cell)}, and {expected} on {first.against}"
     kind = "" if first.is_text else f" ({first.kind})"
     others = f", and {more} more" if more else ""
     return visible(f"{cell.verdict}: {first.constant} is {values}{kind}{others}")
@@ -76,7 +113,10 @@ def details(cell: Cell, most: int = MOST_FINDINGS) -> Iterator[tuple[str, str]]:
     if cell.incomplete:
         yield "unjudged", visible(cell.incomplete)
     if cell.verdict.is_fault and shown_by_lit(cell) is not None:
-        yield "lit", "fails there too, so a bot would go red" if shown_by_lit(cell) else "does not show this"
+        yield (
+            "lit",
+            f"fails on {cell.hosts[0]} too, so a bot would go red" if shown_by_lit(cell) else "does not show this",
+        )
     if cell.note:
         yield "known" if cell.verdict is Verdict.KNOWN else "note", visible(cell.note)
     if cell.verdict is Verdict.FIXED:
@@ -85,7 +125,7 @@ def details(cell: Cell, most: int = MOST_FINDINGS) -> Iterator[tuple[str, str]]:
 
 
 def _finding(cell: Cell, finding: Finding) -> Iterator[tuple[str, str]]:
-    place = finding.location or f"{cell.path}:{finding.line or cell.line}"
+    place = finding.location or f"{short_path(cell)}:{finding.line or cell.line}"
     stage = f", after step {finding.step} ({finding.stage})" if finding.stage else ""
     expected, actual = finding.expected_values or finding.expected, finding.actual_values or finding.actual
     if finding.is_text:
@@ -93,18 +133,26 @@ def _finding(cell: Cell, finding: Finding) -> Iterator[tuple[str, str]]:
     else:
         extent = f"{counted(finding.count, 'element')} from index {finding.index}"
         yield "", f"{place}: {finding.constant} : {finding.type}: {finding.kind} in {extent}{stage}"
-    if finding.basis is Basis.PEER or finding.is_text:  # the other host is no reference
-        yield "there", f"{expected}  (on {finding.against})"
-        yield "here", f"{actual}  (on {where(cell) if cell.entry else ' to '.join(cell.hosts)})"
+    other, own = sides(cell, finding)
+    width = max(len(other), len(own))
+    if is_between_peers(finding):
+        yield other.ljust(width), expected
+        yield own.ljust(width), actual
     else:
-        yield "expected", f"{expected}  (from {finding.against})"
-        yield "actual", actual
+        yield other, f"{expected}  (from {finding.against})"
+        yield own, actual
     if finding.expected_bytes:
-        yield BYTES, f"{finding.expected_bytes} became {finding.actual_bytes}"
+        yield BYTES, bytes_in_words(cell, finding)
+
+
+def bytes_in_words(cell: Cell, finding: Finding) -> str:
+    if is_between_peers(finding):
+        return f"{finding.expected_bytes} on {finding.against}, {finding.actual_bytes} on {own_side(cell)}"
+    return f"{finding.expected_bytes} became {finding.actual_bytes}"
 
 
 def described(cell: Cell) -> str:
-    lines = (f"  {label:9}{text}" if label else text for label, text in details(cell))
+    lines = (f"  {labelled(label)}{text}" if label else text for label, text in details(cell))
     return "\n".join((f"{cell.verdict} on {where(cell)}", *lines))
 
 
@@ -123,10 +171,10 @@ def each_once(cells: Iterable[Cell]) -> list[list[Cell]]:
     groups: dict[object, list[Cell]] = {}
     for cell in cells:
         groups.setdefault(_way(cell), []).append(cell)
-    return [sorted(group, key=_shown_later) if _is_dispute(group[0]) else group for group in groups.values()]
+    return [sorted(group, key=_shown_later) if is_dispute(group[0]) else group for group in groups.values()]
 
 
-def _is_dispute(cell: Cell) -> bool:
+def is_dispute(cell: Cell) -> bool:
     return cell.failure is not None and cell.failure.verdict is Verdict.DIFFERS
 
 
@@ -134,7 +182,7 @@ def _way(cell: Cell) -> object:
     if cell.sharpens and cell.culprit and cell.failure:
         first = cell.findings[0] if cell.findings else None
         return cell.verdict, cell.culprit, cell.failure.status, first and first.cause
-    if _is_dispute(cell):
+    if is_dispute(cell):
         return cell.case, cell.rivals, cell.verdict, frozenset((f.place, f.step) for f in cell.findings)
     same = (cell.verdict, cell.reason, cell.note, *((f.constant, f.digest) for f in cell.findings))
     lacks_tools = cell.verdict is Verdict.ERROR and not cell.failure and not cell.bad_input
