@@ -46,13 +46,15 @@ RELEASES = (
     Release(21, ("trixie-backports", "forky", "sid")),
     Release(22, ("trixie", "forky", "sid")),
     Release(23, ("forky", "sid"), features=(Feature.ONE_BYTE_BOOLEANS,)),
+    Release(24, ("experimental", "sid", "forky")),
 )  # fmt: skip
 
 # Where a release is looked for that has no suites in the table.
 ALL_SUITES = ("bookworm", "bookworm-security", "trixie", "trixie-backports", "forky", "sid")
 
 DEFAULT = 19  # users' baselines depend on it, and it is in a stable suite
-PACKAGED = tuple(release.number for release in RELEASES if release.suites)
+MAIN = 24  # LLVM's main branch, of which Debian packs a snapshot now and then
+PACKAGED = tuple(release.number for release in RELEASES if release.suites and release.number != MAIN)
 LATEST = max(PACKAGED)
 
 RUNNERS = tuple(dict.fromkeys(release.runner for release in reversed(RELEASES)))
@@ -63,10 +65,10 @@ _FEATURES_SINCE = {feature: release.number for release in RELEASES for feature i
 
 def release_number(text: str | int) -> int:
     """The release that `--mlir` or `mlir:` names. Raises ValueError with a message for the user."""
-    if text == "latest":
-        return LATEST
+    if text in ("latest", "main"):
+        return LATEST if text == "latest" else MAIN
     if not re.fullmatch(r"[0-9]{1,6}", str(text)) or not int(text):
-        raise ValueError(f"'{text}' is not an MLIR release, such as {DEFAULT} or latest")
+        raise ValueError(f"'{text}' is not an MLIR release, such as {DEFAULT}, latest or main")
     return int(text)
 
 

@@ -12,12 +12,12 @@ from endiff.cases.model import Case
 from endiff.check.selection import Selection
 from endiff.config.project import Config
 from endiff.config.tools import ToolSettings
+from endiff.digests import digest_of, file_digest
 from endiff.launch.local import LocalLauncher
 from endiff.options import Options
 from endiff.run.inputs import files_read
 from endiff.toolchains.built.source import revision
 from endiff.toolchains.model import Supplier, Toolchain
-from endiff.toolchains.store import digest_of, file_digest
 
 # These say how a run is made and where its report goes. Every other option may change a verdict.
 NO_BEARING = frozenset(

@@ -1,4 +1,4 @@
-"""From options to the cells that they select. Nothing here looks at the machine's tools."""
+"""From options to the cells that they select."""
 
 import os
 from collections.abc import Sequence
@@ -10,7 +10,9 @@ from endiff.cases.files import corpus, quick_corpus, read_cases
 from endiff.cases.model import Case
 from endiff.cases.reading import Reader
 from endiff.cases.search import SUFFIXES, Search
+from endiff.check.checkout_tests import CheckoutTests
 from endiff.check.modes import with_cases_of_modes
+from endiff.config.llvm_checkout import find_llvm_tree
 from endiff.config.project import Config, find_config, load_config
 from endiff.errors import UsageError, unknown_name
 from endiff.lit.suites import LitSuites
@@ -18,6 +20,7 @@ from endiff.options import Options
 from endiff.places import from_here
 from endiff.plan.cells import Planned, panel_hosts, plan, shard
 from endiff.platforms import host_named, target_named
+from endiff.toolchains.patched.choice import with_checkout
 
 # The options that take the place of a setting of endiff.yaml.
 OVERRIDES = (
@@ -36,7 +39,9 @@ class Selection:
     def of(cls, options: Options) -> "Selection":
         path = options.config or find_config(Path.cwd())
         overrides = {name: value for name in OVERRIDES if (value := getattr(options, name))}
+        overrides |= dict.fromkeys(options.turned_off, False)
         config = (load_config(path) if path else Config()).model_copy(update=overrides)
+        config = with_checkout(config, options.paths)
         return cls(options, config, Path(os.path.abspath(path)).parent if path else Path.cwd())  # noqa: PTH100
 
     @cached_property
@@ -65,15 +70,35 @@ class Selection:
     def paths(self) -> list[Path]:
         if self.options.paths or self.options.everything:
             return [*self.options.paths, corpus()] if self.options.everything else list(self.options.paths)
-        return [Path(from_here(path)) for path in self.config.fixtures] or quick_corpus()
+        if self._own_fixtures:
+            return [Path(from_here(path)) for path in self._own_fixtures]
+        if file := self.options.config or find_config(self.root):
+            raise UsageError(
+                f"{from_here(file)} names no `fixtures`",
+                "List the project's tests there, or give them as arguments. `--all` checks endiff's own corpus.",
+            )
+        return quick_corpus()
+
+    @property
+    def has_fixtures(self) -> bool:
+        """Whether the user's own tests are named, in any way."""
+        return bool(self.options.paths or self._own_fixtures)
+
+    @property
+    def _own_fixtures(self) -> Sequence[Path]:
+        tree = None if self.config.fixtures else find_llvm_tree(())
+        return [tree / "mlir/test"] if tree else self.config.fixtures
 
     @property
     def warnings(self) -> list[str]:
-        """A project must not take a pass of the bundled corpus for a pass of its own tests."""
-        has_file = self.options.config or find_config(self.root)
-        if has_file and not (self.options.paths or self.options.everything or self.config.fixtures):
-            return ["endiff.yaml names no `fixtures`, so these cases are endiff's own and not the project's"]
         return list(self.search.warnings)
+
+    def cases_in(self, file: Path) -> list[Case]:
+        return self._checkout_tests.cases_in(file) if self._checkout_tests else read_cases(file, self.reader)
+
+    @cached_property
+    def _checkout_tests(self) -> CheckoutTests | None:
+        return CheckoutTests(self.config, self.reader) if self.config.llvm_checkout else None
 
     def plan(self, cases: Sequence[Case]) -> list[Planned]:
         return [cell for cell in self._offered(cases) if not self.options.cells or cell.name in self.options.cells]
@@ -85,7 +110,7 @@ class Selection:
     def whole(self) -> list[Planned]:
         """The cells of all shards."""
         files = self.search.fixtures(self.paths)
-        cases = [case for file in files for case in read_cases(file, self.reader)]
+        cases = [case for file in files for case in self.cases_in(file)]
         cells = self.plan(cases)
         if missing := set(self.options.cells) - {cell.name for cell in cells}:
             raise UsageError(unknown_name("cell", min(missing), {cell.name for cell in self._offered(cases)}))

@@ -41,7 +41,9 @@ class Config(ToolSettings):
 
     def packaged(self) -> Self:
         """The same settings with none but Debian's tools."""
-        return self.model_copy(update={"tools": {}, "images": {}, "projects": {}, "toolchains": ()})
+        return self.model_copy(
+            update={"tools": {}, "images": {}, "projects": {}, "toolchains": (), "llvm_checkout": None}
+        )
 
 
 def find_config(folder: Path) -> Path | None:

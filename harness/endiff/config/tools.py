@@ -1,19 +1,18 @@
 """The keys of endiff.yaml that say which tools to use and where to run them."""
 
-import re
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from endiff.config.addresses import read_address
 from endiff.config.cmake_projects import CMakeProject
 from endiff.config.fields import FilePath, HostAsWritten, OneOrMore, ToolName
+from endiff.config.llvm_checkout import LlvmCheckout
 from endiff.config.yamlfile import Section
 from endiff.platforms import host_named
 from endiff.releases import DEFAULT, release_number
 
 MLIR_TOOLS = ("mlir-opt", "mlir-translate")
-ADDRESS = r"[a-z+]+:/[^\s\"']*"
-
 ReleaseNumber = Annotated[int, BeforeValidator(release_number)]  # may be written `latest`
 _Word = Annotated[str, Field(pattern=r"^\w[\w.+/-]*$")]
 
@@ -58,9 +57,7 @@ class Repository(Section):
     @field_validator("url")
     @classmethod
     def _is_an_address(cls, url: str) -> str:
-        if not re.fullmatch(ADDRESS, url):
-            raise ValueError("write the address as in apt's sources, such as https://HOST/bookworm")
-        return url
+        return read_address(url)
 
 
 class ToolSettings(Section):
@@ -73,6 +70,9 @@ class ToolSettings(Section):
     tools: dict[HostAsWritten, HostTools] = Field(default_factory=dict)
     images: dict[HostAsWritten, TeamImage] = Field(default_factory=dict)
     projects: dict[ToolName, CMakeProject] = Field(default_factory=dict)
+    # No file can state these.
+    llvm_checkout: LlvmCheckout | None = Field(default=None, exclude=True)
+    is_gates_base: bool = Field(default=False, exclude=True)  # its builds are older than the user's tree by right
 
     @model_validator(mode="after")
     def _each_host_once(self) -> "ToolSettings":

@@ -33,7 +33,7 @@ class Section(BaseModel):
     def _only_known_keys(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        known = {field.alias or name for name, field in cls.model_fields.items()}
+        known = {field.alias or name for name, field in cls.model_fields.items() if not field.exclude}
         for key in data:
             if key.replace("_", "-") not in known:
                 problem = unknown_name("key", key, known)

@@ -1,10 +1,10 @@
 """The one result model, which every report renders."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from endiff.digests import bytes_digest
 from endiff.platforms import PLATFORMS
 
 __all__ = ["Alias", "Basis", "Cell", "Failure", "Finding", "Report", "ToolchainRecord", "Verdict"]
@@ -228,4 +228,4 @@ class Report:
 
 
 def plan_digest(ids: Iterable[str]) -> str:
-    return hashlib.sha256("\n".join(sorted(ids)).encode(errors="backslashreplace")).hexdigest()[:16]
+    return bytes_digest("\n".join(sorted(ids)).encode(errors="backslashreplace"))

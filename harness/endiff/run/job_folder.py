@@ -35,7 +35,7 @@ def _prepare(job: Job, folder: Path) -> Command:
     for name, file in job.files.items():
         file.place(work / name)
     if job.runs_its_input:
-        (work / job.args[0]).chmod(0o700)
+        (work / job.step.cwd / job.args[0]).chmod(0o700)
     stdin = None
     if job.stdin:
         stdin = folder / "in"

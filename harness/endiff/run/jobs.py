@@ -1,6 +1,5 @@
 """One step on one host, and what came of it."""
 
-import hashlib
 import re
 import time
 from collections.abc import Mapping
@@ -9,17 +8,20 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from endiff.cases.model import Kind, Step
+from endiff.digests import WHOLE, bytes_digest, file_digest
 from endiff.launch.command import Program
+from endiff.places import cache_dir
 from endiff.run.artifacts import EMPTY, Artifact
 from endiff.toolchains.model import Supplier, Toolchain
-from endiff.toolchains.store import file_digest
 
 _ABSOLUTE_PATH = re.compile(r"(?:^-?-?[A-Za-z]|^@?|[=,{ '\"])(/.*)", re.DOTALL)
 _KEY_VERSION = 4  # raise it when results that an earlier endiff stored must not be used
 _ONE_THREAD = "mlir-disable-threading"
 # The last two refuse to work with threads, and a test may expect that refusal.
 _DEPEND_ON_THREADS = (_ONE_THREAD, "mlir-pass-pipeline-local-reproducer", "mlir-print-ir-module-scope")
+_FROM_PACKAGES = (Supplier.STOCK, Supplier.PATCHED)
 _CLOCK_GRAIN = 2  # seconds; the coarsest that a file system keeps times
+_SHARED_OBJECT = 3  # the type of an ELF file, in one of two bytes
 _PATH_END = re.compile(r"[,} '\")]")
 
 
@@ -58,12 +60,13 @@ class Job:
         command = (self.program.digest, step.tool, self.full_args, step.env, step.cwd, step.merge_stderr, step.output)
         given = (sorted((name, file.digest) for name, file in self.files.items()), step.folders)
         read = (self.stdin and self.stdin.digest, [_file_digest(path) for path in self.outside if path.is_file()])
-        return hashlib.sha256(repr((_KEY_VERSION, command, given, read)).encode()).hexdigest()
+        return bytes_digest(repr((_KEY_VERSION, command, given, read)).encode(), digits=WHOLE)
 
     @property
     def full_args(self) -> tuple[str, ...]:
         """With threads off: they race to report, and under qemu they can take twenty times as long."""
-        takes_flag = self.step.tool == "mlir-opt" or (self.step.tool == "mlir-translate" and self.is_stock)
+        is_upstreams = self.toolchain is None or self.toolchain.suppliers.get(self.step.tool) in _FROM_PACKAGES
+        takes_flag = self.step.tool == "mlir-opt" or (self.step.tool == "mlir-translate" and is_upstreams)
         if not takes_flag or any(flag in arg for arg in self.args for flag in _DEPEND_ON_THREADS):
             return self.args
         return (f"--{_ONE_THREAD}", *self.args)
@@ -84,8 +87,10 @@ class Job:
 
     @cached_property
     def is_cacheable(self) -> bool:
-        """endiff cannot see what a script starts."""
-        return not self.is_script and not self._reads_unknown_files()
+        """endiff cannot see what the user's own programs and libraries start or open."""
+        if self.toolchain is not None and self.toolchain.may_change_unseen(self.step.tool):
+            return False
+        return not any(map(_is_users_code, self.outside)) and not self._reads_unknown_files()
 
     def _reads_unknown_files(self) -> bool:
         """A folder, a reproducer's own pipeline, or a C file's headers: the key cannot cover those."""
@@ -109,6 +114,14 @@ def paths_in(arg: str) -> list[Path]:
             found.append(Path(rest[:end]))
         arg = rest[end or ends[-1] :]
     return found
+
+
+def _is_users_code(path: Path) -> bool:
+    if path.is_relative_to(cache_dir()) or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        header = file.read(18)
+    return header.startswith(b"\x7fELF") and _SHARED_OBJECT in header[16:]
 
 
 def _exists(path: str) -> bool:

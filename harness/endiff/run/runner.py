@@ -1,8 +1,9 @@
 """Get the result of a job: from the cache, from a warm process, or from a new one."""
 
+import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from threading import Semaphore
 
@@ -12,6 +13,7 @@ from endiff.run.cache import StepCache
 from endiff.run.job_folder import run_in_folder
 from endiff.run.jobs import Job, Result
 from endiff.run.warm_tools import WarmTools
+from endiff.toolchains.built.coverage import PROFILE
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Runner:
         if result is None:
             return None
         future = Future[Result]()
-        future.set_result(result)
+        future.set_result(_with_profile(result))
         return future
 
     def _run_and_store(self, job: Job) -> Result:
@@ -60,7 +62,7 @@ class Runner:
                 self.cache.put(self._cache_key(job), result)
             else:
                 self.cache.put(f"{job.key}-crashed", Result(result.status))
-        return result
+        return _with_profile(result)
 
     def _run(self, job: Job, start: Callable[[Command], Exit | None]) -> Result | None:
         """Only the tool takes a turn, so the next one starts while this one's files are still being collected."""
@@ -74,3 +76,12 @@ class Runner:
     def _crashed_before(self, job: Job) -> bool:
         """It would most likely cost a warm process, and then have to run again in a new one."""
         return self.cache is not None and self.cache.get(f"{job.key}-crashed", self.scratch) is not None
+
+
+def _with_profile(result: Result) -> Result:
+    """The cache keeps a tool's line counts as one more file, but they are no output of the test's."""
+    names = [name for name in result.files if name.rpartition("/")[2] == PROFILE]
+    if not names:
+        return result
+    files = {name: file for name, file in result.files.items() if name not in names}
+    return replace(result, files=files, profile=zlib.compress(b"".join(result.files[name].read() for name in names), 1))

@@ -31,6 +31,7 @@ class WarmTools:
         self._once = Once()
         self._idle: list[tuple[Hashable, WarmProcess]] = []
         self._cold: set[Hashable] = set()
+        self._users_own: set[Hashable] = set()
         self._closed = False
 
     def close(self) -> None:
@@ -41,7 +42,15 @@ class WarmTools:
             process.close()
 
     def forget(self) -> None:
-        """Give each tool another chance: its library may not have been there to build."""
+        """Give each tool another chance: its library may not have been there to build.
+
+        The user's own tools start again, since a library that they have opened may have changed.
+        """
+        with self._lock:
+            outdated = [process for identity, process in self._idle if identity in self._users_own]
+            self._idle = [each for each in self._idle if each[0] not in self._users_own]
+        for process in outdated:
+            process.close()
         self._once.forget()
         self._cold.clear()
 
@@ -92,6 +101,8 @@ class WarmTools:
     def _started(self, job: Job, host: str) -> WarmProcess:
         if job.is_script:
             raise CannotWarm("it is a script, or a team's image has it")
+        if job.toolchain and job.toolchain.may_change_unseen(job.step.tool):
+            self._users_own.add(_identity(job))
         folder = self._once(host, lambda: self._library_folder(host))
         preload = Preload(folder, emulated=host != native().name, at_parser=job.program.parses_first)
         program = replace(job.program, env={**job.program.env, **dict(job.step.env)})

@@ -1,15 +1,15 @@
 """Put one host's toolchain together: stock or built tools, then the user's own, then their projects'."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from endiff.config.tools import MLIR_TOOLS, ToolSettings
-from endiff.errors import UsageError
+from endiff.errors import ToolchainError, UsageError
 from endiff.launch.command import Program
 from endiff.platforms import Platform, native
-from endiff.releases import nearest_packaged
+from endiff.releases import RUNNERS, nearest_packaged
 from endiff.toolchains.built.registry import BuiltToolchain, all_built, choose
 from endiff.toolchains.debian.trees import Debian
 from endiff.toolchains.emulated_jit import with_emulated_jit
@@ -21,6 +21,8 @@ from endiff.toolchains.runtime import Runtime
 from endiff.toolchains.stock import with_both_runners
 from endiff.toolchains.store import NotSetUp
 
+OfCheckout = Callable[[Platform, BuiltToolchain | None], Toolchain]
+
 
 @dataclass(frozen=True)
 class ToolSources:
@@ -30,6 +32,7 @@ class ToolSources:
     debian: Debian
     runtime: Runtime
     scratch: Path
+    jobs: int | None = None  # compilers at a time
 
 
 def _picked(settings: ToolSettings) -> list[BuiltToolchain]:
@@ -53,7 +56,7 @@ def uses_stock(settings: ToolSettings, host: Platform) -> bool:
     return bool(host.debian) and not (has_image or has_own or has_built)
 
 
-def assemble(sources: ToolSources, host: Platform) -> tuple[Toolchain, BuiltToolchain | None]:
+def assemble(sources: ToolSources, host: Platform, of_checkout: OfCheckout) -> tuple[Toolchain, BuiltToolchain | None]:
     """The toolchain, and the build that its `mlir-opt` comes from, if it does."""
     own = sources.settings.tools_of(host.name).programs
     built, toolchain = choose(host, sources.settings.toolchains, sources.settings.mlir), None
@@ -64,10 +67,8 @@ def assemble(sources: ToolSources, host: Platform) -> tuple[Toolchain, BuiltTool
         )
     if set(MLIR_TOOLS) <= set(own) or (not picked and (toolchain := sources.runtime.team_image(host))):
         built = None
-    elif built:
-        toolchain = _from_build(sources, host, built)
-    elif host.debian:
-        toolchain = sources.runtime.stock(host)
+    elif built or host.debian:
+        toolchain = _without_stand_ins(sources.settings, host, _base(sources, host, built, of_checkout))
     if own:
         toolchain = _with_own_tools(sources, host, toolchain)
     if not toolchain:
@@ -85,7 +86,32 @@ def assemble(sources: ToolSources, host: Platform) -> tuple[Toolchain, BuiltTool
     return toolchain, None if "mlir-opt" in own else built
 
 
+def _base(sources: ToolSources, host: Platform, built: BuiltToolchain | None, of_checkout: OfCheckout) -> Toolchain:
+    if sources.settings.llvm_checkout and not sources.debian.store.examining:
+        return of_checkout(host, built)
+    return _from_build(sources, host, built) if built else sources.runtime.stock(host)
+
+
+def _without_stand_ins(settings: ToolSettings, host: Platform, toolchain: Toolchain) -> Toolchain:
+    """A big-endian host must not pass with Debian's tool where another host has the user's.
+
+    A little-endian host may: it is then only what the user's big-endian tool is compared with.
+    """
+    if host.order != "big" or any(built.host == host.name for built in _picked(settings)):
+        return toolchain
+    users = {name for tools in settings.tools.values() for name in tools.programs}
+    users |= {name for built in _picked(settings) if built.source or built.revision for name in built.tools}
+    if settings.runtime == "docker":
+        users |= {name for image in settings.images.values() for name in image.tools}
+    users |= set(RUNNERS) if users & set(RUNNERS) else set()
+    kept = {name: tool for name, tool in toolchain.tools.items() if name not in users}
+    return replace(toolchain, tools=kept, suppliers={name: toolchain.suppliers[name] for name in kept})
+
+
 def _from_build(sources: ToolSources, host: Platform, built: BuiltToolchain) -> Toolchain:
+    warnings = () if sources.settings.is_gates_base else built.warnings()
+    if warnings and Path(built.source).is_dir() and not sources.debian.store.examining:
+        raise ToolchainError(warnings[0])
     tools = sources.runtime.built_tools(host, built)
     supplier = Supplier.BORROWED if built.borrowed else Supplier.IMPORTED if built.imported else Supplier.BUILT
     scripts = {name: path for name, path in built.tools.items() if is_script(path)}
@@ -99,7 +125,7 @@ def _from_build(sources: ToolSources, host: Platform, built: BuiltToolchain) -> 
         revision=built.revision,
         dirty=built.dirty,
         slim=built.slim,
-        warnings=built.warnings(),
+        warnings=warnings,
         suppliers=dict.fromkeys(tools, supplier),
         scripts=frozenset(scripts),
         unproved=frozenset(name for name in found if not found[name].proved),
@@ -172,13 +198,16 @@ def _with_project(
     from endiff.toolchains.built.projects import build_project
 
     settings = sources.settings
-    products = build_project(sources.debian, name, settings.projects[name], host, base.mlir, built)
-    tools = {tool: file_program(sources.runtime, host, path, products.sysroot) for tool, path in products.tools.items()}
+    products = build_project(sources.debian, name, settings.projects[name], host, base.mlir, built, sources.jobs)
+    tools = {
+        tool: file_program(sources.runtime, host, path, products.sysroot, products.library_path)
+        for tool, path in products.tools.items()
+    }
     return replace(
         _with_tools(base, tools, Supplier.PROJECT),
         origin=f"{base.origin}; {products.origin}",
         substitutions={
             **base.substitutions,
-            **{plugin: str(path) for plugin, path in products.plugins.items()},
+            **products.substitutions,
         },
     )

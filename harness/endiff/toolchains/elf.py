@@ -68,3 +68,9 @@ def libraries(program: Path, folders: Sequence[Path]) -> dict[str, Path | None]:
                 found[name] = library = next(filter(os.path.isfile, candidates), None)
                 waiting += [library] if library else []
     return found
+
+
+def runtime_libraries(folders: Sequence[Path]) -> list[Path]:
+    """The C and C++ libraries that MLIR was built against. The compiler's own may be too old to link it with."""
+    cxx = next(path for folder in folders if (path := folder / "libstdc++.so.6").exists())
+    return [cxx, *filter(None, libraries(cxx, folders).values())]

@@ -7,13 +7,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from endiff.digests import digest_of, file_digest
 from endiff.errors import ToolchainError
 from endiff.launch.command import Exit, Program
 from endiff.places import cache_dir, write_whole
 from endiff.platforms import PLATFORMS, Platform, native
 from endiff.toolchains.elf import libraries, library_folders, read_binary
 from endiff.toolchains.runtime import Runtime
-from endiff.toolchains.store import digest_of, file_digest, stamp_of
+from endiff.toolchains.store import stamp_of
 
 PROBE_SECONDS = 300  # a debug build under qemu is slow to start
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from endiff.digests import digest_of
 from endiff.errors import ToolchainError
 from endiff.launch.command import Program
 from endiff.platforms import Platform, native
@@ -17,7 +18,6 @@ from endiff.toolchains.files import file_program
 from endiff.toolchains.model import Packages, Supplier, Toolchain
 from endiff.toolchains.runtime import HostLauncher
 from endiff.toolchains.stock import HOST_TOOLS, PARSE_FIRST, library_substitutions, with_both_runners
-from endiff.toolchains.store import digest_of
 
 
 class LocalRuntime:

@@ -6,12 +6,14 @@ from enum import Enum
 from typing import Protocol
 
 from endiff.launch.command import Launcher, Program
+from endiff.toolchains.built.coverage import Instrumented
 
 
 class Supplier(Enum):
     """Where one tool comes from."""
 
     STOCK = "stock"  # an apt repository's packages, in either runtime
+    PATCHED = "patched"  # those packages' archives, linked again with the code of an llvm-project checkout
     BUILT = "built"  # `endiff build`, on this machine
     IMPORTED = "imported"  # `endiff toolchain import`
     BORROWED = "borrowed"  # the user's own LLVM build folder, used where it is
@@ -46,6 +48,11 @@ class Toolchain:
     packages: Packages | None = None  # of the tools that are stock
     scripts: frozenset[str] = frozenset()  # tools whose digest does not cover what they start
     unproved: frozenset[str] = frozenset()  # tools that were not seen to have the host's byte order
+    instrumented: tuple[Instrumented, ...] = ()
+
+    def may_change_unseen(self, tool: str) -> bool:
+        """Whether it may start a program, or open a library, of the user's that its digest does not cover."""
+        return tool in self.scripts or self.suppliers.get(tool) in (Supplier.OWN, Supplier.BORROWED)
 
     @property
     def mlir(self) -> int:

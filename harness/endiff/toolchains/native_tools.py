@@ -7,7 +7,7 @@ from endiff import releases
 from endiff.launch.command import Program
 from endiff.platforms import native
 from endiff.toolchains.assemble import ToolSources, examine_file, uses_stock
-from endiff.toolchains.files import file_program, is_script
+from endiff.toolchains.files import file_program
 from endiff.toolchains.model import Toolchain
 
 
@@ -36,6 +36,6 @@ def native_tool(sources: ToolSources, name: str, mlir: int) -> NativeTool:
         return NativeTool(name, sources.runtime.llvm_tool(name, release), release)
     program = file_program(sources.runtime, native(), path, own.sysroot, own.library_path)
     version = examine_file(sources, native(), program, path).version
-    if is_script(path):  # what it starts may have changed, so no result of an earlier run may be found for it
-        program = replace(program, digest=uuid.uuid4().hex)
+    # What it starts or opens may have changed, so no result of an earlier run may be found for it.
+    program = replace(program, digest=uuid.uuid4().hex)
     return NativeTool(name, program, int(version.split(".")[0]) if version else None)

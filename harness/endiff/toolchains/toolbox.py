@@ -16,6 +16,9 @@ from endiff.toolchains.local import LocalRuntime
 from endiff.toolchains.model import Toolbox, Toolchain
 from endiff.toolchains.native_tools import NativeTool, native_tool
 from endiff.toolchains.once import Once
+from endiff.toolchains.patched.objects import Compilers
+from endiff.toolchains.patched.source import patched_source
+from endiff.toolchains.patched.toolchain import patched_toolchain
 from endiff.toolchains.runtime import Runtime
 from endiff.toolchains.stock import LLVM_TOOLS, TEST_TOOLS
 
@@ -30,12 +33,13 @@ def open_toolbox(
     examining: bool = False,
     hosts: Sequence[str] = ("native", "s390x"),
     update: bool = False,
+    jobs: int | None = None,
 ) -> Iterator[Toolbox]:
     """Tools can write to `scratch` and `outputs`, and read `inputs`. Leaving the block kills all that runs.
 
     A toolbox that is `examining` sets nothing up: it raises `NotSetUp` instead. `hosts` are those that
     will be asked for: nothing large is fetched for one unless the others can be had too. With `update`, stock
-    tools are replaced if their sources now have another version.
+    tools are replaced if their sources now have another version. `jobs` is how many compilers may run at a time.
     """
     settings = with_release_of_picked(settings)
     with ExitStack() as stack:
@@ -50,7 +54,7 @@ def open_toolbox(
             runtime = LocalRuntime(debian, settings.mlir)
         if update:
             runtime.update()
-        yield _RunToolbox(ToolSources(settings, debian, runtime, scratch))
+        yield _RunToolbox(ToolSources(settings, debian, runtime, scratch, jobs))
 
 
 class _RunToolbox:
@@ -58,6 +62,7 @@ class _RunToolbox:
         self._sources = sources
         self._runtime = sources.runtime
         self._once = Once()
+        self._compilers = Compilers(sources.jobs)
 
     def toolchain(self, host: str) -> Toolchain:
         return self._assembled(host_named(host))[0]
@@ -87,14 +92,20 @@ class _RunToolbox:
         return self._once(("cc", target), lambda: self._runtime.c_compiler(platform))
 
     def emulator(self, target: str) -> Program:
-        return self._once(("qemu", target), lambda: self._runtime.emulator(target_named(target)))
+        return self._once(("qemu", target), lambda: self._runtime.emulator(HOSTS.get(target) or target_named(target)))
 
     def _llvm_tool(self, name: str, host: str | None) -> NativeTool:
         mlir = self.toolchain(host).mlir if host else self._sources.settings.mlir
         return self._once(("llvm", name, mlir), lambda: native_tool(self._sources, name, mlir))
 
     def _assembled(self, host: Platform) -> tuple[Toolchain, BuiltToolchain | None]:
-        return self._once(("toolchain", host), lambda: assemble(self._sources, host))
+        return self._once(("toolchain", host), lambda: assemble(self._sources, host, self._of_checkout))
+
+    def _of_checkout(self, host: Platform, built: BuiltToolchain | None) -> Toolchain:
+        sources, checkout = self._sources, self._sources.settings.llvm_checkout
+        assert checkout
+        source = self._once("source", lambda: patched_source(sources.debian, checkout, sources.settings.mlir))
+        return patched_toolchain(sources.debian, sources.runtime, source, host, self._compilers, checkout.repository)
 
     def _krnl_model(self, host: Platform) -> tuple[str, ...] | None:
         toolchain, built = self._assembled(host)

@@ -6,15 +6,16 @@ import re
 import shlex
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from endiff.launch.local import LocalLauncher
 from endiff.launch.system import Finished, run_job
+from endiff.locks import locked
 from endiff.places import bundled, write_whole
 from endiff.platforms import Platform, native
-from endiff.progress import say, step
+from endiff.progress import step
 from endiff.toolchains.built.log import BuildOutput
 from endiff.toolchains.built.trees import CLANG, CMAKE, clang_tree, newer_cmake_tree
 from endiff.toolchains.debian.recipes import compiler_tree, llvm_program
@@ -56,6 +57,7 @@ class CMakeBuilder:
     launcher: LocalLauncher
     cmake: Path
     ninja: Path
+    ar: Path
     compiler_options: tuple[str, ...]  # for CMake
     env: Mapping[str, str]
     log: Path
@@ -110,7 +112,15 @@ def cmake_builder(debian: Debian, host: Platform, source: Path, log: Path) -> CM
         "NINJA_STATUS": "[%f/%t] ",
     }
     cmake = debian.tree(newer_cmake_tree()).root if _least_cmake(source) > CMAKE else clang
-    return CMakeBuilder(debian.launcher, cmake / "usr/bin/cmake", clang / "usr/bin/ninja", options, env, log)
+    return CMakeBuilder(
+        debian.launcher,
+        cmake / "usr/bin/cmake",
+        clang / "usr/bin/ninja",
+        gcc / f"usr/bin/{host.gnu}-ar",
+        options,
+        env,
+        log,
+    )
 
 
 def _least_cmake(source: Path) -> tuple[int, int]:
@@ -122,23 +132,11 @@ def _least_cmake(source: Path) -> tuple[int, int]:
 @contextmanager
 def occupied(store: Store, folder: Path, what: str) -> Iterator[None]:
     """Have a build folder to oneself."""
-    from filelock import FileLock, Timeout
-
-    with store.writing():
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / "lock")
-        waited = 0
-        while not lock.is_locked:
-            store.launcher.require_open()
-            try:
-                lock.acquire(timeout=0.25)
-            except Timeout:
-                if (waited := waited + 1) == 8:
-                    say(f"waiting for another run that is building {what}")
-    try:
+    with ExitStack() as stack:
+        with store.writing():
+            waiting_for = f"another run that is building {what}"
+            stack.enter_context(locked(folder / "lock", waiting_for, store.launcher.require_open))
         yield
-    finally:
-        lock.release()
 
 
 def copy_recipe(folder: Path) -> Path:

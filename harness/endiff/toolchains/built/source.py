@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from endiff.digests import digest_of, file_digest
 from endiff.errors import UsageError
 from endiff.launch.local import LocalLauncher
 from endiff.launch.system import run_job
-from endiff.toolchains.store import digest_of, file_digest
 
 TABLEGEN_FOLDERS = (
     "llvm/include/llvm/TableGen",
@@ -71,7 +71,7 @@ def tablegen_digest(root: Path) -> str:
     return digest_of(*(f"{path.relative_to(root)} {file_digest(path)}" for path in paths))
 
 
-def revision(launcher: LocalLauncher, root: Path, tracked: str) -> Revision:
+def revision(launcher: LocalLauncher, root: Path, tracked: str, folders: Sequence[str] = (".",)) -> Revision:
     """`tracked` is a file of the tree: a tarball unpacked inside another repository has no revision."""
     git = ["git", "--no-optional-locks", "-C", str(root)]
     if not shutil.which("git") or run_job(launcher, [*git, "ls-files", "--error-unmatch", tracked]).status:
@@ -79,7 +79,7 @@ def revision(launcher: LocalLauncher, root: Path, tracked: str) -> Revision:
     head = run_job(launcher, [*git, "rev-parse", "--verify", "--quiet", "HEAD"])
     if head.status:
         return Revision()
-    changes = run_job(launcher, [*git, "status", "--porcelain", "--", "."]).lines
+    changes = run_job(launcher, [*git, "status", "--porcelain", "--", *folders]).lines
     dirty = any(not line.startswith("??") or line.rstrip('"').endswith(_COMPILED) for line in changes)
     return Revision(head.lines[-1][:12], dirty)
 

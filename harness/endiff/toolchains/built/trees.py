@@ -20,7 +20,7 @@ GENERATORS = ("llvm-tblgen", "mlir-tblgen", "mlir-linalg-ods-yaml-gen")
 # The test dialect and some projects need these too. Not every release has them all.
 RARER_GENERATORS = ("mlir-pdll", "mlir-src-sharder", "mlir-irdl-to-cpp")
 
-_NEVER_LOADED = r"(lib)?(perl|python|objc|file-|binutils|[at]san|lsan|ubsan|hwasan|gprofng|nsl).*|dpkg|tar"
+NEVER_LOADED = r"(lib)?(perl|python|objc|file-|binutils|[at]san|lsan|ubsan|hwasan|gprofng|nsl).*|dpkg|tar"
 _C_HEADERS = r"libc6-dev|libc-dev-bin|linux-libc-dev|lib(gcc-\d+|stdc\+\+-\d+|icu|tirpc|crypt)-dev"
 _THROUGH_LOADER = """#!/bin/sh
 root=${{0%/*}}/{up}
@@ -36,7 +36,7 @@ def clang_tree() -> TreeRecipe:
         clang = llvm_program(root, CLANG, "clang")
         programs = [clang, root / "usr/bin/cmake", root / "usr/bin/ninja"]
         data = [*root.glob("usr/share/cmake*/**/*"), *root.glob(f"usr/lib/llvm-{CLANG}/lib/clang/**/*")]
-        _keep_runnable(root, programs, [clang.with_name("clang++"), *data])
+        keep_runnable(root, programs, [clang.with_name("clang++"), *data])
 
     here = native()
     packages = (f"clang-{CLANG}", "cmake", "ninja-build")
@@ -45,7 +45,7 @@ def clang_tree() -> TreeRecipe:
         "clang, CMake and Ninja",
         architecture(here),
         packages,
-        without=f"{_NEVER_LOADED}|{_C_HEADERS}|libclang1-.*",
+        without=f"{NEVER_LOADED}|{_C_HEADERS}|libclang1-.*",
         finish=finish,
     )
 
@@ -54,7 +54,7 @@ def newer_cmake_tree() -> TreeRecipe:
     """LLVM asks for CMake 3.31 from release 24 on."""
 
     def finish(root: Path) -> None:
-        _keep_runnable(root, [root / "usr/bin/cmake"], [*root.glob("usr/share/cmake*/**/*")])
+        keep_runnable(root, [root / "usr/bin/cmake"], [*root.glob("usr/share/cmake*/**/*")])
 
     here = native()
     return TreeRecipe(
@@ -62,7 +62,7 @@ def newer_cmake_tree() -> TreeRecipe:
         "a newer CMake",
         architecture(here),
         ("cmake",),
-        without=_NEVER_LOADED,
+        without=NEVER_LOADED,
         finish=finish,
         suites=("trixie", "forky"),
     )
@@ -71,7 +71,7 @@ def newer_cmake_tree() -> TreeRecipe:
 def tablegen_tree(mlir: int) -> TreeRecipe:
     def finish(root: Path) -> None:
         programs = [llvm_program(root, mlir, name) for name in GENERATORS + RARER_GENERATORS]
-        _keep_runnable(root, [program for program in programs if program.is_file()], [])
+        keep_runnable(root, [program for program in programs if program.is_file()], [])
 
     here = native()
     return TreeRecipe(
@@ -79,7 +79,7 @@ def tablegen_tree(mlir: int) -> TreeRecipe:
         f"tablegen {mlir}",
         architecture(here),
         (f"llvm-{mlir}", f"mlir-{mlir}-tools"),
-        without=_NEVER_LOADED,
+        without=NEVER_LOADED,
         finish=finish,
         release=mlir,
     )
@@ -103,7 +103,7 @@ def development_tree(host: Platform, mlir: int) -> TreeRecipe:
         f"MLIR {mlir} development files for {host.name}",
         architecture(host),
         (f"libmlir-{mlir}-dev", f"llvm-{mlir}-dev", "zlib1g-dev", "libzstd-dev"),
-        without=f"{_NEVER_LOADED}|{_C_HEADERS}|llvm-{mlir}(-.*tools|-runtime)?|libclang.*",
+        without=f"{NEVER_LOADED}|{_C_HEADERS}|llvm-{mlir}(-.*tools|-runtime)?|libclang.*",
         finish=finish,
         release=mlir,
     )
@@ -126,7 +126,7 @@ def llvm_source(debian: Debian, mlir: int) -> Path:
     return debian.store.install(debian.release(mlir).entry_name(f"llvm-source-{mlir}"), make).root
 
 
-def _keep_runnable(root: Path, programs: Sequence[Path], data: Sequence[Path]) -> None:
+def keep_runnable(root: Path, programs: Sequence[Path], data: Sequence[Path]) -> None:
     """Keep only the programs, and put in each one's place a script that adds the tree's own C library."""
     folders = library_folders(root, native())
     loaded = [path for program in programs for path in libraries(program, folders).values() if path]

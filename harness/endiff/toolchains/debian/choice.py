@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from endiff import releases
 from endiff.config.tools import Repository
+from endiff.digests import digest_of
 from endiff.platforms import HOSTS, Platform, native
 from endiff.progress import ShowProgress
 from endiff.toolchains.debian.apt import NoSuchPackage
@@ -19,7 +20,7 @@ from endiff.toolchains.debian.mirror import ADVICE
 from endiff.toolchains.debian.offers import OfferFinder, PackageOffer, WantedPackages
 from endiff.toolchains.debian.sources import AptSource
 from endiff.toolchains.debian.versions import snapshot, source_version
-from endiff.toolchains.store import Store, digest_of
+from endiff.toolchains.store import Store
 
 T = TypeVar("T")
 

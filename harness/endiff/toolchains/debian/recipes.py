@@ -4,13 +4,13 @@ import re
 from functools import partial
 from pathlib import Path
 
+from endiff.digests import digest_of
 from endiff.errors import ToolchainError
 from endiff.platforms import PLATFORMS, Platform, native
 from endiff.toolchains.debian.choice import stock_name
 from endiff.toolchains.debian.trees import TreeRecipe, keep_only, prune
 from endiff.toolchains.elf import libraries, library_folders, read_binary
 from endiff.toolchains.stock import HOST_TOOLS, RUNNER_LIBRARIES, TEST_TOOLS
-from endiff.toolchains.store import digest_of
 
 GCC = 12
 LOADER = "ld.so"  # a link at the top of a tree to its own dynamic loader
@@ -121,7 +121,7 @@ def compiler_driver(target: Platform, driver: str) -> str:
     return f"usr/bin/{target.gnu}-{driver}-{GCC}"
 
 
-def through_loader(root: Path, platform: Platform, program: Path) -> tuple[str, ...]:
+def through_loader(root: Path, platform: Platform, program: Path, name: str = "") -> tuple[str, ...]:
     """Start a program with the tree's own C library, whatever this machine has, and under its bare name."""
     folders = ":".join(map(str, library_folders(root, platform)))
     return (
@@ -130,7 +130,7 @@ def through_loader(root: Path, platform: Platform, program: Path) -> tuple[str, 
         "--library-path",
         folders,
         "--argv0",
-        program.name,
+        name or program.name,
         str(program),
     )
 

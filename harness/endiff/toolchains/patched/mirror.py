@@ -1,0 +1,42 @@
+"""A folder of the cache that is the package's source with some files changed. The user's tree is only read."""
+
+import json
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from endiff.places import write_whole
+from endiff.toolchains.patched.listing import content_name
+from endiff.toolchains.patched.package_source import PackageSource
+from endiff.toolchains.patched.parts import MLIR_FOLDERS
+
+_STATE = "endiff-mirror.json"
+_UNKNOWN = "?"
+
+
+def update_mirror(folder: Path, package: PackageSource, files: Mapping[str, bytes | None]) -> None:
+    """A file that stays as it is keeps its time, and any other gets a new one: Ninja goes by that."""
+    record = folder / _STATE
+    if not record.is_file():
+        for part in MLIR_FOLDERS:
+            shutil.rmtree(folder / part, ignore_errors=True)
+            if (package.root / part).is_dir():
+                shutil.copytree(package.root / part, folder / part, symlinks=True, copy_function=os.link)
+        write_whole(record, b"{}")
+    state: dict[str, str] = json.loads(record.read_bytes())
+    wanted = {path: "" if data is None else content_name(data) for path, data in files.items()}
+    outdated = {path for path, _ in state.items() ^ wanted.items()}
+    if not outdated:
+        return
+    write_whole(record, json.dumps(state | dict.fromkeys(outdated, _UNKNOWN)).encode())  # in case the run is killed
+    for path in outdated:
+        (folder / path).unlink(missing_ok=True)  # it may be a link to the package's own
+        data = files[path] if path in files else _packaged(package, path)
+        if data is not None:
+            write_whole(folder / path, data)
+    write_whole(record, json.dumps(wanted).encode())
+
+
+def _packaged(package: PackageSource, path: str) -> bytes | None:
+    return (package.root / path).read_bytes() if path in package.listing else None
