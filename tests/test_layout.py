@@ -10,7 +10,7 @@ PACKAGE = TOP / "harness/endiff"
 # Each may import those before it.
 ORDER = (
     "errors", "limits", "digests", "places", "platforms", "releases", "progress", "locks", "cleanup", "options",
-    "values", "decode", "launch", "config", "toolchains", "cases", "lit", "judge", "baseline", "report",
+    "values", "decode", "launch", "config", "toolchains", "cases", "lit", "judge", "baseline", "coverage", "report",
     "plan", "run", "execute", "sharpen", "check", "audit", "gate", "diagnose", "hunt",
     "api", "pytest_plugin", "plugin", "cli",
 )  # fmt: skip

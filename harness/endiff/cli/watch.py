@@ -15,6 +15,7 @@ from endiff.options import Options
 from endiff.progress import say
 from endiff.run.inputs import files_read
 from endiff.toolchains.built.registry import RECORD, all_built
+from endiff.toolchains.patched.parts import FOLDERS
 
 _SHORTEST_PAUSE = 0.02  # seconds between two looks
 _PAUSE_PER_LOOK = 10  # a large tree is looked at less often, so that watching it takes a tenth of a core at most
@@ -59,6 +60,8 @@ def _watched(options: Options) -> Iterator[Path]:
         yield from filter(None, (*selection.paths, config.known_bugs))
         yield from (path for tools in config.tools.values() for path in tools.programs.values())
         yield from (project.source for project in config.projects.values())
+        if config.llvm_checkout:
+            yield from (config.llvm_checkout.tree / folder for folder in FOLDERS)
         yield from (built.home / RECORD for built in all_built())
         yield from files_read({cell.case for cell in selection.whole()})
 

@@ -54,9 +54,18 @@ class KnownBug(Section):
         return self
 
 
+class KnownLine(Section):
+    """A changed line that handles raw bytes, and that the gate lets through although no test runs it."""
+
+    file: FilePath
+    text: str  # the whole line; blanks do not count
+    reason: str = Field(min_length=1)
+
+
 class KnownBugs(Section):
     version: Literal["1"] = "1"
     bugs: tuple[KnownBug, ...] = ()
+    lines: tuple[KnownLine, ...] = ()
 
 
 def load_known_bugs(path: Path) -> tuple[KnownBug, ...]:

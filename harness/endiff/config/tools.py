@@ -1,5 +1,6 @@
 """The keys of endiff.yaml that say which tools to use and where to run them."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -72,6 +73,7 @@ class ToolSettings(Section):
     projects: dict[ToolName, CMakeProject] = Field(default_factory=dict)
     # No file can state these.
     llvm_checkout: LlvmCheckout | None = Field(default=None, exclude=True)
+    covered_files: tuple[Path, ...] = Field(default=(), exclude=True)  # of projects, whose lines are to be counted
     is_gates_base: bool = Field(default=False, exclude=True)  # its builds are older than the user's tree by right
 
     @model_validator(mode="after")

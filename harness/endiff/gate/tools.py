@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from endiff.check.rerun import shell_line
+from endiff.config.llvm_checkout import LlvmCheckout
 from endiff.config.project import Config
 from endiff.errors import ToolchainError, UsageError
 from endiff.gate.checkout import Checkout
@@ -36,10 +37,23 @@ class Counterparts:
                 self._require_part_of_revision(path)
             self._require_own_images(base)
         builds = [built for host in self.hosts if (built := choose(HOSTS[host], base.toolchains, base.mlir))]
+        builds = [] if self.head.llvm_checkout else builds  # the revision's code goes on top of those
         names = {built.name: self._build_at_revision(built, builds) for built in builds}
         # A host's latest build is used without being named, so its counterpart must be named.
         chosen = [other for name, other in names.items() if name in base.toolchains or other != name]
-        return base.model_copy(update={"toolchains": tuple(dict.fromkeys(chosen))})
+        own = {"toolchains": tuple(dict.fromkeys(chosen)), "is_gates_base": True, "covered_files": ()}
+        return base.model_copy(update={**own, **self._of_llvm_checkout()})
+
+    def _of_llvm_checkout(self) -> dict[str, object]:
+        """The revision gets the same package as the working tree, without the change."""
+        own = self.head.llvm_checkout
+        if own is None:
+            return {"llvm_checkout": None}
+        if own.tree == self.checkout.repository:
+            own = LlvmCheckout(self.checkout.tree, own.tree, self.checkout.commit)
+        elif own.tree.is_relative_to(self.checkout.repository):
+            raise UsageError(f"{own.tree} is not the top of its repository, so the gate cannot build its base")
+        return {"llvm_checkout": own, "mlir": self.head.mlir}
 
     def doubt(self, base: Config) -> str:
         """Why the revision's tools may start those of the change; empty if they cannot."""

@@ -7,7 +7,7 @@ from enum import StrEnum
 from endiff.digests import bytes_digest
 from endiff.platforms import PLATFORMS
 
-__all__ = ["Alias", "Basis", "Cell", "Failure", "Finding", "Report", "ToolchainRecord", "Verdict"]
+__all__ = ["Alias", "Basis", "Cell", "ChangedLine", "Failure", "Finding", "Report", "ToolchainRecord", "Verdict"]
 
 
 class Verdict(StrEnum):
@@ -142,6 +142,7 @@ class Cell:
     mlir_faults: tuple[Finding, ...] = ()  # of constants that a variant left out, as MLIR alone gets them wrong
     culprit: str = ""  # the pass or tool at fault, in a variant or a program that was executed
     entry: str = ""  # of a cell that `--execute` added: the function that it runs
+    unplanned: bool = False  # a variant that the gate added, to reach a changed line
     profiles: tuple[bytes, ...] = field(default=(), compare=False, repr=False)  # of its steps; in no report
 
     @property
@@ -189,6 +190,23 @@ class ToolchainRecord:
 
 
 @dataclass(frozen=True)
+class ChangedLine:
+    """A line of code that the gate's change adds or edits."""
+
+    path: str
+    line: int
+    text: str
+    ran_on: str  # "big"; "little" if only there, in a test that both orders judged; else empty
+    raw_bytes: str = ""  # what it does with them
+    accepted: str = ""  # the reason of its known-bugs entry
+
+    @property
+    def is_unproved(self) -> bool:
+        """A branch that only a little-endian host takes has its counterpart judged in the same test."""
+        return bool(self.raw_bytes) and not (self.ran_on or self.accepted)
+
+
+@dataclass(frozen=True)
 class Report:
     cells: tuple[Cell, ...]
     toolchains: tuple[ToolchainRecord, ...] = ()
@@ -204,6 +222,13 @@ class Report:
     notes: tuple[str, ...] = ()  # facts about the whole run, for its summary
     unmet: tuple[str, ...] = ()  # what was asked for and not judged, each with the next step; no such run exits 0
     required: tuple[str, ...] = ()  # the big-endian targets and the modes that were asked for; see check/unmet.py
+    changed_lines: tuple[ChangedLine, ...] = ()
+
+    @property
+    def unproved_lines(self) -> list[ChangedLine]:
+        """Another shard or host's job may have run them, so the merge answers for the whole run."""
+        is_a_part = (self.shard and self.shard[1] > 1) or not any(map(_is_big_endian, self.hosts))
+        return [] if is_a_part else [line for line in self.changed_lines if line.is_unproved]
 
     @property
     def judged_nothing(self) -> bool:
@@ -224,7 +249,7 @@ class Report:
             return 2
         if any(cell.fails_run for cell in self.cells):
             return 1
-        return 3 if errors or self.cut_short or self.unmet or self.judged_nothing else 0
+        return 3 if errors or self.cut_short or self.unmet or self.unproved_lines or self.judged_nothing else 0
 
 
 def plan_digest(ids: Iterable[str]) -> str:

@@ -10,14 +10,14 @@ from pydantic import TypeAdapter, ValidationError
 from endiff import __version__
 from endiff.config.yamlfile import read_text
 from endiff.errors import UsageError
-from endiff.judge.result import Alias, Cell, Failure, Finding, Report, ToolchainRecord
+from endiff.judge.result import Alias, Cell, ChangedLine, Failure, Finding, Report, ToolchainRecord
 
 SCHEMA = 1
 
 # The keys of schema 1, each the name of an attribute. Keys may be added; none may go or change its meaning.
 REPORT_KEYS = (
     "exit_status", "toolchains", "warnings", "gone", "shard", "plan", "cut_short", "inputs", "hosts", "mlir",
-    "notes", "unmet", "required",
+    "notes", "unmet", "required", "changed_lines",
 )  # fmt: skip
 KEYS: dict[type, tuple[str, ...]] = {
     ToolchainRecord: ("name", "host", "version", "origin", "revision", "dirty", "digest"),
@@ -25,8 +25,9 @@ KEYS: dict[type, tuple[str, ...]] = {
         "id", "case", "hosts", "target", "verdict", "compared", "unjudged", "command", "findings", "pipeline", "steps",
         "path", "line", "mlir", "reason", "failure", "bad_input", "incomplete", "forgiven_by", "note", "change",
         "cached", "run_line", "lit", "fingerprint", "output_digest", "target_applies", "marker",
-        "marker_lifted", "sharpens", "dropped", "mlir_faults", "culprit", "entry",
+        "marker_lifted", "sharpens", "dropped", "mlir_faults", "culprit", "entry", "unplanned",
     ),
+    ChangedLine: ("path", "line", "text", "ran_on", "raw_bytes", "accepted"),
     Failure: ("verdict", "step", "status"),
     Finding: (
         "constant", "type", "index", "expected", "actual", "kind", "count", "digest", "expected_bytes", "actual_bytes",

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from endiff.baseline.changes import counted_changes
 from endiff.judge.result import Cell, Report, Verdict
-from endiff.report import markers, variants
+from endiff.report import changed_lines, markers, variants
 from endiff.report.words import counted, shown_by_lit, visible
 
 _CHANGES = {
@@ -41,6 +41,7 @@ def lines(report: Report) -> list[str]:
         what_lit_shows(report),
         *map(visible, markers.lines(report)),
         changes(report),
+        *map(visible, changed_lines.lines(report)),
         *map(visible, (*report.notes, *report.unmet)),
     )
     return [line for line in found if line]
@@ -120,6 +121,8 @@ def changes(report: Report) -> str:
 def conclusion(report: Report) -> str:
     has_errors = report.cut_short or any(cell.verdict is Verdict.ERROR for cell in report.cells)
     if report.exit_status == 3 and not has_errors:
+        if report.unproved_lines:
+            return "The change handles raw bytes in code that no test ran on a big-endian host."
         if not report.judged_nothing:
             return "Not all that was asked for was judged."
         return _why_nothing_was_judged(report.cells)

@@ -206,6 +206,7 @@ def _with_project(
     return replace(
         _with_tools(base, tools, Supplier.PROJECT),
         origin=f"{base.origin}; {products.origin}",
+        plugins=(*base.plugins, *products.substitutions),
         substitutions={
             **base.substitutions,
             **products.substitutions,

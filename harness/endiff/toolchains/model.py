@@ -7,6 +7,7 @@ from typing import Protocol
 
 from endiff.launch.command import Launcher, Program
 from endiff.toolchains.built.coverage import Instrumented
+from endiff.toolchains.debian.trees import Debian
 
 
 class Supplier(Enum):
@@ -48,6 +49,7 @@ class Toolchain:
     packages: Packages | None = None  # of the tools that are stock
     scripts: frozenset[str] = frozenset()  # tools whose digest does not cover what they start
     unproved: frozenset[str] = frozenset()  # tools that were not seen to have the host's byte order
+    plugins: tuple[str, ...] = ()  # the substitutions that name what a project built
     instrumented: tuple[Instrumented, ...] = ()
 
     def may_change_unseen(self, tool: str) -> bool:
@@ -75,6 +77,9 @@ class Toolbox(Protocol):
 
     def forget(self) -> None:
         """Look at the tools afresh, as a new run would, but keep the processes that are running."""
+
+    def debian(self) -> Debian:
+        """For packages that are no tool of a test's."""
 
     def local_launcher(self) -> Launcher:
         """For this machine's own programs, such as sed, in any runtime."""

@@ -10,7 +10,7 @@ from endiff.launch.command import Launcher, Program
 from endiff.platforms import HOSTS, Platform, host_named, target_named
 from endiff.toolchains.assemble import ToolSources, assemble, uses_stock, with_release_of_picked
 from endiff.toolchains.built.registry import BuiltToolchain
-from endiff.toolchains.debian.trees import open_debian
+from endiff.toolchains.debian.trees import Debian, open_debian
 from endiff.toolchains.krnl import plugin_flags
 from endiff.toolchains.local import LocalRuntime
 from endiff.toolchains.model import Toolbox, Toolchain
@@ -83,6 +83,9 @@ class _RunToolbox:
         self._once.forget()
         self._sources.debian.forget()
         self._runtime.forget()
+
+    def debian(self) -> Debian:
+        return self._sources.debian
 
     def local_launcher(self) -> Launcher:
         return self._sources.debian.launcher

@@ -2,9 +2,14 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+
+from endiff.platforms import Platform, native
+from endiff.toolchains.built.trees import CLANG, NEVER_LOADED, keep_runnable
+from endiff.toolchains.debian.recipes import architecture, llvm_program
+from endiff.toolchains.debian.trees import Debian, TreeRecipe, keep_only
 
 PROFILE = "endiff-coverage.profraw"
 # A relative name puts each command's counts in that command's own folder, also in a warm process.
@@ -18,7 +23,8 @@ class Instrumented:
     objects: Callable[[], Sequence[Path]]  # that count their lines. Some are compiled only when a tool is first used.
     prefix: str  # what stands for `tree` in the names of their files
     tree: Path
-    files: frozenset[str]  # the changed ones that went into a tool, from `tree`
+    files: frozenset[Path]  # the changed ones that go into a tool
+    carried: Mapping[Path, bytes] = field(default_factory=dict)  # what was compiled, where that is not the file's text
 
 
 def coverage_flags(files: Sequence[Path], scratch: Path) -> list[str]:
@@ -28,3 +34,35 @@ def coverage_flags(files: Sequence[Path], scratch: Path) -> list[str]:
     patterns = (re.sub(r"[^\w/.-]", "?", str(file), flags=re.ASCII) for file in files)
     (scratch / "covered").write_text("[clang]\n" + "".join(f"src:{pattern}\n" for pattern in patterns))
     return [f"-fprofile-instr-generate={os.devnull}", "-fcoverage-mapping", f"-fprofile-list={scratch / 'covered'}"]
+
+
+def linker_tree() -> TreeRecipe:
+    """lld, which links mlir-opt ten times as fast as GNU's linker, and the readers of line coverage."""
+
+    def finish(root: Path) -> None:
+        programs = [llvm_program(root, CLANG, name) for name in ("lld", "llvm-cov", "llvm-profdata")]
+        keep_runnable(root, programs, [llvm_program(root, CLANG, "ld.lld")])
+
+    here = native()
+    return TreeRecipe(
+        f"lld-{CLANG}-on-{here.name}",
+        "lld and llvm-cov",
+        architecture(here),
+        (f"lld-{CLANG}", f"llvm-{CLANG}"),
+        without=f"{NEVER_LOADED}|llvm-{CLANG}-.*",
+        finish=finish,
+    )
+
+
+def profile_runtime(debian: Debian, host: Platform) -> Path:
+    """The library that writes a program's line coverage."""
+    name = f"usr/lib/llvm-{CLANG}/lib/clang/{CLANG}/lib/linux/libclang_rt.profile-{host.name}.a"
+    recipe = TreeRecipe(
+        f"profile-runtime-{CLANG}-{host.name}",
+        f"the coverage library for {host.name}",
+        architecture(host),
+        (f"libclang-rt-{CLANG}-dev",),
+        dependencies=False,
+        finish=lambda root: keep_only(root, [root / name]),
+    )
+    return debian.tree(recipe).root / name

@@ -16,14 +16,15 @@ from endiff.locks import locked
 from endiff.places import cache_dir, write_whole
 from endiff.platforms import Platform, native
 from endiff.toolchains.built.cmake import BuildPace, cmake_builder
+from endiff.toolchains.built.coverage import linker_tree, profile_runtime
 from endiff.toolchains.built.log import LOG
 from endiff.toolchains.built.trees import CLANG, clang_tree, development_tree, tablegen_tree
 from endiff.toolchains.debian.recipes import compiler_tree, llvm_program, mlir_tree, through_loader
 from endiff.toolchains.debian.trees import Debian
 from endiff.toolchains.elf import library_folders, runtime_libraries
 from endiff.toolchains.patched.affected import Affected, changed_generators, find_affected
+from endiff.toolchains.patched.llvm_package import llvm_without_mlir
 from endiff.toolchains.patched.objects import Compilers, Objects
-from endiff.toolchains.patched.packages import linker_tree, llvm_without_mlir, profile_runtime
 from endiff.toolchains.patched.source import PatchedSource
 from endiff.toolchains.patched.workspace import HostSetup, Workspace
 
@@ -59,10 +60,9 @@ class HostBuild:
         with self._holding():
             self.commands = self._own.commands
             self._affected: Affected = find_affected(self._own, self._packaged)
-        with_coverage = host.order == "big"
         self._objects = Objects(
             debian.store, self._own, self._packaged, self._affected, self._builder, compilers, host.name,
-            self._identity, with_coverage,
+            self._identity,
         )  # fmt: skip
 
     def differs(self, link: str) -> bool:

@@ -54,12 +54,10 @@ class Objects:
         compilers: Compilers,
         host: str,
         identity: str,
-        with_coverage: bool,
     ) -> None:
         """`identity` is that of the package and the compiler."""
         self._store, self._own, self._packaged, self._affected = store, own, packaged, affected
         self._builder, self._compilers, self._host, self._identity = builder, compilers, host, identity
-        self._with_coverage = with_coverage
         self._folder = cache_dir() / "patched/objects"
 
     def key(self, name: str) -> str:
@@ -72,7 +70,7 @@ class Objects:
         return self._folder / f"{self.key(name)}.o"
 
     def covered_files(self, name: str) -> list[str]:
-        files = self._affected.objects.get(name, {}) if self._with_coverage else ()
+        files = self._affected.objects.get(name, {})
         return sorted(file for file in files if file != COMMAND and not file.startswith(BUILD))
 
     def differing(self, names: Collection[str]) -> list[str]:

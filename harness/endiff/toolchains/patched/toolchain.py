@@ -78,12 +78,14 @@ def patched_toolchain(
         tools={**toolchain.tools, **tools},
         suppliers={**toolchain.suppliers, **dict.fromkeys(tools, Supplier.PATCHED)},
         substitutions=substitutions,
-        instrumented=(
-            Instrumented(
-                build.covered_objects, TOP, source.tree, frozenset(build.files_read([*changed.values(), *shared]))
-            ),
-        ),
+        instrumented=(_instrumented(source, build, [*changed.values(), *shared]),),
     )
+
+
+def _instrumented(source: PatchedSource, build: HostBuild, links: Sequence[str]) -> Instrumented:
+    files = frozenset(source.tree / name for name in build.files_read(links))
+    carried = {source.tree / name: source.files[name] or b"" for name in source.code if source.carried_from}
+    return Instrumented(build.covered_objects, TOP, source.tree, files, carried)
 
 
 def linked_program(

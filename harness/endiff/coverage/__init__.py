@@ -1,0 +1,1 @@
+"""Which lines of a change ran on a big-endian host."""
