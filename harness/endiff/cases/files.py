@@ -2,13 +2,14 @@
 
 import codecs
 import os
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from endiff import limits
 from endiff.cases.aliases import require_modest_aliases
 from endiff.cases.model import Case
-from endiff.cases.reading import Reader, cases_in
+from endiff.cases.reading import Reader, cases_in, left_out
 from endiff.cases.search import SUFFIXES
 from endiff.decode.formats import BITCODE_MAGIC
 from endiff.errors import UsageError
@@ -64,11 +65,14 @@ def read_cases(given: Path, reader: Reader) -> list[Case]:
             str(given),
             str(path.relative_to(reader.root) if path.is_relative_to(reader.root) else given),
         )
+    blank = Case(name, path, key, "file")
     try:
+        if only := left_out(blank, reader):
+            return [only]
         source = read_source(given)
         format = source_format(path, source)
         if format == "mlir":
             require_modest_aliases(name, source)
-        return cases_in(Case(name, path, key, "file"), source, format, reader)
+        return cases_in(blank, source, format, reader)
     except UsageError as error:
-        return [Case(name, path, key, "file", invalid=str(error))]
+        return [replace(blank, invalid=str(error))]

@@ -31,7 +31,8 @@ class Settings:
     substitutions: tuple[Substitution, ...]
     # The rest comes from lit's configuration, if `from_lit` says that it was read.
     from_lit: bool = False
-    unsupported: bool = False
+    unsupported: str = ""  # why the file is not run on this host
+    broken: str = ""  # why its folder's configuration cannot be read
     environment: tuple[tuple[str, str], ...] = ()
     pipefail: bool = True
     passes: int = 1  # of substitution

@@ -1,5 +1,6 @@
 """Read a fixture's text into its cases, for every host."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from endiff.cases.names import Name
 from endiff.cases.other_checks import link_other_checks
 from endiff.cases.probes import READ_BLOBS, probes
 from endiff.cases.script import units
+from endiff.cases.search import SUFFIXES
 from endiff.cases.steps import KRNL_MODEL, TARGET_SUBSTITUTIONS, make_step
 from endiff.cases.suite import Suites
 from endiff.config.cmake_projects import build_substitution
@@ -25,7 +27,7 @@ from endiff.platforms import HOSTS
 from endiff.toolchains import stock
 from endiff.values.document import Format
 
-_UNSUPPORTED = "lit's configuration says that it is unsupported"
+_MLIR_START = re.compile(rb'(?:\s|//[^\n]*\n)*(?:module\b|"builtin\.module"|func\.func\b|[#!][\w.]+ = )')
 _NO_DIRECTIVES = Directives()
 
 
@@ -63,21 +65,37 @@ def _spelled(name: str) -> str:
     return name if name.startswith("%") else f"%{{{name}}}"
 
 
+def left_out(blank: Case, reader: Reader) -> Case | None:
+    """The file's only case, if lit's configuration lets no host run it. Such a test need not even be a file."""
+    settings = reader.settings_for(blank.path).values()
+    if broken := next((each.broken for each in settings if each.broken), ""):
+        return replace(blank, invalid=broken)
+    reasons = [each.unsupported for each in settings]
+    return replace(blank, skip=reasons[0]) if all(reasons) else None
+
+
 def cases_in(blank: Case, source: bytes, format: Format, reader: Reader) -> list[Case]:
     """`blank` has the file's names. Raises UsageError for bad input."""
+    if only := left_out(blank, reader):
+        return [only]
     settings = reader.settings_for(blank.path)
     supported = {host: each for host, each in settings.items() if not each.unsupported}
-    if not supported:
-        return [replace(blank, skip=_UNSUPPORTED)]
     script = read_script(b"" if format == "bytecode" else source, blank.name)
+    if not script.commands and any(each.from_lit for each in supported.values()) and not _is_ir(blank, source, format):
+        return [replace(blank, skip="has no RUN line, and is not MLIR")]
     directives = load_text(script.yaml, Directives, blank.name, blank.path.parent) if script.yaml else _NO_DIRECTIVES
     directives = reader.stated.get(blank.path, directives)
-    absent = dict.fromkeys(settings.keys() - supported.keys(), _UNSUPPORTED)
+    absent = {host: each.unsupported for host, each in settings.items() if each.unsupported}
     blank = _conditioned(replace(blank, directives=directives, absent=absent), script, supported, reader)
     by_host = _chains_by_host(blank, script, supported, reader)
     cases = link_other_checks(_from_chains(blank, by_host, reader)) if by_host else _probed(blank, source, format)
     added = {each.steps: each for case in reversed(cases) for each in reversed(list(exchanges(case, source)))}
     return [_checked(case) for case in (*cases, *reversed(added.values()))]
+
+
+def _is_ir(blank: Case, source: bytes, format: Format) -> bool:
+    """A suite's endings can take in other files, as `.txt` does CMakeLists.txt."""
+    return blank.path.suffix.lower() in SUFFIXES or format == "bytecode" or bool(_MLIR_START.match(source))
 
 
 def _conditioned(blank: Case, script: Script, settings: Mapping[str, Settings], reader: Reader) -> Case:

@@ -43,6 +43,7 @@ class Search:
 
     @property
     def warnings(self) -> Iterator[str]:
+        yield from self.suites.warnings if self.suites else ()
         if self.configured:
             where = _some(list(self.configured), "folder")
             yield f"the lit configuration in {where} was not read; --lit lets it decide, and runs its Python"

@@ -9,9 +9,12 @@ from endiff.cases.lit import Settings
 SITE_NAMES = ("lit.site.cfg.py", "lit.site.cfg")
 LOCAL_NAMES = ("lit.local.cfg", "lit.local.cfg.py")
 CONFIG_NAMES = ("lit.cfg.py", "lit.cfg", *SITE_NAMES, *LOCAL_NAMES)
+UNSUPPORTED = "lit's configuration says that it is unsupported"
 
 
 class Suites(Protocol):
+    warnings: list[str]
+
     def tests(self, paths: Sequence[Path]) -> list[list[Path]]:
         """For each path, the files that are tests on some host, each by its `real_folder`."""
 

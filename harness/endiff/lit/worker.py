@@ -1,13 +1,15 @@
 """Evaluate a suite's lit configuration as one host would. It is the project's Python, so it has its own process.
 
-Run with a folder that holds `request.json`; the answer goes into `answer.json` there.
+Run with a folder that holds a request; the answer goes there too.
 """
 
-import json
 import os
+import pickle
 import platform
+import re
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,38 +18,23 @@ import lit.discovery
 import lit.formats
 import lit.LitConfig
 import lit.llvm
+import lit.llvm.subst
 import lit.Test
 import lit.TestingConfig
 import lit.util
 
-from endiff.cases.suite import LOCAL_NAMES, SITE_NAMES
-from endiff.lit.sites import TOOLS, SiteMaker, loads, site_in_builds
+from endiff.cases.suite import LOCAL_NAMES, UNSUPPORTED
+from endiff.lit.made_sites import SiteMaker
+from endiff.lit.messages import ANSWER, REQUEST, Answer, Described, Request
+from endiff.lit.other_releases import accept_other_releases
+from endiff.lit.site_choice import IS_MADE, SiteChoice
+from endiff.lit.tree import TOOLS
 from endiff.platforms import HOSTS, Platform, native
 
-
-class _Sites:
-    """Stands in for lit's `config_map`, which sends it from a suite's configuration to the site's."""
-
-    def __init__(self, maker: SiteMaker, named: Path | None, builds: list[Path]) -> None:
-        self.maker, self.named, self.builds = maker, named, builds
-        self.used: list[Path] = []  # the real ones
-
-    def get(self, path: str) -> str:
-        config = Path(path)
-        if config.name in SITE_NAMES:
-            site: Path | None = config
-        elif self.named and (not self.used or loads(self.named, config)):
-            site = self.named
-        else:
-            site = site_in_builds(config, self.builds)
-        if site:
-            self.used.append(site)
-        return str(site or self.written(self.maker.text(config)))
-
-    def written(self, text: str) -> Path:
-        path = self.maker.tree / f"site-{len(list(self.maker.tree.iterdir()))}.py"
-        path.write_text(text)
-        return path
+_LOOK_IN_FOLDER = lit.discovery.dirContainsTestSuite
+_CHOOSES_TESTS = re.compile(r"^(?:[ \t]+[^#\n]*|[^#\n]*\bif\b.*|(?=.*\bif\b))config\.(?:excludes|suffixes)", re.M)
+_NAME_THE_SITE = "`projects:` or `lit-site` in endiff.yaml can give it a build's options"
+_GUESSED = f"is a test only with an option that endiff guessed to be off; {_NAME_THE_SITE}"
 
 
 def _pretend(host: Platform, built_for: list[str]) -> None:
@@ -57,19 +44,75 @@ def _pretend(host: Platform, built_for: list[str]) -> None:
     platform.processor = lambda: host.name
     initialize = lit.llvm.initialize
 
-    def for_the_host(lit_config: Any, config: Any) -> None:
+    def initialize_for_the_host(lit_config: Any, config: Any) -> None:
         for name in ("host_triple", "target_triple"):
             if triple := getattr(config, name, ""):
-                built_for.append(triple)
+                built_for.extend([] if hasattr(config, IS_MADE) else [triple])
                 setattr(config, name, host.triple)
         initialize(lit_config, config)
+        config.available_features.add("shell")  # as lit did up to 22, before a configuration could ask
 
-    lit.llvm.initialize = for_the_host
-    # Finding unit tests would start their programs, which endiff does not run.
+    lit.llvm.initialize = initialize_for_the_host
+    # Finding unit tests would start their programs.
     lit.formats.GoogleTest.getTestsInDirectory = lambda *_: ()
 
 
-def _tests(path: str, sites: _Sites, lit_config: Any, suffixes: list[str], caches: tuple[Any, Any]) -> Iterator[Any]:
+def _use_endiffs_tools(tools: Path) -> None:
+    """A site's folders hold programs that are not built yet, or that only an emulator can start."""
+    which, start = lit.util.which, lit.llvm.subst.ToolSubst.__init__
+
+    def find(command: str, paths: str | None = None) -> Any:
+        return str(tools / command) if "/" not in command and (tools / command).is_file() else which(command, paths)
+
+    def start_forgiving(self: Any, *args: Any, **keywords: Any) -> None:
+        start(self, *args, **keywords)
+        if self.unresolved == "fatal":  # the tests that need it are skipped, and the others must still load
+            self.unresolved = "warn"
+
+    lit.util.which, lit.llvm.subst.ToolSubst.__init__ = find, start_forgiving
+
+
+def _watch_loading(read: list[Path]) -> None:
+    """`read` gathers the files of suites whose site is a guess. A guess that one folder rejects spares the others."""
+    load = lit.TestingConfig.TestingConfig.load_from_path
+
+    def load_and_note(config: Any, path: str, lit_config: Any) -> None:
+        if hasattr(config, "broken"):
+            return
+        if not hasattr(config, IS_MADE):
+            load(config, path, lit_config)
+            return
+        read.append(Path(path))
+        try:
+            load(config, path, lit_config)
+        except SystemExit as stop:
+            if Path(path).name not in LOCAL_NAMES:
+                raise
+            config.broken = f"{path} fails with the site configuration that endiff made: {stop.__context__ or stop}"
+            config.broken += f"\n{_NAME_THE_SITE}, and `exclude` can leave the folder out."
+
+    lit.TestingConfig.TestingConfig.load_from_path = load_and_note
+
+
+def _list_tests(request: Request, sites: SiteChoice) -> dict[str, dict[str, Described]]:
+    lit.discovery.dirContainsTestSuite = sites
+    lit_config = lit.LitConfig.LitConfig(
+        progname="lit", path=[], diagnostic_level="error", useValgrind=False, valgrindLeakCheck=False,
+        valgrindArgs=[], noExecute=True, debug=False, isWindows=False, order="lexical", params={},
+    )  # fmt: skip
+    caches: tuple[Any, Any] = ({}, {})
+    describe, found = cache(_describe), {}
+    for path in request.paths:
+        tests = _tests_in(path, sites, lit_config, request.suffixes, caches)
+        found[path] = {test.getSourcePath(): describe(test.config) for test in tests}
+    if lit_config.numErrors:
+        sys.exit(2)
+    return found
+
+
+def _tests_in(
+    path: str, sites: SiteChoice, lit_config: Any, suffixes: list[str], caches: tuple[Any, Any]
+) -> Iterator[Any]:
     suite, inside = lit.discovery.getTestSuite(path, lit_config, caches[0])
     if suite is None:  # only lit.local.cfg files, or nothing at all
         top = Path(path)
@@ -78,57 +121,64 @@ def _tests(path: str, sites: _Sites, lit_config: Any, suffixes: list[str], cache
         config = lit.TestingConfig.TestingConfig.fromdefaults(lit_config)
         config.suffixes, config.excludes, config.test_format = set(suffixes), {"Inputs"}, lit.formats.ShTest()
         config.is_supplied = True
-        config.load_from_path(str(sites.written(sites.maker.plain(files))), lit_config)
+        config.load_from_path(str(sites.write(sites.maker.plain(files))), lit_config)
         suite, inside = lit.Test.TestSuite("endiff", top.anchor, top.anchor, config), top.parts[1:]
     yield from lit.discovery.getTestsInSuite(suite, inside, lit_config, *caches)
 
 
-def _described(config: Any) -> dict[str, Any]:
-    return {
-        "unsupported": bool(config.unsupported),
-        "is_supplied": getattr(config, "is_supplied", False),
-        "features": sorted(map(str, config.available_features)),
+def _describe(config: Any) -> Described:
+    format, unsupported = config.test_format, UNSUPPORTED if config.unsupported else ""
+    if format is not None and not isinstance(format, lit.formats.ShTest):
+        unsupported = unsupported or f"is a test of lit's format {type(format).__name__}, and endiff runs RUN lines"
+    substitutions = [*getattr(format, "extra_substitutions", ()), *config.substitutions]
+    changed = {name: value for name, value in config.environment.items() if value != os.environ.get(name)}
+    changed.pop("LLVM_DISABLE_CRASH_REPORT", None)
+    return Described(
+        unsupported,
+        getattr(config, "broken", ""),
+        getattr(config, "is_supplied", False),
+        frozenset({"shell", *map(str, config.available_features)}),
         # lit takes a backslash in a value as it stands, unless the value says that it has groups.
-        "substitutions": [(str(name), str(value), not isinstance(value, str)) for name, value in config.substitutions],
-        "environment": {
-            str(name): str(value)
-            for name, value in config.environment.items()
-            if value != os.environ.get(name) and name != "LLVM_DISABLE_CRASH_REPORT"
-        },
-        "pipefail": bool(config.pipefail),
-        "passes": (config.recursiveExpansionLimit or 0) + 1,
-    }
+        tuple((str(name), str(value), not isinstance(value, str)) for name, value in substitutions),
+        tuple((str(name), str(value)) for name, value in changed.items()),
+        bool(config.pipefail),
+        (config.recursiveExpansionLimit or 0) + 1,
+    )
+
+
+def _add_tests_of_other_options(answer: Answer, request: Request, maker: SiteMaker) -> None:
+    """No test may vanish because of a guess, so those that the opposite guess finds are listed too."""
+    try:
+        others = _list_tests(request, SiteChoice(request, replace(maker, options_on=True), _LOOK_IN_FOLDER))
+    except SystemExit:
+        answer.warnings.append(f"options that endiff guessed may leave tests out of lit's suite; {_NAME_THE_SITE}")
+        return
+    for path, tests in others.items():
+        answer.tests[path] = dict.fromkeys(tests, Described(_GUESSED)) | answer.tests[path]
 
 
 def main(tree: Path) -> None:
-    request = json.loads((tree / "request.json").read_text())
-    host = HOSTS[request["host"]]
+    request: Request = pickle.loads((tree / REQUEST).read_bytes())
+    host, machine = HOSTS[request.host], native().name
 
     @cache
     def has_assertions() -> bool:
         return "with assertions" in lit.util.executeCommand([str(tree / TOOLS / "mlir-opt"), "--version"])[0]
 
-    maker = SiteMaker(host, request["mlir"], tree, sys.executable, has_assertions)
-    sites = _Sites(maker, request["site"] and Path(request["site"]), [Path(each) for each in request["builds"]])
-    lit_config = lit.LitConfig.LitConfig(
-        progname="lit", path=[], diagnostic_level="error", useValgrind=False, valgrindLeakCheck=False,
-        valgrindArgs=[], noExecute=True, debug=False, isWindows=False, order="lexical", params={"config_map": sites},
-    )  # fmt: skip
     built_for: list[str] = []
-    machine = native().name
+    guessed_for: list[Path] = []
+    accept_other_releases()
     _pretend(host, built_for)
-    caches: tuple[Any, Any] = ({}, {})
-    configs: dict[int, dict[str, Any]] = {}
-    found: dict[str, dict[str, int]] = {}
-    for path in request["paths"]:
-        tests = list(_tests(path, sites, lit_config, request["suffixes"], caches))
-        configs |= {id(config): _described(config) for config in {test.config for test in tests}}
-        found[path] = {test.getSourcePath(): id(test.config) for test in tests}
-    if lit_config.numErrors:
-        sys.exit(2)
-    is_own = bool(request["site"]) or (built_for or [machine])[0].startswith(host.name)
-    foreign = [] if is_own else [str(site) for site in sites.used]
-    (tree / "answer.json").write_text(json.dumps({"configs": configs, "tests": found, "foreign_sites": foreign}))
+    _use_endiffs_tools(tree / TOOLS)
+    _watch_loading(guessed_for)
+    maker = SiteMaker(host, request.mlir, tree, sys.executable, has_assertions)
+    sites = SiteChoice(request, maker, _LOOK_IN_FOLDER)
+    tests = _list_tests(request, sites)
+    is_own = bool(request.named_site) or (built_for or [machine])[0].startswith(host.name)
+    answer = Answer(tests, [] if is_own else sites.found)
+    if any(_CHOOSES_TESTS.search(file.read_text(errors="replace")) for file in guessed_for):
+        _add_tests_of_other_options(answer, request, maker)
+    (tree / ANSWER).write_bytes(pickle.dumps(answer))
 
 
 if __name__ == "__main__":
