@@ -88,6 +88,47 @@ def test_a_fault_of_parsing_or_printing_is_told_once_and_fails_nothing(project):
     assert [fault["kind"] for fault in variants(run)["hex"]["mlir_faults"]] == ["zeroed"]
 
 
+I24 = "// RUN: mlir-opt %s\nmodule attributes {c.v = dense<0> : tensor<2xi24>} {}\n"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("edit", "status", "excused"), [("cat", 0, ["zeroed"]), ("sed 's/, 0, 0]/, 7, 7]/'", 1, [])])
+def test_a_fault_is_mlirs_own_only_if_the_packaged_tools_have_that_very_one(project, edit, status, excused):
+    project.write("a.mlir", I24.replace("dense<0>", "dense<[1, 2]>"))
+    project.wrap(f'real "$@" | {edit}')
+    run = project.check("a.mlir", "--sharpen", "--sharpen-budget", "4")
+    assert (run.status, [fault["kind"] for fault in variants(run)["hex"]["mlir_faults"]]) == (status, excused)
+
+
+def test_a_printer_that_the_user_broke_is_not_called_mlirs_own(project):
+    project.write("a.mlir", I24.replace("i24", "i32"))
+    project.wrap(r"""real "$@" | sed -E 's/dense<\[-?[0-9]+/dense<[7/'""")
+    run = project.check("a.mlir", "--sharpen", "--sharpen-budget", "1")
+    assert (run.status, failing(run), "MLIR's own" in run.out) == (1, [("decimal", "s390x")], False)
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "| FileCheck %s %if target={{s390x.*}} %{ --check-prefix=BIG %}",
+        "|| true\n// no expected-error here",
+        pytest.param("| not mlir-opt", marks=pytest.mark.slow),
+    ],
+)
+def test_what_follows_the_tool_does_not_take_its_variants_away(project, ending):
+    project.write(
+        "a.mlir", f"// RUN: mlir-translate --mlir-to-llvmir %s {ending}\n{ZERO_GLOBAL.removeprefix(TRANSLATE)}"
+    )
+    run = project.check("a.mlir", "--sharpen", "--sharpen-budget", "2")
+    assert {name: cell["verdict"] for name, cell in variants(run).items()} == {"decimal": "pass", "resource": "wrong"}
+
+
+def test_a_test_that_can_have_no_variant_says_so(project):
+    project.write("a.mlir", I24.replace("mlir-opt", "not mlir-opt --no-such-pass"))
+    [cell] = variants(project.check("a.mlir", "--sharpen")).values()
+    assert (cell["verdict"], "expected to fail" in cell["reason"]) == ("skipped", True)
+
+
 def test_four_elements_show_the_fault_above_1024_bytes(project):
     project.write("raw.mlir", KRNL.replace("STRATEGY", "raw"))
     project.write("mended.mlir", KRNL.replace("STRATEGY", "little-endian-blobs"))

@@ -18,8 +18,8 @@ from endiff.execute.judging import Culprit, ProgramEvidence, ProgramRun
 from endiff.execute.lowering import PassPlace
 from endiff.execute.origin import Entry
 from endiff.execute.records import Holds, Slice, read_record
-from endiff.judge.items import judged
 from endiff.judge.tolerance import rounded_like, without_rounding
+from endiff.judge.verdicts import decide
 from endiff.plan.cells import plan
 from endiff.values.elements import element
 from endiff.values.value import Value
@@ -99,7 +99,7 @@ def run(target, result=(), before=(), after=(), printed=b"", shape=(), host="x86
 def cell(native, own, **more):
     evidence = replace(ProgramEvidence(Entry("f"), None, native, own, peer=native), **more)
     items = list(judging.items(evidence))
-    return judged(BLANK, items, [item.finding for item in items if item.finding])
+    return decide(BLANK, items, [item.finding for item in items if item.finding])
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ memref.global @g : memref<3xf16> = dense<0.0>
 
 
 def edits(text, recipe, split=False):
-    return list(edits_of(RECIPES[recipe], text, parts_of(text, split)))
+    return list(edits_of(RECIPES[recipe], text, parts_of(text, split, verifies=True)))
 
 
 def variant(text, recipe, split=False):
@@ -135,13 +135,15 @@ def test_a_part_that_expects_an_error_is_left_out_and_each_other_has_its_own_blo
     }
 
 
-def fitted(text, takes, split=False):
+def fitted(text, *steps, split=False):
+    """Each step says whether it takes a text. Gives the variant, and how often the last step ran."""
     search, tries = accepted_edits(text, edits(text, "decimal", split)), 0
     try:
         tried = next(search)
         while True:
-            tries += 1
-            tried = search.send(takes(tried))
+            refusing = next((at for at, takes in enumerate(steps[: tried.steps], 1) if not takes(tried.text)), 0)
+            tries += (refusing or tried.steps or len(steps)) == len(steps)
+            tried = search.send(refusing)
     except StopIteration as end:
         return edited(text, end.value), tries
 
@@ -153,7 +155,23 @@ def test_a_refusal_costs_only_the_constant_that_is_refused():
 
 def test_a_part_that_is_refused_as_it_stands_costs_only_that_part():
     text, tries = fitted(SPLIT, lambda tried: b"c.x" not in tried, split=True)
-    assert (list(constants(text, split=True)), tries) == (["c.a", "c.z"], 4)
+    assert (list(constants(text, split=True)), tries) == (["c.a", "c.z"], 5)
+
+
+def test_a_search_spares_the_steps_after_the_one_that_refuses():
+    text = b"".join(b"memref.global @g%d : memref<2xi32> = dense<0>\n" % number for number in range(16))
+    keeps = [lambda tried, name=name: name + b" : memref<2xi32> = dense<0>" in tried for name in (b"@g3", b"@g12")]
+    found, last_steps = fitted(text, *keeps, lambda tried: True)
+    assert (re.findall(rb"(@g\d+) .* dense<0>", found), last_steps) == ([b"@g3", b"@g12"], 1)
+
+
+@pytest.mark.parametrize(
+    ("comment", "verifies", "sites"),
+    [(b"expected-error @+1 {{no}}", True, 0), (b"expected-error {{no}}", False, 1), (b"no expected-error", True, 1)],
+)
+def test_only_a_real_expectation_leaves_a_part_out(comment, verifies, sites):
+    [part] = parts_of(b"// %s\nmemref.global @g : memref<2xi32> = dense<0>" % comment, False, verifies)
+    assert len(part.sites) == sites
 
 
 def test_the_search_is_bounded():

@@ -29,7 +29,7 @@ def with_programs(cases: Sequence[Case], execute: bool) -> list[Case]:
     found: list[Case] = []
     for case in cases:
         is_asked = execute if case.directives.execute is None else case.directives.execute
-        programs = list(_programs(case, *read(case.path))) if is_asked and _may_have_program(case) else []
+        programs = list(_programs(case, *read(case.text_path))) if is_asked and _may_have_program(case) else []
         found += (replace(case, is_executed=True), *programs) if programs else (case,)
     return found
 
@@ -62,6 +62,8 @@ def _may_have_program(case: Case) -> bool:
     if not case.written:
         return case.pipeline in _PROBES
     tools = [step for step in case.steps if step.is_tool]
+    if any(step.kind is Kind.LINK for step in tools):  # its own C driver runs it on each host
+        return False
     if not case.script or not tools or any(step.must_fail or step.must_crash for step in tools):
         return False
     return any(step.kind is Kind.RUN or step.format in ("mlir", "llvm") for step in tools)

@@ -8,15 +8,16 @@ from functools import cached_property, partial
 from endiff.cases.conditions import Standing
 from endiff.cases.files import input_of
 from endiff.cases.model import Case
+from endiff.digests import bytes_digest
 from endiff.errors import EndiffError
 from endiff.execute import edits, judging
 from endiff.execute.driver import Integers
 from endiff.execute.judging import Culprit, ProgramEvidence, ProgramRun, are_alike
 from endiff.execute.lowering import PassPlace, places_of_passes
 from endiff.execute.program_runs import Build, Hosts, ProgramRuns
-from endiff.judge.compare import digest_of
-from endiff.judge.items import Item, Outcome, judged
+from endiff.judge.items import Item, Outcome
 from endiff.judge.result import Cell, Verdict
+from endiff.judge.verdicts import decide, forgive
 from endiff.plan.cells import DEFAULT_BIG_HOST, Planned
 from endiff.platforms import HOSTS, TARGETS, native_target
 from endiff.run.artifacts import Scratch
@@ -70,7 +71,7 @@ class ProgramCells(Execution):
             try:
                 self.cells[planned] = yield from self._cell(planned)
             except EndiffError as error:
-                self.cells[planned] = judged(blank_cell(planned), [Item(Outcome.BROKEN, reason=str(error))], ())
+                self.cells[planned] = decide(blank_cell(planned), [Item(Outcome.BROKEN, reason=str(error))], ())
 
     @cached_property
     def _runs(self) -> ProgramRuns:
@@ -91,7 +92,7 @@ class ProgramCells(Execution):
             if agrees or (evened.failure and not cell.failure):
                 cell = replace(evened, unjudged=(*evened.unjudged, _EVENED))
         if cell.failure and any(map(self._is_marked, (*planned.hosts, planned.target))):
-            return replace(cell, verdict=Verdict.KNOWN, forgiven_by="XFAIL", note="the test is marked XFAIL")
+            return forgive(cell, "XFAIL", "the test is marked XFAIL")
         return cell
 
     def _standing_of(self, platform: str) -> Standing:
@@ -114,8 +115,8 @@ class ProgramCells(Execution):
             items = list(judging.items(evidence))
         own = evidence.own
         blank = replace(blank, steps=own.steps or blank.steps, cached=own.cached)
-        blank = replace(blank, output_digest=digest_of(own.digest.encode()))
-        cell = judged(blank, items, [item.finding for item in items if item.finding])
+        blank = replace(blank, output_digest=bytes_digest(own.digest.encode()))
+        cell = decide(blank, items, [item.finding for item in items if item.finding])
         culprit = evidence.culprit if cell.verdict is Verdict.WRONG else None
         return replace(cell, culprit=culprit.place.name) if culprit else cell
 

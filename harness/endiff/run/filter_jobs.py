@@ -7,11 +7,11 @@ from pathlib import Path
 from endiff import limits
 from endiff.cases.commands.filters import explain_refusal
 from endiff.cases.shell import Unsupported
+from endiff.digests import file_digest
 from endiff.errors import ToolchainError
 from endiff.launch.command import Launcher, Program
 from endiff.launch.limits import BLOCK
 from endiff.run.jobs import Result
-from endiff.toolchains.store import file_digest
 
 SECONDS = 20  # that one filter may take
 

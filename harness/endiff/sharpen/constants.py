@@ -1,6 +1,5 @@
 """A constant that endiff makes up: values that show a swap, and their text in each encoding."""
 
-import hashlib
 import math
 from dataclasses import dataclass
 from enum import StrEnum
@@ -8,6 +7,7 @@ from functools import cached_property
 from itertools import cycle, islice
 from random import Random
 
+from endiff.digests import bytes_digest
 from endiff.values.elements import Element
 from endiff.values.writing import decimals, hex_string, little_endian_hex, nested, telling_integer
 
@@ -47,7 +47,7 @@ class MadeUp:
 
     @property
     def blob_name(self) -> str:
-        return f"sharpened_{hashlib.sha256(self.seed.encode(errors='replace')).hexdigest()[:8]}"
+        return f"sharpened_{bytes_digest(self.seed.encode(errors='replace'), digits=8)}"
 
     def blob(self) -> str:
         """Its entry among the resources, aligned to 16 bytes."""

@@ -19,7 +19,7 @@ def culprits(engine: Engine, cells: Mapping[Planned, Cell]) -> dict[Planned, str
 
 
 def _culprit(engine: Engine, planned: Planned, number: int) -> str:
-    steps = planned.case.steps
+    steps = planned.case.on(planned.hosts[0], planned.hosts[-1]).steps
     if number > len(steps):
         return f"the steps for the target {planned.target}"
     step = steps[number - 1]

@@ -2,38 +2,52 @@
 
 from collections import deque
 from collections.abc import Generator, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 
 from endiff.sharpen.edits import Edit, edited
 
-MOST_TRIES = 100  # for one part
+MOST_TRIES = 100  # for one part and one step
 
-# It yields a text, and is sent whether the tools took it.
-Fitting = Generator[bytes, bool, list[Edit]]
+
+@dataclass(frozen=True)
+class Try:
+    text: bytes
+    steps: int | None = None  # how many to run, if not all
+
+
+# It yields a try, and is sent the number of the step that refused the text, or 0.
+Fitting = Generator[Try, int, list[Edit]]
 
 
 def accepted_edits(text: bytes, edits: Sequence[Edit]) -> Fitting:
-    """All at once if they can be. Otherwise each part of a split input is tried by itself."""
-    if not edits or (yield edited(text, edits)):
-        return list(edits)
-    parts = [list(group) for _, group in groupby(edits, lambda edit: edit.part.start)]
-    accepted = []
-    for own in parts:
-        if len(parts) > 1 and (yield edited(text, own)):
-            accepted += own
-        elif len(own) > 1 and (yield edited(text, (), also=[own[0].part])):
-            accepted += yield from _by_halves(text, own)
+    """The search stops each try after the step that refused, since the later ones can cost far more."""
+    accepted, searched = list(edits), 0
+    while accepted and (step := (yield Try(edited(text, accepted)))) > searched:
+        accepted, searched = (yield from _by_parts(text, accepted, step)), step
     return accepted
 
 
-def _by_halves(text: bytes, refused: list[Edit]) -> Fitting:
+def _by_parts(text: bytes, refused: list[Edit], step: int) -> Fitting:
+    """Each part of a split input is tried by itself."""
+    parts = [list(group) for _, group in groupby(refused, lambda edit: edit.part.start)]
+    accepted = []
+    for own in parts:
+        if len(parts) > 1 and not (yield Try(edited(text, own), step)):
+            accepted += own
+        elif len(own) > 1 and not (yield Try(edited(text, (), also=[own[0].part]), step)):
+            accepted += yield from _by_halves(text, own, step)
+    return accepted
+
+
+def _by_halves(text: bytes, refused: list[Edit], step: int) -> Fitting:
     accepted: list[Edit] = []
     waiting = deque(_halves(refused))
     for _ in range(MOST_TRIES):
         if not waiting:
             break
         group = waiting.popleft()
-        if (yield edited(text, [*accepted, *group])):
+        if not (yield Try(edited(text, [*accepted, *group]), step)):
             accepted += group
         elif len(group) > 1:
             waiting += _halves(group)

@@ -1,35 +1,34 @@
 """Check cells among which are variants: fit each to the tools beforehand, and name the pass at fault afterwards."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
-from endiff.cases.model import Case, scratch_name
-from endiff.cases.probes import probes
+from endiff.cases.model import Case
 from endiff.judge.result import Cell, Finding
-from endiff.judge.variants import NOTHING_FITS, faults_of_sample
-from endiff.plan.cells import Planned, host_tuples
-from endiff.platforms import HOSTS
+from endiff.judge.variants import NOTHING_FITS, ONLY_FAULTS_OF_MLIR, note_refused
+from endiff.plan.cells import Planned
 from endiff.run.case_runs import blank_cell, runs
 from endiff.run.engine import Engine
 from endiff.run.session import Progress
 from endiff.sharpen.cases import Material
 from endiff.sharpen.culprits import culprits
 from endiff.sharpen.edits import Edit, edited
-from endiff.sharpen.fitting import Fitting, accepted_edits
+from endiff.sharpen.fitting import accepted_edits
 from endiff.sharpen.origin import Sharpening, sharpening_of
+from endiff.sharpen.own_faults import OwnFaults
 from endiff.sharpen.recipes import RECIPES
-from endiff.sharpen.samples import Sample, samples_of
+from endiff.sharpen.samples import samples_of
+from endiff.sharpen.tries import Variant, run_searches
 
-_FITTING_SECONDS = 20.0  # a made-up bound can make a pass unroll without end
 _VARIANTS_AT_ONCE = 200
-
-_Variant = tuple[Case, str | None]  # for one target
 
 
 @dataclass(frozen=True)
 class _Fit:
     case: Case | None  # None if no constant of it can be changed
     mlir_faults: tuple[Finding, ...]
+    refused_lines: Sequence[int]  # of the constants that the tools would not take
 
 
 def check_variants(engine: Engine, planned: Sequence[Planned], progress: Progress) -> list[Cell]:
@@ -39,8 +38,7 @@ def check_variants(engine: Engine, planned: Sequence[Planned], progress: Progres
 class Sharpener:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._little = next(host for host in engine.panel if HOSTS[host].order == "little")
-        self._sample_faults: dict[Sample, tuple[Finding, ...]] = {}
+        self._own_faults = OwnFaults(engine)
 
     def check(self, planned: Sequence[Planned], progress: Progress) -> list[Cell]:
         """As `Engine.check`."""
@@ -67,62 +65,48 @@ class Sharpener:
         at_fault = culprits(self._engine, judged)
         cells = {}
         for each in planned:
+            fit = fits[each.case, each.target]
             if each in kept:
-                cell = replace(judged[kept[each]], culprit=at_fault.get(kept[each], ""))
+                cell = judged[kept[each]]
+                notes = (*cell.unjudged, *note_refused(fit.refused_lines))
+                cell = replace(cell, culprit=at_fault.get(kept[each], ""), unjudged=notes)
             else:
-                cell = replace(blank_cell(each), reason=NOTHING_FITS, dropped=True)
-            cells[each] = replace(cell, mlir_faults=fits[each.case, each.target].mlir_faults)
+                reason = NOTHING_FITS if fit.refused_lines else ONLY_FAULTS_OF_MLIR
+                cell = replace(blank_cell(each), reason=reason, dropped=True)
+            cells[each] = replace(cell, mlir_faults=fit.mlir_faults)
         return cells
 
-    def _fits(self, planned: Sequence[Planned]) -> dict[_Variant, _Fit]:
-        texts: dict[_Variant, bytes] = {}
-        faults: dict[_Variant, tuple[Finding, ...]] = {}
-        searches: dict[_Variant, Fitting] = {}
+    def _fits(self, planned: Sequence[Planned]) -> dict[Variant, _Fit]:
+        texts, wanted, faults = {}, {}, {}
         for variant in _variants(planned):
-            case = variant[0]
-            material = Material.of(case)
-            edits = list(material.edits(RECIPES[sharpening_of(case).name]))
-            own_faults = self._faults_of_mlir(case, edits)
+            material = Material.of(variant[0])
             texts[variant] = material.text
-            faults[variant] = tuple(dict.fromkeys(fault for each in own_faults.values() for fault in each))
-            searches[variant] = accepted_edits(material.text, [edit for edit in edits if not own_faults[edit]])
-        return {
-            variant: _Fit(_on(variant[0], edited(texts[variant], edits)) if edits else None, faults[variant])
-            for variant, edits in self._searched(searches).items()
-        }
+            wanted[variant], faults[variant] = self._choose_edits(variant[0], material)
+        searches = {variant: accepted_edits(texts[variant], edits) for variant, edits in wanted.items()}
+        fits = {}
+        for variant, edits in run_searches(self._engine, searches).items():
+            text, refused = texts[variant], set(wanted[variant]).difference(edits)
+            lines = sorted({text.count(b"\n", 0, edit.replacements[0].start) + 1 for edit in refused})
+            fits[variant] = _Fit(_on(variant[0], edited(text, edits)) if edits else None, faults[variant], lines)
+        return fits
 
-    def _searched(self, searches: Mapping[_Variant, Fitting]) -> dict[_Variant, list[Edit]]:
-        """All searches take their next step together, on the little-endian host alone."""
-        engine = self._engine.with_timeout(min(self._engine.config.timeout, _FITTING_SECONDS))
-        found: dict[_Variant, list[Edit]] = {}
-        answers: dict[_Variant, bool | None] = dict.fromkeys(searches)
-        while answers:
-            tries = {}
-            for (case, target), answer in answers.items():
-                search = searches[case, target]
-                try:
-                    text = next(search) if answer is None else search.send(answer)
-                    tries[case, target] = Planned(_on(case, text), host_tuples(case, [self._little])[0], target)
-                except StopIteration as end:
-                    found[case, target] = end.value
-            traces = engine.observe(list(tries.values()))
-            # A trouble that is no refusal, such as a missing tool, is for the variant's own cells to report.
-            answers = {variant: trace.stop is None for variant, (trace, _) in zip(tries, traces, strict=True)}
-        return found
-
-    def _faults_of_mlir(self, case: Case, edits: Sequence[Edit]) -> dict[Edit, list[Finding]]:
-        samples = {edit: [one for each in edit.constants for one in samples_of(each, case.steps)] for edit in edits}
-        new = list({sample: None for each in samples.values() for sample in each if sample not in self._sample_faults})
-        panel, cases = self._engine.panel, [_probing(case, sample) for sample in new]
-        cells = self._engine.check([Planned(each, (host,), None) for each in cases for host in panel]) if new else []
-        for at, sample in enumerate(new):
-            own = cells[at * len(panel) : (at + 1) * len(panel)]
-            self._sample_faults[sample] = faults_of_sample(sample.description, own)
-        return {edit: [fault for one in each for fault in self._sample_faults[one]] for edit, each in samples.items()}
+    def _choose_edits(self, case: Case, material: Material) -> tuple[list[Edit], tuple[Finding, ...]]:
+        """The edits whose constants MLIR can parse and print, and its faults with the others."""
+        edits, faults = [], list[Finding]()
+        samples = {}
+        for edit in material.edits(RECIPES[sharpening_of(case).name]):
+            samples[edit] = [sample for constant in edit.constants for sample in samples_of(constant, case.steps)]
+        known = self._own_faults.find(case, dict.fromkeys(chain.from_iterable(samples.values())))
+        for edit, own in samples.items():
+            if found := [fault for sample in own for fault in known[sample]]:
+                faults += found
+            else:
+                edits.append(edit)
+        return edits, tuple(dict.fromkeys(faults))
 
 
-def _variants(planned: Sequence[Planned]) -> dict[_Variant, list[Planned]]:
-    variants: dict[_Variant, list[Planned]] = {}
+def _variants(planned: Sequence[Planned]) -> dict[Variant, list[Planned]]:
+    variants: dict[Variant, list[Planned]] = {}
     for each in planned:
         if isinstance(each.case.origin, Sharpening) and not each.case.origin.is_fitted:
             variants.setdefault((each.case, each.target), []).append(each)
@@ -131,9 +115,3 @@ def _variants(planned: Sequence[Planned]) -> dict[_Variant, list[Planned]]:
 
 def _on(variant: Case, text: bytes) -> Case:
     return replace(variant, origin=replace(sharpening_of(variant), make_text=lambda: text, is_fitted=True))
-
-
-def _probing(variant: Case, sample: Sample) -> Case:
-    steps = probes(scratch_name(variant.path), "mlir", has_blobs=False)[sample.probe]
-    sharpening = Sharpening(variant.pipeline, sample.description, sample.text)
-    return Case(variant.name, variant.path, variant.key, sample.probe, steps, origin=sharpening)

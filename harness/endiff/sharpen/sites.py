@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from endiff.cases.expected_errors import expects_error
 from endiff.decode import mlir
 from endiff.decode.mlir_attributes import Reading, shaped
 from endiff.decode.mlir_dialects import takes_booleans
@@ -47,14 +48,14 @@ class Part:
     sites: tuple[Site, ...]
 
 
-def parts_of(text: bytes, is_split: bool) -> list[Part]:
-    """A part that expects an error gives no output to judge, so it has no sites."""
+def parts_of(text: bytes, is_split: bool, verifies: bool) -> list[Part]:
+    """Where the test `verifies` diagnostics, a part that expects an error gives no output, so it has no sites."""
     markers = re.finditer(re.escape(mlir.SPLIT_MARKER) + rb"-*", text) if is_split else ()
     edges = [0, *(edge for marker in markers for edge in marker.span()), len(text)]
     chunks = mlir.decode(text, Reading(split=is_split)).chunks
     parts = []
     for start, end, chunk in zip(edges[::2], edges[1::2], chunks, strict=True):
-        is_usable = not chunk.problems and text.find(b"expected-error", start, end) < 0
+        is_usable = not chunk.problems and not (verifies and expects_error(text[start:end]))
         parts.append(Part(start, end, tuple(_sites(text, chunk.constants)) if is_usable else ()))
     return parts
 
