@@ -179,6 +179,11 @@ CASES = {
     "XFAIL for one host forgives its fault": (
         ("pass", "known at 1"),
         attribute(f"{ODD} : tensor<3xi24>", "// XFAIL: target=s390x{{.*}}", "// RUN: mlir-opt %s"),
+        attribute(f"{ODD} : tensor<3xi24>", "// XFAIL: host-byteorder-big-endian", "// RUN: mlir-opt %s --cse"),
+    ),
+    "XFAIL for one host forgives a disagreement, and passes neither host": (
+        ("known at 1", "known at 1"),
+        "// XFAIL: host-byteorder-little-endian\n" + extracting(1, "") + RIGHT,
         "// XFAIL: host-byteorder-big-endian\n" + extracting(1, "") + RIGHT,
     ),
     "a blob in an initializer is followed by its bytes": (
@@ -234,11 +239,11 @@ def for_sparc():
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_a_target_that_cannot_apply_hides_nothing(for_sparc, order):
+def test_each_part_of_a_split_file_is_compiled(for_sparc, order):
     parts = [SWAPPED.partition("\n")[2], "llvm.mlir.global constant @v(300 : i32) : i32\n"][::order]
     cells = for_sparc.check(f"// RUN: {TRANSLATE} --split-input-file %s\n" + "// -----\n".join(parts)).cells
     assert endings(cells) == WRONG_AT_1
-    assert any("sparc" in note for note in cells[0].unjudged)
+    assert (cells[0].target_applies, cells[0].steps[-1].split()[0], cells[0].compared) == (True, "llc", 3)
 
 
 @pytest.mark.parametrize(

@@ -145,12 +145,11 @@ def test_a_model_in_a_dialect_that_the_tools_lack_is_probed_on_its_constants(pro
     cells = {cell["id"].partition("::")[2]: cell for cell in project.check("model.mlir").cells}
     decimal, as_hex, exchange = cells["decimal[s390x]"], cells["hex[s390x]"], cells[f"bytecode[{NATIVE}-to-s390x]"]
     assert (decimal["verdict"], as_hex["verdict"]) == ("pass", "pass")
-    assert decimal["compared"] < 10_100 < 12_000 < as_hex["compared"]
-    assert [note.split()[0] for note in decimal["unjudged"] if "sampled" in note] == ["@main#2"]
+    assert decimal["compared"] == as_hex["compared"] > 12_000
     assert {("@main#1", 3), ("@main#2", 6)} <= {(each["constant"], each["line"]) for each in exchange["findings"]}
 
 
-def test_a_sample_of_a_blob_skips_padding_that_would_hide_the_fault(project):
+def test_padding_at_the_start_of_a_blob_hides_no_fault(project):
     data = np.concatenate([np.zeros(20_000), np.arange(1, 99)]).astype("<i4").tobytes().hex()
     project.write(
         "model.mlir",

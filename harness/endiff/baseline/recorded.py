@@ -1,21 +1,26 @@
 """Whether a failure is one that was recorded earlier, in a baseline or a known-bugs entry.
 
-A record may know a finding by its `Alias`: as the last step shows it, where the judge now sees it at the first. It
-then forgives the same wrong values, and no others.
+A record may know a finding by an `Alias`: 0.1.0 as the last step shows it, where the judge now sees it at the first,
+and 0.2.0 under a digest of less. It then forgives the same wrong values, and no others.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from endiff.config.known_bugs import KnownBug, KnownFinding
 from endiff.judge.findings import alias_of
 from endiff.judge.result import Alias, Basis, Cell, Failure, Finding, Verdict, place_of
 
 _DESCRIBING = ("digest", "kind", "index", "expected", "actual")
+_LAID_ON_THE_MARKED_HOST = "counts against it alone"  # so 0.2.0 passed a host whose value an XFAIL host disputed
 
 
 def holds(before: Cell, cell: Cell) -> bool:
     """Whether a baseline's cell has all that is wrong with this one. Some of its findings may have gone."""
+    is_same_output = bool(cell.output_digest) and cell.output_digest == before.output_digest
+    if not before.failure and is_same_output and cell.forgiven_by == "XFAIL":
+        return any(note.endswith(_LAID_ON_THE_MARKED_HOST) for note in before.unjudged)
     if not cell.failure or not before.failure or (cell.failure.verdict is Verdict.ERROR and not cell.bad_input):
         return False
     if (cell.failure.status or before.failure.status) and cell.failure != before.failure:
@@ -25,7 +30,8 @@ def holds(before: Cell, cell: Cell) -> bool:
         return False
     recorded = Counter((finding.place, finding.digest, finding.step) for finding in before.findings)
     for finding in cell.findings:
-        keys = ((place_of(name.constant), name.digest, name.step) for name in _names(finding, by_alias))
+        names = _names(finding, by_alias, by_released=True, may_be_partial=is_same_output)
+        keys = ((place_of(name.constant), name.digest, name.step) for name in names)
         key = next((key for key in keys if recorded[key]), None)
         if key is None:
             return False
@@ -43,8 +49,14 @@ def matches(bug: KnownBug, cell: Cell, by_alias: bool = True) -> bool:
     return _all_paired(bug, cell.findings, by_alias)
 
 
-def _names(finding: Finding, by_alias: bool) -> list[Alias]:
-    return [alias_of(finding), finding.alias] if by_alias and finding.alias else [alias_of(finding)]
+def _names(finding: Finding, by_alias: bool, by_released: bool, may_be_partial: bool = False) -> list[Alias]:
+    """A digest that leaves differences out will do only where the output is shown to be the one that was recorded."""
+    names = [alias_of(finding)]
+    if by_released and finding.released:
+        names.append(replace(finding.released, step=finding.step))
+    if by_alias and finding.alias:
+        names.append(finding.alias)
+    return [name for name in names if may_be_partial or not name.is_partial]
 
 
 def _was_a_dispute(recorded: Failure, cell: Cell) -> bool:
@@ -67,7 +79,7 @@ def _all_paired(bug: KnownBug, findings: Sequence[Finding], by_alias: bool) -> b
     """Whether each finding of the entry is another one of the cell's."""
     waiting: dict[tuple[str, str | None], list[tuple[int, Alias]]] = defaultdict(list)
     for at, finding in reversed(list(enumerate(findings))):
-        for name in _names(finding, by_alias):
+        for name in _names(finding, by_alias, by_released=by_alias):
             waiting[place_of(name.constant), None if bug.varies else name.digest].append((at, name))
     taken: set[int] = set()
     for known in bug.findings:

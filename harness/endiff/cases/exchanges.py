@@ -10,27 +10,37 @@ from itertools import pairwise
 
 from endiff.cases.directives import Directives
 from endiff.cases.flags import Role, has_role
-from endiff.cases.model import PIPE, SOURCE, TEMPORARY, Case, Kind, Step, flag_name, scratch_name
+from endiff.cases.model import NO_SUCH_COMMAND, PIPE, SOURCE, TEMPORARY, Case, Kind, Step, flag_name, scratch_name
 from endiff.cases.steps import make_step
 
 _SPLIT_MARKER = "// -----"
+_EXPECTED_ERROR = re.compile(rb"expected-error(?:-re)? *(?:@\S+ *)?\{\{")
 _CONTENT = re.compile(rb"^[ \t]*[^/\s]", re.MULTILINE)
 
 
 def exchanges(case: Case, source: bytes) -> Iterator[Case]:
     if case.skip or case.invalid:
         return
-    of_bitcode = replace(case, pipeline=f"{case.pipeline}-exchange", exchanges_bitcode=True, script=())
+    name = f"{case.pipeline}-exchange"
+    of_bitcode = replace(case, pipeline=name, exchanges_bitcode=True, script=(), other_checks=())
     if of_bitcode.writer_steps and not case.writer_steps:
         commands = {host: replace(own, script=()) for host, own in case.by_host.items()}
         yield replace(of_bitcode, by_host=commands)
-    trips = ((at, flags) for at, step in enumerate(case.steps) if (flags := _halves(step)))
-    at, flags = next(trips, (0, None))
-    if flags and not case.by_host:
-        stated = case.directives
-        kept = Directives(hosts=stated.hosts, min_mlir=stated.min_mlir, blob_order=stated.blob_order)
-        for suffix, steps in _parted(case, at, flags, source):
-            yield replace(case.with_steps(steps), pipeline=f"{case.pipeline}-exchange{suffix}", directives=kept)
+    stated = case.directives
+    kept = Directives(hosts=stated.hosts, min_mlir=stated.min_mlir, blob_order=stated.blob_order)
+    # Where `%if` gives hosts different commands, every host writes and reads under each.
+    absent = {host: reason for host, reason in case.absent.items() if reason != NO_SUCH_COMMAND}
+    blank = replace(case.with_steps(()), directives=kept, absent=absent, other_checks=())
+    for number, steps in enumerate(_round_trips(case)):
+        own_name = f"{name}-{chr(ord('a') + number)}" if number else name
+        yield from _part_round_trip(replace(blank, pipeline=own_name), steps, source)
+
+
+def _round_trips(case: Case) -> list[tuple[Step, ...]]:
+    """The steps up to each round trip, on any host."""
+    commands = (case.steps, *(own.steps for own in case.by_host.values()))
+    found = (steps[: at + 1] for steps in commands for at, step in enumerate(steps) if _halves(step))
+    return list(dict.fromkeys(found))
 
 
 def _halves(step: Step) -> tuple[list[str], list[str]] | None:
@@ -45,34 +55,51 @@ def _halves(step: Step) -> tuple[list[str], list[str]] | None:
     return None
 
 
-def _parted(
-    case: Case, at: int, flags: tuple[list[str], list[str]], source: bytes
-) -> Iterator[tuple[str, tuple[Step, ...]]]:
-    """The ending of each new case's name, and its steps."""
-    step, name = case.steps[at], scratch_name(case.path)
-    reads_source = name in step.args or step.stdin == SOURCE
+def _part_round_trip(blank: Case, steps: tuple[Step, ...], source: bytes) -> Iterator[Case]:
+    """The last of the steps is the round trip."""
+    *earlier, step = steps
+    flags, name = _halves(step), scratch_name(blank.path)
+    assert flags
 
     def half(*args: str, stdin: str | None) -> Step:
         return replace(make_step(step.tool, *args, stdin=stdin), env=step.env, cwd=step.cwd, folders=step.folders)
 
-    reader = half(*flags[1], stdin=PIPE)
-    if not step.splits:
-        after_flags = zip(("", *step.args), step.args, strict=False)
-        inputs = [arg for before, arg in after_flags if before != "-o" and arg.startswith((name, "/", TEMPORARY))]
-        if (inputs or step.stdin) and not (step.may_reject and b"expected-error" in source):
-            yield "", (*case.steps[:at], half(*flags[0], *inputs[:1], stdin=step.stdin), reader)
-    elif reads_source:  # binaries cannot be split, so each part goes through on its own
+    def case_of(suffix: str, text: bytes, *writing: Step) -> Case:
+        may_be_invalid = any(each.may_reject for each in steps) and bool(_EXPECTED_ERROR.search(text))
+        own = (*writing, half(*flags[1], stdin=PIPE))
+        return replace(blank, pipeline=blank.pipeline + suffix, steps=own, may_be_invalid=may_be_invalid)
+
+    after_flags = zip(("", *step.args), step.args, strict=False)
+    inputs = [arg for before, arg in after_flags if before != "-o" and arg.startswith((name, "/", TEMPORARY))]
+    if not step.splits and (inputs or step.stdin):
+        yield case_of("", source, *earlier, half(*flags[0], *inputs[:1], stdin=step.stdin))
+    elif step.splits and (before := _steps_for_one_part(steps, name)) is not None:
+        # Binaries cannot be split, so each part goes through on its own.
         marker = next(arg for arg in step.args if flag_name(arg) == "split-input-file").partition("=")[2]
-        for number, first, last in _parts(source, (marker or _SPLIT_MARKER).encode(errors="replace")):
+        for number, first, last, text in _parts(source, (marker or _SPLIT_MARKER).encode(errors="replace")):
             cut = Step("sed", ("-n", f"{first},{last}p", name), Kind.PREPARE, format="text")
-            yield f"-{number}", (cut, half(*flags[0], stdin=PIPE), reader)
+            yield case_of(f"-{number}", text, cut, *before, half(*flags[0], stdin=PIPE))
+    else:
+        yield replace(blank, steps=steps, skip="has a round trip whose input endiff cannot give to a writer alone")
 
 
-def _parts(source: bytes, marker: bytes) -> Iterator[tuple[int, int, int]]:
-    """The number, first line and last line of each part that is meant to be valid."""
+def _steps_for_one_part(steps: tuple[Step, ...], name: str) -> tuple[Step, ...] | None:
+    """What must run between cutting a part out of the file and the last step; None unless that is one pipe."""
+    for at in reversed(range(len(steps))):
+        step = steps[at]
+        if name in step.args or step.stdin == SOURCE:
+            fed = replace(step, args=tuple(arg for arg in step.args if arg != name), stdin=PIPE)
+            return (fed, *steps[at + 1 :])[:-1]
+        if step.stdin != PIPE:
+            break
+    return None
+
+
+def _parts(source: bytes, marker: bytes) -> Iterator[tuple[int, int, int, bytes]]:
+    """The number, first line, last line and text of each part that has more than comments."""
     lines = source.split(b"\n")
     cuts = [0, *(number for number, line in enumerate(lines, 1) if line.strip().startswith(marker)), len(lines) + 1]
     for number, (before, after) in enumerate(pairwise(cuts), 1):
         text = b"\n".join(lines[before : after - 1])
-        if _CONTENT.search(text) and b"expected-error" not in text:
-            yield number, before + 1, after - 1
+        if _CONTENT.search(text):
+            yield number, before + 1, after - 1, text

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from endiff.cases.model import Case, Step
+from endiff.cases.model import NO_SUCH_COMMAND, Case, Step
 
 
 def link_other_checks(cases: Sequence[Case]) -> list[Case]:
@@ -20,7 +20,8 @@ def link_other_checks(cases: Sequence[Case]) -> list[Case]:
 
 def _is_skipped(case: Case) -> bool:
     """In whole or in part, on some host."""
-    return bool(case.skip or case.absent) or any(step.unavailable for step in case.steps)
+    reasons = {case.skip, *case.absent.values(), *(step.unavailable for step in case.steps)}
+    return bool(reasons - {"", NO_SUCH_COMMAND})
 
 
 def _tool_steps(case: Case) -> set[Step]:

@@ -1,11 +1,11 @@
 """Tell the format of a file or an output, and hand it to that format's decoder."""
 
-import hashlib
 import re
 from collections.abc import Callable
 
 from endiff.decode import llvm_ir, mlir, mlir_tokens, spirv
 from endiff.decode.mlir_attributes import Reading
+from endiff.digests import bytes_digest
 from endiff.errors import DecodeError
 from endiff.values.document import BYTECODE_MAGIC, Chunk, Document, Format
 
@@ -53,7 +53,7 @@ def _opaque(data: bytes, reading: Reading) -> Document:
         return Document("bytecode", (Chunk(),))
     if data.find(b"\0", 0, 4096) < 0:
         return Document("text", (Chunk(rest=data),))
-    summary = f"{len(data)} bytes with SHA-256 {hashlib.sha256(data).hexdigest()[:16]}"
+    summary = f"{len(data)} bytes with SHA-256 {bytes_digest(data)}"
     return Document("text", (Chunk(rest=summary.encode()),))
 
 

@@ -1,6 +1,7 @@
 """Find the constants in LLVM IR text: the initializers of globals, and operands inside functions."""
 
 import re
+from dataclasses import replace
 
 from endiff import limits
 from endiff.decode.llvm_values import NAME, SCALAR_TYPE, Operand, Parser, Type
@@ -33,13 +34,16 @@ _NO_NUMBERS = re.compile(rb"\s*+(?:undef|poison|null|none|@|[a-z_]++(?: \w++|(?!
 
 def decode(text: bytes, printed: bool) -> Document:
     """A split run prints one module after another; each is a chunk. `printed` says that a tool wrote the text."""
-    text = _without_file_identity(text)
+    text, original = _without_file_identity(text), text
     chunks, start, line = [], 0, 1
     while (end := text.find(b"\n" + MODULE_HEADER, start) + 1) > 0:
         chunks.append(_Module(text, start, end, line, printed).scan())
         line += text.count(b"\n", start, end)
         start = end
-    return Document("llvm", (*chunks, _Module(text, start, len(text), line, printed).scan()))
+    last = _Module(text, start, len(text), line, printed).scan()
+    if text is not original:
+        last = replace(last, unjudged=("the file identity in the names of OpenMP's kernels is not compared",))
+    return Document("llvm", (*chunks, last))
 
 
 def _without_file_identity(text: bytes) -> bytes:

@@ -12,6 +12,7 @@ from endiff.errors import DecodeError
 from endiff.values.elements import Element, element, find_element
 from endiff.values.value import Value, concatenate
 
+_GAP = rb"(?:\s++|;[^\n]*+|(?!))*+"  # a comment may stand wherever a space may
 NAME = rb"(?:[-\w$.]++|" + STRING + rb")"
 SCALAR_TYPE = rb"[ib]\d++|half|bfloat|float|double|x86_fp80|fp128|ppc_fp128"
 
@@ -21,17 +22,20 @@ _FLOATS = {
     b"x86_fp80": "f80", b"fp128": "f128", b"ppc_fp128": "complex<f64>",
 }  # fmt: skip
 _TYPE = re.compile(
-    rb"\s*+(?:(?P<sequence>[\[<])\s*+(?:vscale x )?(?P<length>\d{1,20}) x |(?P<struct><?\{)|(?P<named>%" + NAME + rb")"
+    _GAP
+    + rb"(?:(?P<sequence>[\[<])\s*+(?:vscale x )?(?P<length>\d{1,20}) x |(?P<struct><?\{)|(?P<named>%"
+    + NAME
+    + rb")"
     rb"|(?P<word>\w++)(?:\s*+addrspace\(\d+\)|\([^()\n]*+\)(?<=\)))?\**)"
 )
 _VALUE = re.compile(
-    rb"\s*+(?:(?P<zero>zeroinitializer\b)|(?P<splat>splat\s*+\()|(?P<string>c" + STRING + rb")|(?P<open><\{|[\[<{])"
+    _GAP + rb"(?:(?P<zero>zeroinitializer\b)|(?P<splat>splat\s*+\()|(?P<string>c" + STRING + rb")|(?P<open><\{|[\[<{])"
     rb"|(?P<number>(?:true|false)\b|[-+](?:inf|[qs]?nan(?:\(0x\w+\))?)|(?:[-+]?\d|[fus]0x)[-+\w.]*+))"
 )
-_SEPARATOR = re.compile(rb"\s*+(?:(,)|\}>|[\]>})])")
-_STRUCT_END = {b"{": re.compile(rb"\s*+\}"), b"<{": re.compile(rb"\s*+\}>")}
-_PUNCTUATION = re.compile(STRING + rb"|[\[\](){}<>,\n]")
-_NOT_PLAIN = re.compile(rb'[z(@"]')  # zeroinitializer, an expression or a string
+_SEPARATOR = re.compile(_GAP + rb"(?:(,)|\}>|[\]>})])")
+_STRUCT_END = {b"{": re.compile(_GAP + rb"\}"), b"<{": re.compile(_GAP + rb"\}>")}
+_PUNCTUATION = re.compile(STRING + rb"|[\[\](){}<>,;\n]")
+_NOT_PLAIN = re.compile(rb'[z(@";]')  # zeroinitializer, an expression, a string or a comment
 _WORDS = {name: word for word, name in _FLOATS.items()}
 _SPACED = bytes.maketrans(b"[],", b"   ")
 _LONGEST_MEMBER = 200  # characters, with the types of its rows; this bounds the search for an array's end
@@ -92,7 +96,7 @@ class Parser:
         return Type(None if match[0].endswith(b"*") else _element_named(word))
 
     def _close(self, mark: bytes) -> None:
-        self._expect(re.compile(rb"\s*+" + re.escape(mark)), repr(mark.decode()))
+        self._expect(re.compile(_GAP + re.escape(mark)), repr(mark.decode()))
 
     def operand(self, type_: Type, depth: int = 0) -> Operand | None:
         """The constant that stands here, or None for anything else: a register, `undef`, an expression."""
@@ -167,7 +171,7 @@ class Parser:
     def _other(self) -> bytes:
         start, depth = self.position, 0
         for match in _PUNCTUATION.finditer(self.text, start, self.end):
-            if depth == 0 and match[0] in b",])}>\n":
+            if depth == 0 and match[0] in b",])}>;\n":
                 self.position = match.start()
                 return self.text[start : self.position].strip()
             depth += NESTING.get(match[0], 0)

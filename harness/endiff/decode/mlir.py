@@ -4,7 +4,6 @@ The scanner parses no dialect. It follows brackets, operation names, symbols and
 enough to say where a constant stands.
 """
 
-import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -16,6 +15,7 @@ from endiff.decode import mlir_resources as resources
 from endiff.decode import mlir_tokens as tokens
 from endiff.decode.mlir_attributes import Reading
 from endiff.decode.text import Cursor, name_of, too_many_constants, unescape
+from endiff.digests import bytes_digest
 from endiff.errors import DecodeError
 from endiff.values.document import Chunk, Constant, Document, Symbol, labelled
 from endiff.values.elements import BYTE, find_element
@@ -65,7 +65,7 @@ def decode(text: bytes, reading: Reading) -> Document:
 
 def _digest_line(what: str, data: bytes) -> bytes:
     """Stands in the rest of the text for data that was cut from it and is in no constant."""
-    return f"\n{what}: {len(data)} bytes with SHA-256 {hashlib.sha256(data).hexdigest()[:16]}".encode()
+    return f"\n{what}: {len(data)} bytes with SHA-256 {bytes_digest(data)}".encode()
 
 
 class _Scanner:

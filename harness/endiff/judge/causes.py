@@ -1,5 +1,7 @@
 """Say where a finding arose and, where the evidence shows it, why. Where it does not, give no cause."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +11,7 @@ from endiff.judge.compare import is_raw
 from endiff.judge.evidence import Trace
 from endiff.judge.findings import alias_of
 from endiff.judge.raw_bytes import swap_cause, swap_width
-from endiff.judge.result import Finding
+from endiff.judge.result import Basis, Finding
 from endiff.values.document import Constant
 from endiff.values.elements import BYTE
 from endiff.values.value import Value
@@ -26,6 +28,15 @@ _OF_NARROW_ELEMENTS = {
     "shifted": "A value narrower than its storage was written at one end of it and read at the other.",
 }
 NAN_SIGN = "Only the sign of a NaN differs. That comes from the host's floating-point unit, and is not byte order."
+_LAST_BIT = (
+    "Only the last bit differs, in a module that folds a function of the C library. "
+    "Each host's library rounds that in its own way, which is not byte order."
+)
+# As dialects and LLVM name the functions that a fold leaves to the C library. A square root is exact everywhere.
+_LIBRARY_FUNCTION = re.compile(
+    rb"[.@](?:a?(?:sin|cos|tan)h?|sincos|atan2|erfc?|exp(?:2|10|m1)?|log(?:2|10|1p)?|f?pow[fi]?|cbrt|[lt]gamma|hypot)f?\b",
+    re.IGNORECASE,
+)
 
 
 def placed(
@@ -37,6 +48,10 @@ def placed(
     finding = replace(finding, step=step, stage="bytecode exchange" if exchanged else str(kind))
     if before is None or after is None or before.value is None or after.value is None:
         return replace(finding, cause=_BY_KIND.get(finding.kind, ""))
+    is_fold = finding.basis is Basis.PEER and kind is not Kind.PRINT
+    if is_fold and _differ_in_last_bits(before.value, after.value) and _calls_c_library(trace):
+        earlier = alias_of(finding)
+        return replace(finding, kind="last-bit", cause=_LAST_BIT, alias=earlier, released=earlier)
     if finding.kind == "byte-swap":
         return replace(finding, cause=_cause_of_swap(finding, before, after, exchanged))
     return _by_values(finding, before.value, after.value)
@@ -67,14 +82,34 @@ def _by_values(finding: Finding, expected: Value, actual: Value) -> Finding:
     return replace(finding, cause=causes.get(finding.kind, ""))
 
 
+def _calls_c_library(trace: Trace) -> bool:
+    return any(_LIBRARY_FUNCTION.search(chunk.rest) for chunk in (trace.source.chunks if trace.source else ()))
+
+
 def _differ_in_nan_signs(expected: Value, actual: Value) -> bool:
     """Whether that is all in which they differ."""
-    element = expected.element
-    if not element.format or actual.element != element or len(expected.data) != len(actual.data):
+    format = expected.element.format
+    if not format or not _are_of_one_type(expected, actual):
         return False
-    left, right = (np.frombuffer(each.data, np.uint8).reshape(-1, element.part_size) for each in (expected, actual))
+    pairs = _unequal_patterns(expected, actual)
+    return all(one ^ other == format.sign_bit and np.isnan(format.to_double(one)) for one, other in pairs)
+
+
+def _differ_in_last_bits(expected: Value, actual: Value) -> bool:
+    """Whether each unequal element is the very next finite float to the other's."""
+    format = expected.element.format
+    if not format or not _are_of_one_type(expected, actual):
+        return False
+    pairs = _unequal_patterns(expected, actual)
+    return all(abs(one - other) == 1 and np.isfinite(format.to_double(max(one, other))) for one, other in pairs)
+
+
+def _are_of_one_type(expected: Value, actual: Value) -> bool:
+    return actual.element == expected.element and len(expected.data) == len(actual.data) and expected != actual
+
+
+def _unequal_patterns(expected: Value, actual: Value) -> Iterator[tuple[int, int]]:
+    size = expected.element.part_size
+    left, right = (np.frombuffer(each.data, np.uint8).reshape(-1, size) for each in (expected, actual))
     for at in np.flatnonzero((left != right).any(axis=1)):
-        one, other = (int.from_bytes(rows[at].tobytes(), "little") for rows in (left, right))
-        if one ^ other != element.format.sign_bit or not np.isnan(element.format.to_double(one)):
-            return False
-    return True
+        yield int.from_bytes(left[at].tobytes(), "little"), int.from_bytes(right[at].tobytes(), "little")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from endiff.digests import bytes_digest
 from endiff.errors import DecodeError
 from endiff.judge.result import Basis, Finding
 from endiff.values.document import Constant
@@ -105,7 +106,7 @@ def _compare_sparse(expected: Constant, actual: Constant) -> Comparison | None:
             position = position * size + int(coordinate)
         digest = values.finding.digest
         if indices.finding:
-            digest = digest_of(digest.encode(), indices.finding.digest.encode())
+            digest = bytes_digest(digest.encode(), indices.finding.digest.encode())
         finding = replace(values.finding, index=position, digest=digest)
     return Comparison(values.count, values.shows_swap or indices.shows_swap, finding)
 
@@ -126,7 +127,7 @@ def stray_index(constant: Constant) -> Finding | None:
         constant.indices.element.show(constant.indices.at(index)),
         "out-of-range",
         len(stray),
-        digest_of(constant.indices.data),
+        bytes_digest(constant.indices.data),
         against="the type",
         basis=Basis.RULE,
     )
@@ -140,7 +141,7 @@ def unlike(expected: Constant | None, actual: Constant | None) -> Finding:
         return stray
     left, right = _extent(expected), _extent(actual)
     data = [each.value.data for each in (actual or expected,) if each and each.value]
-    digest = digest_of(left.encode(), right.encode(), *(data or [b""]))
+    digest = bytes_digest(left.encode(), right.encode(), *(data or [b""]))
     shown = [f"{sample(each.value, 0)} : {each.type}" if each and each.value else "" for each in (expected, actual)]
     finding = Finding(either.label, either.type, 0, left, right, "other", digest=digest)
     return replace(finding, expected_values=shown[0], actual_values=shown[1])
@@ -150,10 +151,6 @@ def _extent(constant: Constant | None) -> str:
     if constant is None:
         return "no such constant"
     return f"{constant.value.count if constant.value else 0} elements, {constant.type}"
-
-
-def digest_of(*parts: bytes) -> str:
-    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
 
 
 def _finding(wanted: Value, found: Value, expected: Constant) -> Finding | None:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 
 from endiff.cases.directives import Descriptor
 from endiff.cases.model import Kind
+from endiff.digests import bytes_digest
 from endiff.errors import DecodeError
-from endiff.judge.compare import Comparison, digest_of
+from endiff.judge.compare import Comparison
 from endiff.judge.result import Basis, Finding
 from endiff.values.document import HOLE, Document
 
@@ -46,7 +47,7 @@ def judge(descriptor: Descriptor, module: Document, line: int) -> Comparison:
         str(needed),
         str(allocated),
         "too-small",
-        digest=digest_of(b"%d" % needed, b"%d" % allocated),
+        digest=bytes_digest(b"%d" % needed, b"%d" % allocated),
         against="the data layout",
         basis=Basis.RULE,
         line=line,

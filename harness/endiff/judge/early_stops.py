@@ -7,21 +7,40 @@ from endiff.cases.model import Kind
 from endiff.cases.probes import way_out
 from endiff.judge.evidence import Stage, Trace
 from endiff.judge.items import Item, Outcome
-from endiff.releases import newer_advice
+from endiff.releases import RUNNERS, newer_advice
 
 _TELLING_LINE = re.compile(r"^.*(?:error|Assertion|UNREACHABLE|\*\*\*|undefined reference|Unknown).*$", re.I | re.M)
 _ANY_LINE = re.compile(r"^(?!qemu).+", re.MULTILINE)
+_OF_A_RELEASE = ("mlir-opt", "mlir-translate", "opt", "llc", *RUNNERS)
+# What a tool says of a flag, a pass, an operation or a syntax that it may be too old to know.
+_MAY_BE_NEWER = re.compile(
+    r"Unknown command line argument|does not refer to a registered pass|no such option|is unknown"
+    r"|unregistered operation|unknown +(?:type|attribute)|custom op '[^']+' expected|expected non-function type"
+    r"|version \d+ is newer|Invalid record|Unknown attribute kind"
+)
 
 
-def items(trace: Trace, peers: Sequence[Trace], is_probe: bool) -> Iterator[Item]:
-    """`is_probe` says that the steps are endiff's own choice, for a file with no RUN line."""
+def items(trace: Trace, peers: Sequence[Trace], is_probe: bool, may_be_invalid: bool) -> Iterator[Item]:
+    """`is_probe` says that the steps are endiff's own choice, for a file with no RUN line. See `Case` for the other."""
     if trace.error:
         yield Item(Outcome.BROKEN, reason=trace.error)
     elif trace.skipped:
         yield Item(Outcome.NOT_RUN, reason=trace.skipped)
     elif trace.stop:
-        yield _of_stop(trace, trace.stop, peers, is_probe)
+        item = _of_stop(trace, trace.stop, peers, is_probe)
+        if item.bad_input and may_be_invalid:
+            item = Item(
+                Outcome.NOT_RUN, item.step, "the test expects an error in this input, and every host refuses it"
+            )
+        yield item
     yield from (Item(Outcome.NOTED, reason=note) for note in trace.notes)
+
+
+def judge_obstacle(trace: Trace, peers: Sequence[Trace]) -> Iterator[Item]:
+    """A refusal shows that the target cannot apply only if no other host gets there."""
+    if trace.obstacle and (peer := next((peer for peer in peers if peer.compiled and peer.completed), None)):
+        reason = f"{trace.obstacle} (it works on {peer.name})"
+        yield Item(Outcome.FAILED, len(trace.stages) + 1, reason, status="exit 1")
 
 
 def is_on_target(trace: Trace, stage: Stage) -> bool:
@@ -54,7 +73,8 @@ def _of_stop(trace: Trace, stop: Stage, peers: Sequence[Trace], is_probe: bool) 
         return Item(Outcome.BROKEN, number, f"no host accepts this input: {message}", status=stop.ending)
     if is_probe and any(stage.step.kind is not Kind.PREPARE for stage in trace.stages[:-1]):
         return Item(Outcome.NOT_RUN, number, f"no host can take a valid file through this probe: {message}")
-    advice = way_out(stop.diagnostics) or (newer_advice(trace.mlir) if trace.mlir else "")
+    could_help = stop.step.tool in _OF_A_RELEASE and _MAY_BE_NEWER.search(stop.diagnostics)
+    advice = way_out(stop.diagnostics) or (newer_advice(trace.mlir) if trace.mlir and could_help else "")
     reason = f"every host rejects this input: {message}\n{advice}".rstrip()
     return Item(Outcome.BROKEN, number, reason, status=stop.ending, bad_input=True)
 

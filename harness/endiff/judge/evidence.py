@@ -24,6 +24,7 @@ class StepOutput:
     document: Document
     name: str = ""  # of the file; empty for the step's own result
     raw: bytes | None = None  # its bytes, where it is binary and no decoder reads it
+    digest: str = ""  # of the text that was decoded
 
     @property
     def is_decoded(self) -> bool:
@@ -42,7 +43,7 @@ class Stage:
     files: tuple[StepOutput, ...] = ()  # what it wrote besides its result
     source: Document | None = None  # the text that its result is a form of
     path: tuple[int, ...] = ()  # the numbers of the steps that lead from that text to its result, its own last
-    same_command: bool = True  # false from the first step on in which hosts were rightly asked for different things
+    same_command: bool = True  # false for a step that compiles for its own host, and for those that read the code
 
     @property
     def output(self) -> Document:
@@ -83,6 +84,8 @@ class Trace:
     error: str = ""
     notes: tuple[str, ...] = ()
     mlir: int | None = None
+    lacks_parts: bool = False  # some part of a split file could not be carried on to the target
+    obstacle: str = ""  # why a step that endiff added for the target is void
 
     @property
     def name(self) -> str:

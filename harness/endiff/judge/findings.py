@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from endiff.judge.compare import digest_of
+from endiff.digests import bytes_digest
 from endiff.judge.items import Item, Outcome
 from endiff.judge.result import Alias, Basis, Finding
 from endiff.values.document import Constant
@@ -61,6 +61,10 @@ def _keys(item: Item, finding: Finding, origins: Mapping[Place, Hashable]) -> It
     yield "values", finding.place, finding.index, finding.expected, finding.actual, finding.count
 
 
+def _join_digests(digests: Sequence[str]) -> str:
+    return bytes_digest(*map(str.encode, digests)) if len(digests) > 1 else digests[0]
+
+
 def _one_finding(fault: Fault, last_step: int) -> Finding:
     """It shows the stated value if there is one, and else the first sighting. Its digest covers all of them."""
     wrong = [finding for item, finding in fault if item.outcome is Outcome.WRONG]
@@ -69,8 +73,14 @@ def _one_finding(fault: Fault, last_step: int) -> Finding:
     if (seen[0].step or 0) < (shown.step or 0):
         shown = replace(shown, step=seen[0].step, stage=seen[0].stage, cause=seen[0].cause)
     digests = list(dict.fromkeys(finding.digest for finding in seen))
-    if len(digests) > 1:
-        shown = replace(shown, digest=digest_of(*map(str.encode, digests)))
+    shown = replace(shown, digest=_join_digests(digests))
+    if any(finding.released for finding in seen):
+        records = [finding.released or alias_of(finding) for finding in seen]
+        digest = _join_digests(list(dict.fromkeys(record.digest for record in records)))
+        is_partial = any(record.is_partial for record in records)
+        shown = replace(
+            shown, released=replace(shown.released or alias_of(shown), digest=digest, is_partial=is_partial)
+        )
     last = fault[-1][1]
     alias = last.alias or alias_of(last)
     # From the end, a dispute belongs to the last step, and any other fault to the first that broke its rule.

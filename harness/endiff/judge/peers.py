@@ -1,25 +1,30 @@
 """The third judge: the other hosts, at every step and on all that the step gave."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from endiff.cases.model import Case, Kind, scratch_name
+from endiff.digests import bytes_digest
+from endiff.judge import normalise, released_text
 from endiff.judge.causes import placed
 from endiff.judge.compare import compare, unlike
+from endiff.judge.constants_in_text import name_constant
 from endiff.judge.early_stops import is_on_target
 from endiff.judge.evidence import Stage, StepOutput, Trace
 from endiff.judge.findings import Place, alias_of
 from endiff.judge.items import Item, Outcome
 from endiff.judge.lines import SourceLines
-from endiff.judge.normalise import diagnostic_lines, output_lines
+from endiff.judge.noise import drop_noise
+from endiff.judge.normalise import Rule, apply_rules, apply_to_both, text_around_constants
 from endiff.judge.pairing import pairs
 from endiff.judge.program import RESULT_LINE, printed_numbers
-from endiff.judge.raw_bytes import file_finding, without_noise
+from endiff.judge.raw_bytes import file_finding, in_order, without_noise
 from endiff.judge.result import Basis, Finding
 from endiff.judge.source import records_host_order
-from endiff.judge.text import beyond_noise, text_finding
+from endiff.judge.text import Text, describe_difference, text_finding
 from endiff.judge.tolerance import rounded_like
-from endiff.values.document import Constant
+from endiff.values.document import Constant, Document
 
 # Known-bugs files and baselines hold these names.
 _REST, _DIAGNOSTICS, _STATUS = "the rest of the output", "the diagnostics", "the exit status"
@@ -38,14 +43,22 @@ class JudgedTrace:
 
 def items(case: Case, own: JudgedTrace, peer: JudgedTrace, reruns: Sequence[Trace]) -> Iterator[Item]:
     """`reruns` are runs of the case on the little-endian host. What varies between those is no difference."""
-    for number, (ours, theirs) in enumerate(zip(own.trace.stages, peer.trace.stages, strict=False), 1):
-        if not ours.same_command or not theirs.same_command:
-            reason = f"hosts are not compared from step {number} on, where they are asked for different things"
-            yield Item(Outcome.NOTED, number, reason)
-            return
-        if _can_compare(own.trace, ours, theirs):
-            runs = [run.stages[number - 1] for run in reruns if len(run.stages) >= number]
-            yield from _StepComparison(case, own, peer, number, runs).items()
+    for number in list_compared_steps(own.trace, peer.trace):
+        runs = [run.stages[number - 1] for run in reruns if _ran_the_same(own.trace, run, number)]
+        yield from _StepComparison(case, own, peer, number, runs).items()
+    if apart := [str(number) for number, stage in enumerate(own.trace.stages, 1) if not stage.same_command]:
+        steps = f"steps {', '.join(apart)}" if len(apart) > 1 else f"step {apart[0]}"
+        yield Item(Outcome.NOTED, reason=f"hosts are not compared at {steps}, since each compiles for itself")
+
+
+def list_compared_steps(own: Trace, peer: Trace) -> Iterator[int]:
+    for number, (ours, theirs) in enumerate(zip(own.stages, peer.stages, strict=False), 1):
+        if ours.same_command and theirs.same_command and _can_compare(own, ours, theirs):
+            yield number
+
+
+def _ran_the_same(own: Trace, other: Trace, steps: int) -> bool:
+    return [stage.step for stage in own.stages[:steps]] == [stage.step for stage in other.stages[:steps]]
 
 
 def _can_compare(trace: Trace, ours: Stage, theirs: Stage) -> bool:
@@ -64,46 +77,49 @@ class _StepComparison:
     def items(self) -> Iterator[Item]:
         ours, theirs = self.ours, self.theirs
         if ours.accepted == theirs.accepted:
-            yield from self._text(_STATUS, lambda stage: [stage.ending])
+            yield from self._text(_STATUS, lambda stage: stage.ending)
             yield from self._outputs()
         else:  # output is missing where a tool refuses, but what there is of it must agree
             yield from self._constants(theirs.result, ours.result, [], only_pairs=True)
         if ours.diagnostics != theirs.diagnostics:
-            yield from self._text(_DIAGNOSTICS, lambda stage: diagnostic_lines(stage.diagnostics, stage.step))
+            rules = normalise.rules_for_diagnostics(ours.step)
+            yield from self._text(_DIAGNOSTICS, lambda stage: stage.diagnostics, rules)
 
     def _outputs(self) -> Iterator[Item]:
         if self.ours.step.kind is Kind.RUN:
             yield from self._printed()
         else:
             yield from self._output(0)
-        disputes = list(self._text(_FILES, lambda stage: [file.name for file in stage.files]))
-        yield from disputes
-        if any(item.outcome is Outcome.DISPUTED for item in disputes):
-            return
-        if disputes:  # the names vary from run to run, so they cannot say which file is which
+        about_names = list(self._text(_FILES, lambda stage: "\n".join(file.name for file in stage.files)))
+        yield from about_names
+        if any(item.outcome is Outcome.DISPUTED for item in about_names):
+            shared = {file.name for file in self.ours.files} & {file.name for file in self.theirs.files}
+            stages = (self.ours, self.theirs, *self.runs)
+            self.ours, self.theirs, *self.runs = (_with_files_named(stage, shared) for stage in stages)
+        elif about_names:  # they vary from run to run, so they cannot say which file is which
             self.ours, self.theirs, *self.runs = map(_with_files_by_content, (self.ours, self.theirs, *self.runs))
         for at in range(1, min(len(self.ours.outputs), len(self.theirs.outputs))):
             yield from self._output(at)
 
     def _printed(self) -> Iterator[Item]:
-        def as_printed(stage: Stage) -> list[str]:
-            printed = b"".join(chunk.rest for chunk in stage.output.chunks)
-            text = RESULT_LINE.sub(b"", printed).decode(errors="backslashreplace")
-            return diagnostic_lines(text, stage.step) if stage.step.merge_stderr else text.split("\n")
+        rules = normalise.rules_for_diagnostics(self.ours.step) if self.ours.step.merge_stderr else []
+        ours, theirs, used = apply_to_both(_printed_by(self.ours), _printed_by(self.theirs), rules)
+        yield from (Item(Outcome.NOTED, self.number, rule.excuse) for rule in used)
 
-        def lines(stage: Stage) -> list[str]:
-            if not self.case.is_executed:
-                return as_printed(stage)
-            return rounded_like(as_printed(self.ours), as_printed(stage), self.case.directives.tolerance)
+        def read(stage: Stage) -> list[str]:
+            lines = apply_rules(_printed_by(stage), rules)
+            return rounded_like(own, lines, self.case.directives.tolerance) if self.case.is_executed else lines
 
+        own = apply_rules(_printed_by(self.ours), rules)
+        other = read(self.theirs)
+        if ours != theirs and other != theirs:
+            yield Item(Outcome.NOTED, self.number, "some printed floats differ within their tolerance")
         on_target = is_on_target(self.own.trace, self.ours)
-        disputes = list(self._text(_DIAGNOSTICS if on_target else _PRINTED, lines))
-        yield from disputes
+        found = list(self._text(_DIAGNOSTICS if on_target else _PRINTED, lambda stage: "\n".join(read(stage))))
+        yield from found
         # A program for a target runs there whichever host compiled it, so its hosts' agreement proves nothing.
-        if self.other_order and not on_target and not any(item.outcome is Outcome.DISPUTED for item in disputes):
-            agreed = (
-                ours for ours, theirs in zip(lines(self.ours), lines(self.theirs), strict=False) if ours == theirs
-            )
+        if self.other_order and not on_target and not any(item.outcome is Outcome.DISPUTED for item in found):
+            agreed = (line for line, same in zip(own, other, strict=False) if line == same)
             yield printed_numbers(agreed, self.number)
 
     def _output(self, at: int) -> Iterator[Item]:
@@ -114,12 +130,22 @@ class _StepComparison:
             yield from self._bytes(theirs, ours, [run.raw for run in runs if run.raw is not None])
             return
         yield from self._constants(theirs, ours, runs)
-        if ours.document is not theirs.document and ours.document.format != "object":
+        if normalise.has_layout_entries(ours.document):  # whether or not this run happens to have them in one order
+            yield Item(Outcome.NOTED, self.number, normalise.ENTRY_ORDER.excuse)
+        if ours.document is theirs.document or ours.document.format == "object":
+            return
 
-            def lines(stage: Stage) -> list[str]:
-                return output_lines(stage.outputs[at].document, stage.step) if at < len(stage.outputs) else []
+        def read(stage: Stage) -> str:
+            return text_around_constants(stage.outputs[at].document) if at < len(stage.outputs) else ""
 
-            yield from self._text(ours.name or _REST, lines)
+        trace = self.own.trace
+        documents = [stage.output for stage in trace.stages] + ([trace.source] if trace.source else [])
+        from_entries = any(map(normalise.has_layout_entries, documents))
+        rules = normalise.rules_for_output(ours.document, self.ours.step, from_entries)
+        yield from self._text(ours.name or _REST, read, rules, (theirs.document, ours.document))
+        if ours.digest != theirs.digest and read(self.ours) == read(self.theirs) and _have_same_bits(ours, theirs):
+            what = "bytes of the binary" if ours.document.format == "bytecode" else "spellings of equal constants"
+            yield Item(Outcome.NOTED, self.number, f"the {what} differ between hosts, and are not compared")
 
     def _constants(
         self, theirs: StepOutput, ours: StepOutput, runs: list[StepOutput], only_pairs: bool = False
@@ -170,23 +196,48 @@ class _StepComparison:
         if expected != actual and len(set(runs)) > 1:
             yield self._noise(f"bytes of {ours.name or 'the output'}")
             expected, actual = without_noise(expected, runs), without_noise(actual, runs)
-        wrong = [item for item in self.own.items if item.step == self.number and item.finding and item.by_bytes]
-        if expected == actual or (wrong and ours.name):
+        if expected != actual and ours.name:
+            expected, actual = _with_tensors_mended(expected, self.peer), _with_tensors_mended(actual, self.own)
+        if expected == actual:
             return
         finding = file_finding(ours.name or _REST, expected, actual)
-        summaries = [output_lines(each.document) for each in (theirs, ours)]
+        summaries = [normalise.output_lines(each.document) for each in (theirs, ours)]
         if not ours.name and summaries[0] != summaries[1]:
-            finding = replace(finding, alias=alias_of(text_finding(_REST, summaries[0], summaries[1], ())))
+            as_text = text_finding(_REST, summaries[0], summaries[1], ())
+            finding = replace(finding, alias=as_text.released or alias_of(as_text))
         yield self._dispute(finding)
 
-    def _text(self, what: str, lines: Callable[[Stage], list[str]]) -> Iterator[Item]:
-        expected, actual = lines(self.theirs), lines(self.ours)
-        if expected != actual and (steady := beyond_noise(expected, actual, [*map(lines, self.runs)])):
+    def _text(
+        self, what: str, read: Callable[[Stage], str], rules: Sequence[Rule] = (), documents: Sequence[Document] = ()
+    ) -> Iterator[Item]:
+        """`documents` are the peer's and this host's, where the text is that around their constants."""
+        texts = read(self.theirs), read(self.ours)
+        expected, actual, used = apply_to_both(*texts, rules)
+        yield from (Item(Outcome.NOTED, self.number, rule.excuse) for rule in used)
+        if expected == actual:
+            return
+        sides = [Text(expected), Text(actual)]
+        if steady := drop_noise(expected, actual, [apply_rules(read(run), rules) for run in self.runs]):
             yield self._noise(f"words of {what}")
-            expected, actual = steady
-        if expected != actual:
-            names = (str(self.case.path.parent), scratch_name(self.case.path), "<stdin>")
-            yield self._dispute(text_finding(what, expected, actual, names))
+            if steady[0] == steady[1]:
+                return
+            sides = [Text(lines) for lines in steady]
+        elif documents:
+            sides = [_with_origins(*each, rules) for each in zip(sides, texts, documents, strict=True)]
+        if normalise.NAMES in rules:
+            released = self._as_released(read, rules)
+            sides = [replace(side, as_released=lines) for side, lines in zip(sides, released, strict=True)]
+        names = (str(self.case.path.parent), scratch_name(self.case.path), "<stdin>")
+        finding, source = describe_difference(what, sides[0], sides[1], names), self.own.trace.source
+        named = name_constant(finding, sides[0].lines, sides[1].lines, source.constants if source else ())
+        if named.kind != finding.kind:
+            named = replace(named, released=finding.released or alias_of(finding))
+        yield self._dispute(named)
+
+    def _as_released(self, read: Callable[[Stage], str], rules: Sequence[Rule]) -> tuple[list[str], list[str]]:
+        rules = [released_text.NAMES if rule is normalise.NAMES else rule for rule in rules]
+        expected, actual, *runs = (apply_rules(read(stage), rules) for stage in (self.theirs, self.ours, *self.runs))
+        return drop_noise(expected, actual, runs) or (expected, actual)
 
     def _noise(self, what: str) -> Item:
         reason = f"some {what} vary from run to run on one host at step {self.number}, and those are not compared"
@@ -196,6 +247,41 @@ class _StepComparison:
         finding = replace(finding, against=self.peer.trace.name, basis=Basis.PEER)
         located = placed(finding, self.case, self.own.trace, self.number, before, after)
         return Item(Outcome.DISPUTED, self.number, finding=replace(located, cause=finding.cause or located.cause))
+
+
+def _printed_by(stage: Stage) -> str:
+    printed = b"".join(chunk.rest for chunk in stage.output.chunks)
+    return RESULT_LINE.sub(b"", printed).decode(errors="backslashreplace")
+
+
+def _with_origins(side: Text, text: str, document: Document, rules: Sequence[Rule]) -> Text:
+    """With the tool's own names to show, and with the constants that tell one value from another."""
+    printed = apply_rules(text, [rule for rule in rules if rule is not normalise.NAMES])
+    by_line: dict[int, list[bytes]] = defaultdict(list)
+    for constant in document.constants:
+        by_line[constant.line or 0].append(constant.value.data if constant.value else b"")
+    digests = [bytes_digest(*by_line[line]) for line in sorted(by_line)]
+    with_constants = [at for at, line in enumerate(side.lines) if normalise.CONSTANT in line]
+    return replace(side, printed=printed, constants=dict(zip(with_constants, digests, strict=False)))
+
+
+def _have_same_bits(ours: StepOutput, theirs: StepOutput) -> bool:
+    left, right = ([(each.value, each.indices) for each in output.document.constants] for output in (ours, theirs))
+    return left == right
+
+
+def _with_tensors_mended(file: bytes, judged: JudgedTrace) -> bytes:
+    """A tensor that was found in the wrong order is a finding already. The rest of its file must still agree."""
+    order = judged.trace.target_order
+    for item in judged.items:
+        if order and item.by_bytes and item.constant and item.constant.value:
+            loaded = item.constant.value
+            file = file.replace(in_order(loaded, order), in_order(loaded, "big" if order == "little" else "little"))
+    return file
+
+
+def _with_files_named(stage: Stage, names: set[str]) -> Stage:
+    return replace(stage, files=tuple(file for file in stage.files if file.name in names))
 
 
 def _with_files_by_content(stage: Stage) -> Stage:

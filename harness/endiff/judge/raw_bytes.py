@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from endiff.judge.compare import digest_of
+from endiff.digests import bytes_digest
 from endiff.judge.result import Finding
 from endiff.values.value import Order, Value
 
@@ -50,7 +50,7 @@ def _swapped_groups(expected: bytes, actual: bytes) -> tuple[int, int]:
 
 def file_finding(name: str, expected: bytes, actual: bytes) -> Finding:
     """Where two files that differ first do so."""
-    digest = digest_of(expected, actual)
+    digest = bytes_digest(expected, actual)
     if len(expected) != len(actual):
         sizes = (f"{len(expected)} bytes", f"{len(actual)} bytes")
         return Finding(name, "bytes", min(len(expected), len(actual)), *sizes, "other", digest=digest)

@@ -160,7 +160,7 @@ class Witness:
             if not each.is_changed or each.key not in self.kept:
                 continue
             if each.link.by is By.POSITION and not self._ran_the_same(each.step):
-                continue  # a pass that only one host ran may rightly have folded it
+                continue  # a step that compiles for its own host may rightly have changed it
             is_sound = self.first_wrong_step is None or each.step < self.first_wrong_step
             if (
                 each.link.by is not By.POSITION

@@ -1,13 +1,14 @@
 """What could not be judged: output that no decoder reads, blobs that nothing read, and constants that were lost."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 
 import numpy as np
 
 from endiff.cases.model import Case, Kind
 from endiff.judge.compare import is_raw
 from endiff.judge.evidence import Stage, Trace
+from endiff.judge.findings import Place
 from endiff.judge.follow import By, Identity, Names, global_names, identity, is_global, is_tensor
 from endiff.judge.items import Item, Outcome
 from endiff.judge.source import Followed, records_host_order
@@ -20,6 +21,7 @@ _MOST_NAMES = 8
 
 def items(case: Case, trace: Trace, followed: Sequence[Followed], is_only_host: bool) -> Iterator[Item]:
     """`is_only_host` says that no other host has this case's tools."""
+    yield from _unreadable_outputs(trace)
     yield from _undecoded(case, trace)
     if not trace.final or not trace.completed:
         return
@@ -34,8 +36,21 @@ def items(case: Case, trace: Trace, followed: Sequence[Followed], is_only_host: 
         yield from _without_a_second_host(trace, final.source, at_end)
 
 
+def computed_constants(case: Case, trace: Trace, settled: Container[Place], compared: Container[int]) -> Iterator[Item]:
+    """Those that neither the source nor the case speaks for, at steps that were not `compared` with another host."""
+    stated = case.directives
+    unseen: list[Constant] = []
+    for number, stage in trace.results:
+        if number not in compared:
+            own = (each for each in stage.output.constants if (number, each) not in settled and not each.blob)
+            unseen += (each for each in own if each.value and each.value.element.part_size > 1)
+    if unseen:
+        outcome = Outcome.NOTED if stated.expect or stated.run or stated.descriptor else Outcome.UNSEEN
+        yield Item(outcome, reason=f"no other host gave these computed constants for comparison: {_listed(unseen)}")
+
+
 def _listed(constants: Iterable[Constant]) -> str:
-    labels = [constant.label for constant in constants]
+    labels = list(dict.fromkeys(constant.label for constant in constants))
     more = f", and {len(labels) - _MOST_NAMES} more" if len(labels) > _MOST_NAMES else ""
     return ", ".join(labels[:_MOST_NAMES]) + more
 
@@ -44,18 +59,24 @@ def _sources(trace: Trace) -> list[Document]:
     return list(dict.fromkeys(stage.source for _, stage in trace.results if stage.source))
 
 
-def _undecoded(case: Case, trace: Trace) -> Iterator[Item]:
+def _unreadable_outputs(trace: Trace) -> Iterator[Item]:
     for number, stage in trace.results:
         for problem in stage.output.problems if stage.accepted else ():
             yield Item(Outcome.BROKEN, number, f"the output of step {number}: {problem}")
+        for name in (file.name for file in stage.files if file.document.format == "bytecode"):
+            yield Item(Outcome.NOTED, number, f"this toolchain cannot print the binary {name}, so it is not compared")
         wrote = stage.output.chunks or stage.diagnostics or stage.files
         if trace.is_whole and not wrote and stage.step.format != "text":
             yield Item(Outcome.BROKEN, number, f"{stage.step.tool} reported success and wrote nothing")
+
+
+def _undecoded(case: Case, trace: Trace) -> Iterator[Item]:
     if not trace.final:
         return
     last = trace.results[-1][1]
     if last.output.format == "bytecode" and trace.completed:
-        yield Item(Outcome.NOTED, reason="this toolchain cannot print the binary that the last step wrote")
+        outcome = Outcome.UNSEEN if last.step.kind is Kind.LOWER else Outcome.NOTED
+        yield Item(outcome, reason="this toolchain cannot print the binary that the last step wrote")
     elif last.output.format == "text" and last.output.chunks:
         how = "as text" if last.result.raw is None else "byte by byte"
         yield Item(Outcome.NOTED, reason=f"the output has no decoder, and is compared {how}")
@@ -185,7 +206,7 @@ def _is_users_global(constant: Constant) -> bool:
 
 
 def _absent_global(case: Case, trace: Trace, final: Stage, constant: Constant, is_declared: bool) -> Item | None:
-    if trace.is_whole and Kind.LOWER not in trace.kinds(final) and not is_declared:
+    if trace.is_whole and not trace.lacks_parts and Kind.LOWER not in trace.kinds(final) and not is_declared:
         return Item(Outcome.BROKEN, reason=f"@{constant.scope} is not in the output")
     if case.directives.preserves:
         return Item(Outcome.UNSEEN, reason=f"`preserves` cannot follow into the output: @{constant.scope}")

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 
+from endiff.cases.model import NO_SUCH_COMMAND
+from endiff.digests import bytes_digest
 from endiff.judge.case_judge import CaseJudge
-from endiff.judge.compare import digest_of
 from endiff.judge.evidence import Trace
 from endiff.judge.result import Cell, Verdict
 from endiff.judge.variants import why_dropped
@@ -16,6 +18,7 @@ from endiff.run.filecheck import Replay, replays
 from endiff.run.traces import Tracer
 
 Hosts = tuple[str, ...]
+Counterparts = Mapping[tuple[Hosts, Hosts], Execution]  # by the hosts whose commands they are, and those that run them
 
 # How many more runs on the little-endian host each round takes, for as long as a dispute could be noise. The last
 # round is only for output that has been seen to vary: it may do so in many places, each of them rarely.
@@ -31,10 +34,16 @@ class CaseRuns:
         executions: Mapping[Hosts, Execution],
         members: Sequence[Hosts],
         tracer: Tracer,
+        counterparts: Counterparts | None = None,
     ) -> None:
         self.planned, self.executions, self.members, self.tracer = planned, executions, members, tracer
         self._traces = {hosts: self.tracer.trace(execution) for hosts, execution in executions.items()}
-        self._judge = CaseJudge(planned[0].case, [self._traces[hosts] for hosts in members])
+        self.counterparts = counterparts or {}
+        self._counterpart_traces = {key: tracer.trace(execution) for key, execution in self.counterparts.items()}
+        by_traces = {
+            (self._traces[own], self._traces[peer]): run for (own, peer), run in self._counterpart_traces.items()
+        }
+        self._judge = CaseJudge(planned[0].case, [self._traces[hosts] for hosts in members], by_traces)
         little = [hosts for hosts in members if set(self._traces[hosts].orders) == {"little"}]
         self._little = min(little, key=lambda hosts: set(hosts) != {native().name}, default=None)
         self._reruns: dict[str, Trace] = {}  # by the digest of their output
@@ -42,21 +51,29 @@ class CaseRuns:
             why_dropped(self._traces[self._little]) if self._little and planned[0].case.origin.is_made_up else ""
         )
 
-    def to_rerun(self, round: int) -> list[Planned]:
+    def to_rerun(self, round: int) -> list[Execution]:
         """The runs that could show a dispute to be noise."""
         if self._little is None or self._dropped or (round == len(RERUN_ROUNDS) - 1 and not self._reruns):
             return []
         if not any(map(self._judge.may_be_noise, self._traces.values())):
             return []
-        return [replace(self.planned[0], hosts=self._little)] * RERUN_ROUNDS[round]
+        return [execution.copy_unstarted() for execution in self._little_runs() for _ in range(RERUN_ROUNDS[round])]
 
     def add_reruns(self, reruns: Sequence[Execution]) -> None:
-        assert self._little
-        known = {_output_digest(self.executions[self._little]), *self._reruns}
+        known = {*map(_output_digest, self._little_runs()), *self._reruns}
         new = {digest: each for each in reruns if (digest := _output_digest(each)) not in known}
         if new:
             self._reruns |= {digest: self.tracer.trace(each) for digest, each in new.items()}
-            self._judge.allow_for_noise([self._traces[self._little], *self._reruns.values()])
+            self._judge.allow_for_noise([*self._little_runs().values(), *self._reruns.values()])
+
+    def _little_runs(self) -> dict[Execution, Trace]:
+        """The little-endian host's run of each set of commands."""
+        assert self._little
+        found = {self.executions[self._little]: self._traces[self._little]}
+        for key, execution in self.counterparts.items():
+            if execution.hosts == self._little:
+                found[execution] = self._counterpart_traces[key]
+        return found
 
     @property
     def fails(self) -> bool:
@@ -86,6 +103,17 @@ class CaseRuns:
         )
         cell = self._judge.cell(blank, trace, lit)
         return replace(cell, unjudged=(*cell.unjudged, execution.lit_unknown)) if execution.lit_unknown else cell
+
+
+def make_counterparts(executions: Mapping[Hosts, Execution], members: Sequence[Hosts]) -> Counterparts:
+    """Where `%if` gives hosts different commands, each member also runs those of the others."""
+    case = next(iter(executions.values())).case
+    lacking = {host for host, reason in case.absent.items() if reason == NO_SUCH_COMMAND}
+    if not case.by_host and not lacking:
+        return {}
+    steps = {hosts: case.on(hosts[0], hosts[-1]).steps if lacking.isdisjoint(hosts) else () for hosts in executions}
+    pairs = ((own, peer) for own, peer in product(executions, members) if steps[own] and steps[own] != steps[peer])
+    return {(own, peer): replace(executions[peer].copy_unstarted(), commands_of=own) for own, peer in pairs}
 
 
 def runs(planned: Planned) -> bool:
@@ -120,4 +148,4 @@ def _output_digest(execution: Execution) -> str:
         (each.status, each.stdout.digest, each.stderr.digest, sorted((n, f.digest) for n, f in each.files.items()))
         for each in results
     ]
-    return digest_of(repr(given).encode())
+    return bytes_digest(repr(given).encode())

@@ -1,11 +1,11 @@
 """A module of a model's constants alone, which a probe takes where the model itself will not do.
 
-That is so where the tools lack its dialect, and where a probe would print millions of numbers in decimal. Each
+That is so where the tools lack its dialect, and where a probe would print millions of floats in decimal. Each
 constant keeps its name, its line and the form of its literal, so findings point into the user's file.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,13 +16,17 @@ from endiff.cases.probes import DECIMAL, PROBES, READ_BLOBS, lacking_dialect
 from endiff.decode import mlir
 from endiff.decode.mlir_attributes import Reading, shaped
 from endiff.decode.mlir_tokens import end_of_literal
+from endiff.judge.samples import name_sample
 from endiff.run.artifacts import Artifact
 from endiff.run.jobs import Result
 from endiff.run.rewrites import UNREAD_BLOB, blob_key, quoted, resource_section
 from endiff.values.document import Chunk, Constant
+from endiff.values.elements import element
 from endiff.values.value import Value
 
-SAMPLED_ELEMENTS = 10_000  # of a whole model: an emulated host prints about 15,000 floats a second
+# Of a whole model. An emulated host prints integers some twenty times as fast as floats.
+MOST_FLOATS = 100_000  # with more, the large constants are read whole as integers of the same width
+SAMPLED_ELEMENTS = 10_000  # that are read in their own type as well
 _FEWEST = 8  # elements of one constant
 _LITERAL = re.compile(rb'(?P<form>dense_resource|dense|sparse|array)\s*<(?P<hex>\s*")?')
 
@@ -33,8 +37,8 @@ class ConstantsModule:
     notes: tuple[str, ...]
 
 
-def sampled(case: Case, source: Artifact) -> ConstantsModule | None:
-    """For the probes that print in decimal. The others compare every element."""
+def for_large_model(case: Case, source: Artifact) -> ConstantsModule | None:
+    """For the probes that print in decimal. Every element is read, in a constant of its full size."""
     if case.pipeline not in (DECIMAL, READ_BLOBS) or case.directives.expect or source.size < SAMPLED_ELEMENTS:
         return None
     text = source.read()
@@ -49,11 +53,15 @@ def sampled(case: Case, source: Artifact) -> ConstantsModule | None:
     windows = {each: _window(value, most) for each, value in printed.items() if value.count > most}
     if not windows:
         return None
+    floats = {each: printed[each] for each in windows if _has_integer_twin(printed[each])}
+    if sum(value.count for value in floats.values()) <= MOST_FLOATS:
+        floats = {}
     notes = (
-        f"{each.label} : {each.type}: only sampled here, at elements {window.start:,} to {window.stop - 1:,}"
-        for each, window in windows.items()
+        f"{each.label} : {each.type} is read whole as integers, "
+        f"and as floats only at elements {windows[each].start:,} to {windows[each].stop - 1:,}"
+        for each in floats
     )
-    return ConstantsModule(_module(text, chunk, windows), tuple(notes))
+    return ConstantsModule(_module(text, chunk, windows, floats), tuple(notes))
 
 
 def for_refused(case: Case, source: Artifact, refusal: Result) -> ConstantsModule | None:
@@ -69,7 +77,7 @@ def for_refused(case: Case, source: Artifact, refusal: Result) -> ConstantsModul
 
 def constants_alone(case: Case, text: bytes) -> bytes | None:
     chunk = _constants_of(case, text)
-    return _module(text, chunk, {}) if chunk else None
+    return _module(text, chunk, {}, ()) if chunk else None
 
 
 def _constants_of(case: Case, text: bytes) -> Chunk | None:
@@ -82,6 +90,11 @@ def _constants_of(case: Case, text: bytes) -> Chunk | None:
 
 def _has_elements_to_spare(constant: Constant, value: Value) -> bool:
     return not (value.is_splat or constant.indices or constant.type.startswith(("array<", "!llvm.array<")))
+
+
+def _has_integer_twin(value: Value) -> bool:
+    """Hosts have faults of their own with integers of other widths."""
+    return bool(value.element.format) and value.element.bits in (8, 16, 32, 64)
 
 
 def _share(counts: Sequence[int]) -> int:
@@ -109,20 +122,26 @@ def _part(value: Value, window: range) -> Value:
     return Value(value.element, len(window), value.rows(window.start, window.stop).tobytes())
 
 
-def _module(text: bytes, chunk: Chunk, windows: dict[Constant, range]) -> bytes:
+def _module(text: bytes, chunk: Chunk, windows: dict[Constant, range], as_integers: Container[Constant]) -> bytes:
     """Unregistered operations hold the constants, so no verifier minds that several have one symbol."""
     blobs: dict[str, bytes] = dict.fromkeys(map(blob_key, chunk.loose_blobs), UNREAD_BLOB)
     pieces, line = [b'"endiff.constants"() ({'], 1
     for constant in chunk.constants:
-        if constant in windows and constant.value:
-            part = _part(constant.value, windows[constant])
-            whole, constant = constant, replace(constant, value=part, type=f"tensor<{part.count}x{part.element.name}>")
-            attribute = _blob(constant, blobs) if constant.blob else _sample(text, whole, part)
+        if constant in as_integers and constant.value:
+            kind, count = constant.value.element, constant.value.count
+            integers = Value(element(f"i{kind.bits}"), count * kind.parts, constant.value.data)
+            attribute = _with_value(constant, integers, blobs, is_hex=True)
         else:
             attribute = _blob(constant, blobs) if constant.blob else _attribute(text, constant)
         breaks = max((constant.line or line) - line, 0)
         pieces += (b"\n" * breaks, *_operation(constant, attribute))
         line += breaks + attribute.count(b"\n")
+    for number, (constant, window) in enumerate(windows.items()):
+        assert constant.value
+        name = name_sample(number, window.start * constant.value.element.size)
+        sample = replace(constant, scope=name, owned=True, role="", blob=constant.blob and name)
+        attribute = _with_value(sample, _part(constant.value, window), blobs, _is_hex(text, constant))
+        pieces += _operation(sample, attribute)
     return b"".join((*pieces, b"}) : () -> ()", resource_section(blobs)))
 
 
@@ -149,7 +168,7 @@ def _tensor_type(constant: Constant) -> bytes:
 def _blob(constant: Constant, blobs: dict[str, bytes]) -> bytes:
     name = blob_key(constant.blob or "")
     if constant.value:
-        if blobs.get(name, constant.value.data) != constant.value.data:  # another blob, or another sample of it
+        if blobs.get(name, constant.value.data) != constant.value.data:  # another blob of that name
             name = f"{name}.{len(blobs)}"
         blobs[name] = constant.value.data
     return b"dense_resource<%s> : %s" % (name.encode(), _tensor_type(constant))
@@ -167,12 +186,20 @@ def _attribute(text: bytes, constant: Constant) -> bytes:
     return written if literal["form"] == b"array" else b"%s : %s" % (written, _tensor_type(constant))
 
 
-def _sample(text: bytes, constant: Constant, part: Value) -> bytes:
+def _is_hex(text: bytes, constant: Constant) -> bool:
     """Hex stays hex, as hosts parse that in a way of its own. Releases differ in how hex holds i1 and tf32."""
-    literal, name = _LITERAL.match(text, constant.start or 0), part.element.part.name
-    is_hex = literal and literal["hex"] and part.element.bits > 1 and name != "tf32"
-    body = f'"0x{part.data.hex()}"' if is_hex else f"[{_numbers(part)}]"
-    return f"dense<{body}> : tensor<{part.count}x{part.element.name}>".encode()
+    assert constant.value
+    literal, kind = _LITERAL.match(text, constant.start or 0), constant.value.element
+    return bool(literal and literal["hex"]) and kind.bits > 1 and kind.part.name != "tf32"
+
+
+def _with_value(constant: Constant, value: Value, blobs: dict[str, bytes], is_hex: bool) -> bytes:
+    """The constant's attribute, with other elements."""
+    type_ = f"tensor<{value.count}x{value.element.name}>"
+    if constant.blob:
+        return _blob(replace(constant, value=value, type=type_), blobs)
+    body = f'"0x{value.data.hex()}"' if is_hex else f"[{_numbers(value)}]"
+    return f"dense<{body}> : {type_}".encode()
 
 
 def _numbers(value: Value) -> str:

@@ -11,10 +11,10 @@ import numpy as np
 
 from endiff.decode.formats import decode
 from endiff.decode.mlir_attributes import Reading
+from endiff.digests import digest_of, file_digest
 from endiff.run.artifacts import Artifact, Scratch
 from endiff.run.cache import StepCache
 from endiff.run.jobs import Result
-from endiff.toolchains.store import digest_of, file_digest
 from endiff.values.document import Chunk, Constant, Document, Format, Symbol
 from endiff.values.elements import Element
 from endiff.values.floats import FloatFormat
@@ -23,7 +23,7 @@ from endiff.values.value import Value
 _PACKAGE = Path(__file__).parents[1]
 DECODER_FILES = sorted(
     file
-    for pattern in ("decode/**/*.py", "values/**/*.py", "errors.py", "limits.py", "releases.py")
+    for pattern in ("decode/**/*.py", "values/**/*.py", "digests.py", "errors.py", "limits.py", "releases.py")
     for file in _PACKAGE.glob(pattern)
 )
 # Taken on import, so that it describes the code that runs even if endiff is upgraded meanwhile.

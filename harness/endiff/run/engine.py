@@ -1,6 +1,6 @@
 """Runs planned cells and gives their verdicts. Both the command and the pytest plugin stand on this."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -17,7 +17,7 @@ from endiff.judge.result import Cell
 from endiff.plan.cells import Planned, host_tuples, panel_hosts
 from endiff.releases import RUNNERS
 from endiff.run.artifacts import Artifact
-from endiff.run.case_runs import RERUN_ROUNDS, CaseRuns, Hosts, blank_cell, runs
+from endiff.run.case_runs import RERUN_ROUNDS, CaseRuns, Counterparts, Hosts, blank_cell, make_counterparts, runs
 from endiff.run.decoded import DecodedTexts
 from endiff.run.execution import Execution
 from endiff.run.kept_session import KeptSession
@@ -129,14 +129,17 @@ class Engine:
         for cell in filter(runs, block):
             selected[cell.case, cell.target].append(cell)
         executions: dict[_Group, dict[Hosts, Execution]] = {}
+        counterparts: dict[_Group, Counterparts] = {}
         for group, cells in selected.items():
-            first, everyone = cells[0], dict.fromkeys((*self.members(cells[0].case), *(cell.hosts for cell in cells)))
+            first, members = cells[0], self.members(cells[0].case)
+            everyone = dict.fromkeys((*members, *(cell.hosts for cell in cells)))
             source = files[first.case.path, first.case.origin]
             executions[group] = {
                 hosts: self._execution(replace(first, hosts=hosts), source, runner) for hosts in everyone
             }
-        running = {group: len(each) for group, each in executions.items()}
-        waiting = [execution for each in executions.values() for execution in each.values()]
+            counterparts[group] = make_counterparts(executions[group], members)
+        waiting = [each for group in selected for each in (*executions[group].values(), *counterparts[group].values())]
+        running = Counter((execution.case, execution.target) for execution in waiting)
         waiting.sort(key=_likely_cost, reverse=True)  # a long one that started last would leave the other cores idle
         sources: Documents = {}
         kept = DecodedTexts(runner.cache, runner.scratch) if runner.cache else None
@@ -144,7 +147,8 @@ class Engine:
             group = execution.case, execution.target
             running[group] -= 1
             if not running[group]:
-                yield CaseRuns(selected[group], executions[group], self.members(execution.case), Tracer(sources, kept))
+                members, tracer = self.members(execution.case), Tracer(sources, kept)
+                yield CaseRuns(selected[group], executions[group], members, tracer, counterparts[group])
             progress(count / len(waiting))
 
     def members(self, case: Case) -> list[Hosts]:
@@ -154,10 +158,7 @@ class Engine:
 
     def _rule_out_noise(self, case_runs: list[CaseRuns], runner: Runner) -> None:
         for round in range(len(RERUN_ROUNDS)):
-            reruns = {}
-            for runs_of_case in case_runs:
-                source = next(iter(runs_of_case.executions.values())).source
-                reruns[runs_of_case] = [self._execution(cell, source, runner) for cell in runs_of_case.to_rerun(round)]
+            reruns = {runs_of_case: runs_of_case.to_rerun(round) for runs_of_case in case_runs}
             drive_anew([execution for each in reruns.values() for execution in each], runner)
             for runs_of_case, executions in reruns.items():
                 if executions:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from endiff.cases.conditions import Standing
-from endiff.cases.model import Case, Kind, Step, scratch_name
+from endiff.cases.model import NO_SUCH_COMMAND, Case, Kind, Step, scratch_name
 from endiff.cases.shell import Unsupported
 from endiff.config.project import Config
 from endiff.errors import EndiffError, ToolchainError
@@ -15,6 +15,7 @@ from endiff.run import constants_module, needs, target_plan
 from endiff.run.artifacts import EMPTY, Artifact, Scratch
 from endiff.run.jobs import Job, Result
 from endiff.run.rewrites import REWRITES
+from endiff.run.target_parts import PartRunner
 from endiff.run.tooling import NoTool, Tooling
 from endiff.run.views import generic_views, printing_job
 from endiff.run.workspace import Workspace
@@ -37,6 +38,7 @@ class Done:
     # For each bytecode or bitcode file that no step reads, by its digest: how its writer's own tool prints it.
     prints: Mapping[str, Result] = field(default_factory=dict)
     has_users_lines: bool = False  # `given` is a part of the fixture, on the lines that it has there
+    objects: tuple[Artifact, ...] = ()  # of code generation for a split file: one for each part
 
 
 @dataclass(eq=False)
@@ -50,6 +52,7 @@ class Execution:
     config: Config
     toolbox: Toolbox
     scratch: Scratch
+    commands_of: tuple[str, ...] = ()  # the hosts whose commands it runs, where those are not its own
     done: list[Done] = field(default_factory=list)
     generic: list[Done] = field(default_factory=list)  # the writer's own print, then the reader's
     mlir: int | None = None
@@ -59,10 +62,17 @@ class Execution:
     error: str = ""
     notes: list[str] = field(default_factory=list)  # what was left undone or unproved, and changes no verdict
     target_applies: bool = False
+    lacks_parts: bool = False  # some part of a split file could not be carried on to the target
+    obstacle: str = ""  # why a step that endiff added for the target is void
     lit: str | None = None  # "pass" or "fail", where FileCheck has run
     lit_unknown: str = ""  # why it could not, where that was tried
     results: dict[str, Result] = field(default_factory=dict)  # by the key of each job
     _jobs: list[Job | None] = field(default_factory=list)  # of the steps that are done
+    _fixture: Artifact | None = None  # where a module of its constants has become the `source`
+
+    def copy_unstarted(self) -> "Execution":
+        cell = (self.case, self.hosts, self.target, self._fixture or self.source)
+        return Execution(*cell, self.config, self.toolbox, self.scratch, self.commands_of)
 
     @cached_property
     def tooling(self) -> Tooling:
@@ -70,7 +80,8 @@ class Execution:
 
     @cached_property
     def _own_case(self) -> Case:
-        return self.case.on(self.hosts[0], self.hosts[-1])
+        hosts = self.commands_of or self.hosts
+        return self.case.on(hosts[0], hosts[-1])
 
     @cached_property
     def _workspace(self) -> Workspace:
@@ -86,7 +97,7 @@ class Execution:
 
     def _all_steps(self, carries_on: bool = True) -> Steps[None]:
         self._check_applies()
-        self._start_from(constants_module.sampled(self.case, self.source))
+        self._start_from(constants_module.for_large_model(self.case, self.source))
         finished = yield from self._case_steps()
         if self.done and self._start_from(constants_module.for_refused(self.case, self.source, self.done[0].result)):
             finished = yield from self._case_steps()
@@ -104,6 +115,7 @@ class Execution:
     def _start_from(self, module: constants_module.ConstantsModule | None) -> bool:
         """Whether there is a stand-in for a probe's model. It then takes the source's place."""
         if module:
+            self._fixture = self._fixture or self.source
             self.source = self._workspace.files[scratch_name(self.case.path)] = self.scratch.keep(module.text)
             self.done, self.generic, self._jobs = [], [], []
             self.notes += module.notes
@@ -138,7 +150,8 @@ class Execution:
         standings = [self._standing(host) for host in self.hosts]
         self.expected_to_fail = any(standing.expected_to_fail for standing in standings)
         for host, standing in zip(self.hosts, standings, strict=True):
-            if reason := standing.unsupported or case.absent.get(host):
+            reason = standing.unsupported or case.absent.get(host)
+            if reason and not (self.commands_of and reason == NO_SUCH_COMMAND):
                 raise Unsupported(reason)
         self.mlir = min(self.toolbox.toolchain(host).mlir for host in self.hosts)
         if self.mlir < case.directives.min_mlir:
@@ -156,16 +169,21 @@ class Execution:
         self._workspace.files |= plan.files
         self.target_applies = plan.applies
         self.notes += plan.notes
+        parts = PartRunner(target, self.scratch, bool(case.directives.run), self.notes)
         for step in plan.steps:
-            goes_on = yield from self._step(step, len(case.steps) + 1)
-            if note := target_plan.withdrawal(case, target, step, self.done[-1].result):
+            goes_on = yield from self._step(step, len(case.steps) + 1, parts)
+            if step.kind is Kind.COMPILE:
+                target_plan.require_known_cpu(target, self.done[-1].result)
+                self.done[-1] = replace(self.done[-1], objects=parts.objects)
+            if parts.obstacle:
                 del self.done[-1], self._jobs[-1]
-                self.target_applies = False
-                self.notes.append(note)
+                self.target_applies, self.obstacle = False, parts.obstacle
+                self.notes.append(target_plan.describe_obstacle(case, target, parts.obstacle))
+            self.lacks_parts = parts.lacks_parts
             if not goes_on:
                 return
 
-    def _step(self, step: Step, number: int) -> Steps[bool]:
+    def _step(self, step: Step, number: int, parts: PartRunner | None = None) -> Steps[bool]:
         """Whether the pipeline goes on."""
         host = self.hosts[0] if number <= self._own_case.writer_steps else self.hosts[-1]
         workspace, job, part = self._workspace, None, None
@@ -173,7 +191,7 @@ class Execution:
             job = self.tooling.job(step, host, workspace)
             given = workspace.module_of(step, job.args)
             part = given and self._in_its_place(given)
-            result = yield from self._run_tool(job, host, number)
+            result = yield from self._run_tool(job, host, number, parts)
         else:
             args = self.tooling.arguments(step, host, workspace)
             given = workspace.module_of(step, args)
@@ -182,7 +200,9 @@ class Execution:
             else:
                 result = yield from workspace.own_step(step, args, self.toolbox)
         workspace.record(step, result)
-        result = _without_machine_code(step, result)
+        if (kept := _without_machine_code(step, result)) != result:
+            result = kept
+            self.notes.append("the machine code that the JIT saved is for its own host, and is not compared")
         self.done.append(Done(step, host, result, _output(step, result), part or given, has_users_lines=bool(part)))
         self._jobs.append(job)
         return step.ends_as_expected(result.status) and not result.stopped
@@ -190,10 +210,13 @@ class Execution:
     def _rewritten(self, step: Step, given: Artifact | None) -> Result:
         return Result(0, self.scratch.keep(REWRITES[step.tool]((given or EMPTY).read())), cached=True)
 
-    def _run_tool(self, job: Job, host: str, number: int) -> Steps[Result]:
+    def _run_tool(self, job: Job, host: str, number: int, parts: PartRunner | None) -> Steps[Result]:
         self._check_release(job)
         views = [self.tooling.job(view, host, self._workspace) for view in generic_views(self._own_case, number)]
-        result, *seen = yield [job, *views]
+        if parts:
+            result, views, seen = (yield from parts.run(job)), [], list[Result]()
+        else:
+            result, *seen = yield [job, *views]
         self.results[job.key] = result
         self.generic += (Done(view.step, host, each, each.stdout) for view, each in zip(views, seen, strict=True))
         self._check_refusal(job, result, host)

@@ -6,7 +6,7 @@ The tools seldom run again, because the case's own run has their results.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from endiff.cases.model import FILECHECK, Kind, Step, scratch_name
+from endiff.cases.model import FILECHECK, NO_SUCH_COMMAND, Case, Kind, Step, scratch_name
 from endiff.cases.shell import Unsupported
 from endiff.errors import EndiffError
 from endiff.judge.normalise import with_whole_lines
@@ -23,23 +23,34 @@ class Replay(Execution):
     """Is driven as an execution is, and then sets the `lit` of the one that it repeats."""
 
     original: Execution
+    other_checks: Sequence[Case] = ()
 
     def steps(self) -> Steps[None]:
-        host, original = self.hosts[0], self.original
-        workspace = Workspace(scratch_name(self.case.path), self.source, self.scratch)
+        original = self.original
         try:
-            for step in self.case.on(host, host).script:
-                if workspace.admits(step):
-                    result = yield from self._result(step, workspace)
-                    workspace.record(step, result)
-                    if result.stopped or not (step.succeeds(result.status) or step.may_fail):
-                        original.lit = FAIL
-                        return
-            original.lit = PASS
+            passes = yield from self._passes(self.case)
+            for other in self.other_checks:
+                passes = passes and (yield from self._passes(other))
+            original.lit = PASS if passes else FAIL
         except Unsupported as reason:
             original.lit_unknown = f"what lit would say is unknown: the test {reason}"
         except EndiffError as error:
             original.lit_unknown = f"what lit would say is unknown: {error.message}"
+
+    def _passes(self, case: Case) -> Steps[bool]:
+        host = self.hosts[0]
+        if case.absent.get(host) == NO_SUCH_COMMAND:
+            return True
+        if reason := case.skip or case.absent.get(host):
+            raise Unsupported(f"has a RUN line that {reason}")
+        workspace = Workspace(scratch_name(case.path), self.source, self.scratch)
+        for step in case.on(host, host).script:
+            if workspace.admits(step):
+                result = yield from self._result(step, workspace)
+                workspace.record(step, result)
+                if result.stopped or not (step.succeeds(result.status) or step.may_fail):
+                    return False
+        return True
 
     def _result(self, step: Step, workspace: Workspace) -> Steps[Result]:
         if not step.is_tool and step.tool != FILECHECK:
@@ -70,11 +81,14 @@ def replays(executions: Iterable[Execution], failing: bool = False) -> list[Repl
     whole = [each for each in executions if len(set(each.hosts)) == 1 and each.done and not each.error]
     if not whole or not (failing or whole[0].case.marker or whole[0].case.by_host or _differ(whole)):
         return []
-    return [
-        Replay(each.case, each.hosts, each.target, each.source, each.config, each.toolbox, each.scratch, original=each)
-        for each in whole
-        if each.case.script and not each.skipped and each.lit is None
-    ]
+    return [_make_replay(each, failing) for each in whole if each.case.script and not each.skipped and each.lit is None]
+
+
+def _make_replay(original: Execution, failing: bool) -> Replay:
+    """lit misses a fault only if every check that could see it passes, whichever RUN line has that."""
+    cell = (original.case, original.hosts, original.target, original.source)
+    others = original.case.other_checks if failing else ()
+    return Replay(*cell, original.config, original.toolbox, original.scratch, original=original, other_checks=others)
 
 
 def _differ(executions: Sequence[Execution]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from endiff.cases.model import PIPE, Case, Kind, Step
+from endiff.cases.model import PIPE, Case, Step
 from endiff.cases.probes import ANY_DIALECT
 from endiff.cases.steps import make_step
 from endiff.config.cpus import cpu_for
@@ -20,8 +20,8 @@ from endiff.platforms import TARGETS, Platform
 from endiff.run import targets
 from endiff.run.artifacts import Artifact, small
 from endiff.run.jobs import Result
+from endiff.run.target_parts import TRANSLATE
 
-_TRANSLATE = "mlir-translate"
 _MODULE = "endiff-module"  # the scratch name of what is carried on
 _UNKNOWN_CPU = re.compile(rb"'([^']*)' is not a recognized processor")
 _NOT_COMPILED = "nothing was compiled for"
@@ -71,24 +71,14 @@ def carry_on(case: Case, done: Sequence[Ran], target: str, config: Config, tools
     if obstacle := _obstacle(case, module, format, tools):
         if not case.directives.run and _is_for_target(case, module.output, target):
             return TargetPlan(applies=True)
-        return TargetPlan(applies=False, notes=(_without_target(case, target, obstacle),))
+        return TargetPlan(applies=False, notes=(describe_obstacle(case, target, obstacle),))
     platform = platform_for(case, target, config)
     if format == "llvm":
         steps = targets.target_steps(_MODULE, platform, case.directives.run)
     else:
-        translate = make_step(_TRANSLATE, ANY_DIALECT, "--mlir-to-llvmir", stdin=_MODULE)
+        translate = make_step(TRANSLATE, ANY_DIALECT, "--mlir-to-llvmir", stdin=_MODULE)
         steps = [translate, *targets.target_steps(PIPE, platform, case.directives.run)]
     return TargetPlan(True, tuple(steps), {targets.RUNTIME: small(targets.runtime_source()), _MODULE: module.output})
-
-
-def withdrawal(case: Case, target: str, step: Step, result: Result) -> str:
-    """A note, if one of a plan's steps has shown that the target cannot apply after all. That step is then void."""
-    if step.kind is Kind.COMPILE:
-        require_known_cpu(target, result)
-    if step.tool == _TRANSLATE and result.status > 0 and not result.stopped:
-        said = result.stderr.head().decode(errors="replace").partition("\n")[0].rpartition("error: ")[2]
-        return _without_target(case, target, f"{_TRANSLATE} refuses the output ({said[:200]})")
-    return ""
 
 
 def require_known_cpu(target: str, compiled: Result) -> None:
@@ -100,23 +90,19 @@ def require_known_cpu(target: str, compiled: Result) -> None:
         )
 
 
-def _without_target(case: Case, target: str, obstacle: str) -> str:
+def describe_obstacle(case: Case, target: str, obstacle: str) -> str:
     if case.directives.run:
         raise EndiffError(f"`run` needs one module of LLVM IR, and {obstacle}")
     return f"{_NOT_COMPILED} {target}: {obstacle}"
 
 
 def _obstacle(case: Case, module: Ran, format: str, tools: Container[str]) -> str:
-    splits = any(step.splits for step in case.steps)
-    if format == "llvm":
-        modules = module.output.read().count(MODULE_HEADER) if splits else 1
-    elif format == "mlir" and LLVM_DIALECT.search(text := module.output.read()):
-        modules = 1 + text.count(b"\n// -----") if splits else 1
-    else:
+    text = module.output.read() if format in ("llvm", "mlir") else b""
+    if not (LLVM_DIALECT.search(text) if format == "mlir" else text.strip()):
         return _NO_MODULE
-    if modules != 1:
+    if case.directives.run and (text.count(MODULE_HEADER) > 1 or b"\n// -----" in text):
         return "a split file gives several modules"
-    return "" if format == "llvm" or _TRANSLATE in tools else f"this host has no {_TRANSLATE}"
+    return "" if format == "llvm" or TRANSLATE in tools else f"this host has no {TRANSLATE}"
 
 
 def _is_for_target(case: Case, output: Artifact, target: str) -> bool:

@@ -31,15 +31,18 @@ def substitutions(target: Platform) -> dict[str, str]:
 
 def target_steps(module: str, target: Platform, run: Run | None) -> list[Step]:
     """`module` is the scratch name of the LLVM IR."""
-    compile_args = (*target.llc_flags, "-filetype=obj", "-o", _OBJECT)
     steps = [
         Step(KEEP_SYMBOLS, (), Kind.PREPARE, stdin=module, format="llvm"),
-        Step("llc", compile_args, Kind.COMPILE, stdin=PIPE, output=_OBJECT, format="object"),
+        Step("llc", compile_arguments(target), Kind.COMPILE, stdin=PIPE, output=_OBJECT, format="object"),
     ]
     if run:
         steps.append(Step("cc", _link_args(target, run), Kind.LINK, output=_PROGRAM, format="text"))
         steps.append(Step("run", (f"./{_PROGRAM}",), Kind.RUN, format="text"))
     return steps
+
+
+def compile_arguments(target: Platform) -> tuple[str, ...]:
+    return (*target.llc_flags, "-filetype=obj", "-o", _OBJECT)
 
 
 def _link_args(target: Platform, run: Run) -> tuple[str, ...]:

@@ -1,9 +1,11 @@
 """Decode what an execution left, into the evidence that the judges take."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from endiff.cases.compilers import HOST_COMPILER, HOST_EMULATOR
 from endiff.cases.files import source_format
 from endiff.cases.model import Kind
 from endiff.cases.probes import READ_BLOBS
@@ -64,6 +66,8 @@ class Tracer:
             execution.error,
             tuple(execution.notes),
             execution.mlir,
+            execution.lacks_parts,
+            execution.obstacle,
         )
 
     def _stages(self, execution: Execution, printed: Reading) -> tuple[list[Stage], Document | None]:
@@ -72,7 +76,9 @@ class Tracer:
         descents: dict[str, _Descent] = {}
         with_users_lines, users_source, same_command = {execution.source.digest}, None, True
         for number, done in enumerate(execution.done, 1):
-            same_command = same_command and not _is_host_specific(done, execution)
+            same_command = _runs_c_program(done, execution) or (
+                same_command and not _compiles_for_its_host(done, execution)
+            )
             stage = Stage(done.step, done.result.status, StepOutput(Document("text")), stopped=done.result.stopped)
             if done.step.tool == READ_BLOBS:
                 with_users_lines.add(done.output.digest)
@@ -110,7 +116,7 @@ class Tracer:
         before = (earlier[number - 1] for number in reversed(stage.path[:-1]))
         module = next((each.output for each in before if each.step.kind is not Kind.PREPARE), None)
         if done.step.kind is Kind.COMPILE and module is not None and not done.result.status:
-            return replace(stage, result=StepOutput(_object(done.output, module)))
+            return replace(stage, result=StepOutput(_decode_objects(done.objects or (done.output,), module)))
         besides = sorted((name, file) for name, file in done.result.files.items() if file is not done.output)
         files = tuple(self._side_file(name, file, done, printed) for name, file in besides)
         return replace(stage, result=self._result(done, printed), files=files)
@@ -130,12 +136,14 @@ class Tracer:
     def _output(self, artifact: Artifact, format: Format, done: Done, printed: Reading) -> StepOutput:
         if shown := done.prints.get(artifact.digest):
             if shown.status == 0:
-                return StepOutput(self._decoded(self._outputs, shown.stdout, "mlir", printed))
+                return StepOutput(
+                    self._decoded(self._outputs, shown.stdout, "mlir", printed), digest=shown.stdout.digest
+                )
             refusal = b"its own tool cannot read it back: status %d" % shown.status
             return StepOutput(Document("text", (Chunk(rest=refusal),)))
         document = self._decoded(self._outputs, artifact, format, printed)
         data = artifact.read() if document.format == "text" else b""
-        return StepOutput(document, raw=data if is_binary(data) else None)
+        return StepOutput(document, raw=data if is_binary(data) else None, digest=artifact.digest)
 
     def _decoded(self, known: Documents, text: Artifact, format: Format, reading: Reading) -> Document:
         key = (text.digest, format, reading)
@@ -145,11 +153,21 @@ class Tracer:
         return known[key]
 
 
-def _object(file: Artifact, module: Document) -> Document:
+def _decode_objects(files: Sequence[Artifact], module: Document) -> Document:
+    """There is one for each part of the module, and an empty one for a part that was not compiled."""
+    if len(files) == 1:
+        return Document("object", _decode_object(files[0], module))
+    chunks: list[Chunk] = []
+    for file, chunk in zip(files, module.chunks, strict=False):
+        chunks += _decode_object(file, replace(module, chunks=(chunk,))) if file.size else (Chunk(),)
+    return Document("object", tuple(chunks))
+
+
+def _decode_object(file: Artifact, module: Document) -> tuple[Chunk, ...]:
     try:
-        return elf.decode(file.read(), module)
+        return elf.decode(file.read(), module).chunks
     except DecodeError as error:
-        return Document("object", (Chunk(problems=(str(error),)),))
+        return (Chunk(problems=(str(error),)),)
 
 
 def _target_order(execution: Execution) -> Order | None:
@@ -163,10 +181,18 @@ def _target_order(execution: Execution) -> Order | None:
     return TARGETS[execution.target].order if execution.target_applies or is_named or stopped_early else None
 
 
-def _is_host_specific(done: Done, execution: Execution) -> bool:
+def _runs_c_program(done: Done, execution: Execution) -> bool:
+    """Its machine code is the host's own, and what it prints should be the same on all."""
+    is_run = done.step.tool == HOST_EMULATOR and done.step.kind is Kind.RUN
+    return is_run and not execution.case.directives.depends_on_byte_order
+
+
+def _compiles_for_its_host(done: Done, execution: Execution) -> bool:
     """A JIT compiles for the host that it runs on, and so does an llc that is given no triple."""
     step = done.step
-    if step.host_specific or (step.tool in RUNNERS and execution.case.directives.depends_on_byte_order):
+    if step.tool == HOST_COMPILER and step.kind is Kind.LINK:
+        return True
+    if step.tool in RUNNERS and execution.case.directives.depends_on_byte_order:
         return True
     if step.tool != "llc" or step.kind is Kind.COMPILE:
         return False
