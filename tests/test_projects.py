@@ -3,6 +3,7 @@
 import uuid
 
 import pytest
+import yaml
 from endiff.config.cmake_projects import CMakeProject
 from endiff.errors import ToolchainError, UsageError
 from endiff.platforms import HOSTS, native
@@ -11,6 +12,7 @@ from endiff.toolchains.built.projects import build_project
 from endiff.toolchains.debian.trees import open_debian
 from endiff.toolchains.files import capture, file_program
 from endiff.toolchains.local import LocalRuntime
+from processes import run_endiff
 
 HEAD = "cmake_minimum_required(VERSION 3.20)\nproject(tiny C)\n"
 PRINTS_NUMBER = '#include <stdio.h>\n#include "number.inc"\nint main(void) { printf("%d", NUMBER); }\n'
@@ -104,3 +106,35 @@ def test_debian_packages_serve_the_host_and_the_build(project, build, host):
     with pytest.raises(ToolchainError, match="`packages`"):
         build(host, build_packages="protobuf-c-compiler")
     assert build(host, packages="libprotobuf-c-dev", build_packages="protobuf-c-compiler") == "4"
+
+
+def test_init_takes_the_targets_that_cmake_configures(project):
+    name = f"n{uuid.uuid4().hex}"
+    cmake = f"""
+        cmake_minimum_required(VERSION 3.20)
+        project({name} C CXX)
+        include(Deps.cmake)
+        foreach(kind opt unused)
+          add_executable(Driver-${{kind}} main.c)
+          set_target_properties(Driver-${{kind}} PROPERTIES OUTPUT_NAME acme-${{kind}})
+        endforeach()
+        if(FALSE)
+          add_executable(acme-translate main.c)
+        endif()
+        configure_file(test/lit.site.cfg.py.in test/lit.site.cfg.py)
+    """
+    project.write("CMakeLists.txt", cmake)
+    project.write("Deps.cmake", "find_package(MLIR REQUIRED CONFIG)")
+    project.write("main.c", "")
+    project.write("test/lit.cfg.py", "")
+    project.write("test/lit.site.cfg.py.in", 'lit_config.load_config(config, "@CMAKE_SOURCE_DIR@/test/lit.cfg.py")')
+    project.write("test/a.mlir", "// RUN: acme-opt %s | acme-translate")
+    try:
+        result = run_endiff("init")
+    finally:
+        with open_debian() as debian:
+            registry.remove(debian.store, f"project-{name}")
+    written = yaml.safe_load((project.folder / "endiff.yaml").read_text())
+    assert (written["projects"], written["lit"]) == ({name: {"source": ".", "tools": {"acme-opt": "Driver-opt"}}}, True)
+    assert "The tests start acme-translate" in result.stdout
+    assert "is not complete" in result.stderr

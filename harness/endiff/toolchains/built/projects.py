@@ -42,10 +42,6 @@ class BuiltProject:
     library_path: tuple[Path, ...]
     origin: str  # for people: the project's name, with its revision where it has one
 
-    @property
-    def plugins(self) -> Mapping[str, str]:
-        return self.substitutions
-
 
 @dataclass(frozen=True)
 class ConfiguredProject:

@@ -1,0 +1,110 @@
+"""The LLVM that a project asks for, and the release that suits it."""
+
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from endiff.errors import UsageError
+from endiff.launch.local import LocalLauncher
+from endiff.launch.system import run_job
+from endiff.toolchains.built.source import llvm_version
+
+_BRANCH_OF_19 = date(2024, 7, 20)  # LLVM branches for a release every January and July
+_DAYS_BETWEEN_BRANCHES = 365.25 / 2
+_LARGEST_FILE = 1 << 20
+_BUILD_FILES = re.compile(
+    r"CMakeLists\.txt|WORKSPACE.*|MODULE\.bazel|Makefile|.*Dockerfile.*|.*\.(cmake|bzl|sh|ya?ml|toml|nix|env|cmd|ps1)"
+)
+_HASH = r"\b(?P<commit>[0-9a-f]{40})\b"
+_FILE_OF_A_PIN = re.compile(
+    r"(?i)\.?(llvm|mlir)[-_.]?(project[-_.]?)?(version|hash|commit|rev(ision)?|sha|tag)s?(\.txt)?"
+)
+_ALONE = re.compile(rf"(?m)^\s*(?:{_HASH}|llvmorg-(?P<release>\d+)\.|(?P<number>\d\d)\.\d+\.\d+\s*$)")
+_IN_A_BUILD_FILE = (
+    re.compile(r"(?i:find_package)\s*\(\s*(?:MLIR|LLVM)\s+\"?(?P<release>\d\d)\b"),
+    re.compile(r"\bllvmorg-(?P<release>\d\d)\.|llvm-project.*\brelease/(?P<number>\d\d)\.x"),
+    re.compile(
+        rf"(?i)\b\w*llvm[-_]?(?:project[-_]?)?(?:git[-_]?)?(?:commit|hash|sha1?|rev|ref|tag|version)\w*\W+{_HASH}"
+    ),
+    re.compile(rf"llvm-project(?:\.git)?\W.*\b(?:checkout|reset|fetch|archive)\b.*?{_HASH}"),
+    re.compile(rf"llvm-project(?:\.git)?\W[^()]{{0,200}}?\b(?:GIT_TAG|ref:|commit\s*=)\W+{_HASH}"),
+    re.compile(r"\blibmlir-(?P<release>\d\d)-dev\b|/usr/lib/llvm-(?P<number>\d\d)/lib/cmake"),
+)
+
+
+@dataclass(frozen=True)
+class Pin:
+    place: Path  # the submodule or file, from the top of the project
+    commit: str = ""  # empty where a release is named
+    release: int | None = None  # that it is, or is nearest to
+    day: date | None = None  # of the commit, or on which the project moved to it; None if `release` is certain
+    is_checked_out: bool = False
+
+
+def find_pin(launcher: LocalLauncher, top: Path, files: Sequence[Path]) -> Pin | None:
+    """A submodule counts first, then a file that holds nothing else, and then what the build's files say."""
+    return next(_submodules(launcher, top), None) or next(_in_files(launcher, top, files), None)
+
+
+def nearest_branch(day: date) -> int:
+    return 19 + round((day - _BRANCH_OF_19).days / _DAYS_BETWEEN_BRANCHES)
+
+
+def _submodules(launcher: LocalLauncher, top: Path) -> Iterator[Pin]:
+    for line in _git(launcher, top, "config", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.url$"):
+        key, _, address = line.rpartition(" ")
+        if not re.search(r"(?i)/llvm(-project)?(\.git)?/?$", address):
+            continue
+        for name in _git(launcher, top, "config", "--file", ".gitmodules", f"{key.removesuffix('url')}path"):
+            for entry in _git(launcher, top, "ls-files", "--stage", "--", name):
+                if entry.startswith("160000 "):
+                    yield _of_submodule(launcher, top, Path(name), entry.split()[1])
+
+
+def _of_submodule(launcher: LocalLauncher, top: Path, place: Path, commit: str) -> Pin:
+    if not (top / place / "mlir/CMakeLists.txt").is_file():
+        return _dated(place, commit, _git(launcher, top, "log", "-1", "--format=%cs", "--", str(place)))
+    with suppress(UsageError):
+        major, minor, _ = map(int, llvm_version(top / place).split("."))
+        if minor:  # main is N.0.0, and a release's branch N.1
+            return Pin(place, commit, major, is_checked_out=True)
+    return _dated(place, commit, _git(launcher, top / place, "log", "-1", "--format=%cs"), is_checked_out=True)
+
+
+def _in_files(launcher: LocalLauncher, top: Path, files: Sequence[Path]) -> Iterator[Pin]:
+    alone = {file: _text(top / file) for file in files if _FILE_OF_A_PIN.fullmatch(file.name)}
+    build_files = {file: _text(top / file) for file in files if _BUILD_FILES.fullmatch(file.name)}
+    for pattern, texts in ((_ALONE, alone), *((pattern, build_files) for pattern in _IN_A_BUILD_FILE)):
+        for file in sorted(texts, key=lambda path: len(path.parts)):
+            if not (match := pattern.search(texts[file])):
+                continue
+            if commit := match.groupdict().get("commit"):
+                yield _dated(
+                    file, commit, _git(launcher, top, "log", "-1", "--format=%cs", f"-S{commit}", "--", str(file))
+                )
+            else:
+                yield Pin(file, release=int(match[match.lastgroup or 0]))
+
+
+def _text(file: Path) -> str:
+    """Without comments, which often link to commits of LLVM's."""
+    text = file.read_text("utf-8-sig", "replace") if file.stat().st_size <= _LARGEST_FILE else ""
+    return re.sub(r"(?m)(^|\s)#.*", "", text)
+
+
+def _dated(place: Path, commit: str, days: Sequence[str], is_checked_out: bool = False) -> Pin:
+    with suppress(ValueError, IndexError):
+        day = date.fromisoformat(days[-1])
+        return Pin(place, commit, nearest_branch(day), day, is_checked_out)
+    return Pin(place, commit, is_checked_out=is_checked_out)
+
+
+def _git(launcher: LocalLauncher, folder: Path, *words: str) -> Sequence[str]:
+    if not shutil.which("git"):
+        return ()
+    ended = run_job(launcher, ["git", "--literal-pathspecs", "-C", folder, *words])
+    return () if ended.status else ended.lines
