@@ -30,10 +30,15 @@ def test_a_c_program_is_compiled_and_run_on_each_host(project):
     project.write("main.c", MAIN)
     project.write("right.mlir", compiled("table[1]", "first 70000"))
     project.write("checked.mlir", compiled("*(char *)table", "first 7"))
+    project.write("unchecked.mlir", compiled("*(char *)table", "first"))
+    in_a_folder = [TO_OBJECT, "mkdir %t.d && cd %t.d", "cc -DFIRST=table[0] %S/main.c %t -o %t.exe && %t.exe"]
+    project.write("folder.mlir", lit_test(in_a_folder, TABLE))
     run = project.check(".")
     assert verdicts(run, "qemu") == {
         "right": ["pass", "pass"],
         "checked": ["differs", "differs"],
+        "unchecked": ["differs", "differs"],
+        "folder": ["pass", "pass"],
     }, run.out
 
 

@@ -204,18 +204,16 @@ def test_a_fixture_gets_no_shell_and_writes_only_in_its_scratch_folder(cases, li
     assert reason in cases(line)[-1].skip
 
 
-def test_only_the_commands_that_an_if_changes_are_host_specific(cases):
+def test_an_if_gives_each_host_its_own_commands(cases):
     [case] = cases("mlir-opt %s | mlir-opt %if target={{s390x.*}} %{ --cse %} | FileCheck %s")
-    steps = case.on("s390x", "s390x").steps
-    assert [(str(step), step.host_specific) for step in steps] == [("mlir-opt t.mlir", False), ("mlir-opt --cse", True)]
-    [case] = cases("mlir-opt %s %if target={{sparc.*}} %{ --cse %}")
-    assert [case.on(host, host).steps[0].host_specific for host in ("s390x", "sparc64")] == [False, True]
+    assert [str(case.on(host, host).steps[1]) for host in ("x86_64", "s390x")] == ["mlir-opt", "mlir-opt --cse"]
 
 
-def test_each_valid_part_of_a_round_trip_gets_a_writer_and_a_reader(cases):
+def test_each_part_of_a_round_trip_gets_a_writer_and_a_reader(cases):
     parts = ["// \nmodule {}", "// -----\n// expected-error {{no}}\nbad", "// -----\nmodule @b {}"]
     written, *added = cases("mlir-opt %s --split-input-file --verify-diagnostics --verify-roundtrip", *parts)
     assert not written.writer_steps
     assert [case.run_line for case in added] == [
-        f"sed -n {lines}p %s | mlir-opt --emit-bytecode | mlir-opt" for lines in ("1,3", "8,9")
+        f"sed -n {lines}p %s | mlir-opt --emit-bytecode | mlir-opt" for lines in ("1,3", "5,6", "8,9")
     ]
+    assert [case.may_be_invalid for case in added] == [False, True, False]

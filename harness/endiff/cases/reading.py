@@ -161,23 +161,15 @@ def _from_chains(blank: Case, by_host: Mapping[str, Mapping[str, Chain]], reader
             skip=first.skip,
             absent={**lacking, **{host: chain.skip for host, chain in own.items() if chain.skip}, **blank.absent},
         )
-        cases.append(_with_host_commands(case, running, reader.panel))
+        cases.append(_with_host_commands(case, running))
     cases = cases or [replace(blank, pipeline=Name("").label(is_skipped=True), skip="runs no tool")]
     return cases if reader.run is None else [_from_option(case) for case in cases]
 
 
-def _with_host_commands(case: Case, running: Mapping[str, Chain], panel: Sequence[str]) -> Case:
+def _with_host_commands(case: Case, running: Mapping[str, Chain]) -> Case:
     if all((chain.steps, chain.script) == (case.steps, case.script) for chain in running.values()):
         return case
-    commands = {}
-    for host, chain in running.items():
-        peers = [running[peer].steps for peer in panel if peer in running]
-        steps = [
-            replace(step, host_specific=any(peer[at : at + 1] != (step,) for peer in peers))
-            for at, step in enumerate(chain.steps)
-        ]
-        commands[host] = HostCommands(tuple(steps), chain.script)
-    return replace(case, steps=next(iter(commands.values())).steps, by_host=commands)
+    return replace(case, by_host={host: HostCommands(chain.steps, chain.script) for host, chain in running.items()})
 
 
 def _given_the_file(chain: Chain, path: Path) -> Chain:

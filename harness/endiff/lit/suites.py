@@ -102,7 +102,7 @@ class LitSuites:
         for program in self._config.tools_of(host).programs.values():
             builds += [program.parent.parent, *cmake_trees(program)]
         # In LLVM's checkout such a tree has other options than the packages that the tools are made of.
-        if not getattr(self._config, "llvm_checkout", None):
+        if not self._config.llvm_checkout:
             builds += sorted(path for path in self._root.glob("build*") if path.is_dir())
         return list(dict.fromkeys(builds))
 
