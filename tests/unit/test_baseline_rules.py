@@ -6,8 +6,9 @@ from dataclasses import replace
 import pytest
 from endiff.baseline.changes import changed_host_first, counted_changes
 from endiff.baseline.comparison import Baseline
-from endiff.baseline.earlier_cells import Slot, renamed
+from endiff.baseline.earlier_cells import Slot
 from endiff.baseline.fingerprint import Fingerprint
+from endiff.baseline.renames import renamed
 from endiff.judge.result import Cell, Failure, Finding, Report, Verdict
 
 TABLE = "llvm.mlir.global constant @table(dense<[7, 70000]> : tensor<2xi32>) : !llvm.array<2 x i32>\n"

@@ -15,7 +15,7 @@ class Baseline:
     def __init__(self, report: Report, now: Sequence[Slot], forgives: bool = True) -> None:
         self._forgives = forgives
         matching = EarlierCells(report.cells, now)
-        self._earlier = matching.earlier
+        self.earlier = matching.earlier  # by the id of the cell that continues each
         followed = {cell.id for cell in matching.earlier.values()}
         self.gone = tuple(cell.id for cell in report.cells if cell.id not in followed)
         # An edit can give a case other targets, or a writer and a reader. Its new cells answer for those that went.
@@ -30,7 +30,7 @@ class Baseline:
 
     def applied(self, cell: Cell, varies: bool = False) -> Cell:
         """`varies` says that a known-bugs entry takes the cell's findings whatever their values."""
-        before = self._earlier.get(cell.id)
+        before = self.earlier.get(cell.id)
         covered = before or self._replaced.get(cell.id)
         if covered and _covers_less(cell, covered):
             return _lost(cell, covered)

@@ -4,17 +4,13 @@ It needs no verdict of this run, so every shard and every pytest worker finds th
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
-from functools import partial
+from itertools import product
 
-from endiff.baseline.fingerprint import Fingerprint, shared_part
+from endiff.baseline.fingerprint import shared_part
+from endiff.baseline.renames import Rank, best_pairs, renamed
 from endiff.judge.result import Cell
-
-_LEAST_SHARED_WORDS = 0.5  # of a file that was both renamed and edited
-
-Rank = tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -49,12 +45,12 @@ class EarlierCells:
             self._follow_cases(old_files[old_name], new_files[name])
 
     def narrowed(self) -> Iterator[tuple[Cell, Slot]]:
-        """Each judged cell whose case goes on without its host or its target, with some cell of that case."""
+        """Each cell whose case goes on without its host or its target, with some cell of that case."""
         for cells, slots in self.cases:
             hosts = {host for slot in slots for host in slot.hosts}
             targets = {None, *(slot.target for slot in slots)}
             for cell in cells:
-                if cell.is_judged and (hosts.isdisjoint(cell.hosts) or cell.target not in targets):
+                if hosts.isdisjoint(cell.hosts) or cell.target not in targets:
                     yield cell, slots[0]
 
     def _follow_cases(self, old: Mapping[str, list[Cell]], new: Mapping[str, list[Slot]]) -> None:
@@ -65,7 +61,8 @@ class EarlierCells:
             alike = shared_part(_command_words(new[name][0]), _command_words(old[old_name][0]))
             return alike, any(cell.is_judged for cell in old[old_name])
 
-        edited = _best_pairs([name for name in new if name not in old], [name for name in old if name not in new], rank)
+        added, gone = [name for name in new if name not in old], [name for name in old if name not in new]
+        edited = best_pairs(product(added, gone), rank)
         for name, old_name in ({name: name for name in new if name in old} | edited).items():
             self.cases.append((old[old_name], new[name]))
             places = {(cell.hosts, cell.target): cell for cell in old[old_name]}
@@ -75,57 +72,10 @@ class EarlierCells:
                     self.earlier[slot.id] = cell
 
 
-def renamed(gone: Mapping[str, str], added: Mapping[str, str]) -> dict[str, str]:
-    """For each added file that is a gone one, its old name. Both arguments give fingerprints by name."""
-    old = {name: Fingerprint.read(text) for name, text in gone.items()}
-    new = {name: Fingerprint.read(text) for name, text in added.items()}
-    by_digest: dict[str, tuple[list[str], list[str]]] = {}
-    for side, files in enumerate((new, old)):
-        for name, fingerprint in files.items():
-            by_digest.setdefault(fingerprint.digest, ([], []))[side].append(name)
-    by_digest.pop("", None)
-    pairs: dict[str, str] = {}
-    for names, old_names in by_digest.values():
-        pairs |= _best_pairs(names, old_names, _name_rank)
-    taken = set(pairs.values())
-    rest = [name for name in new if name not in pairs], [name for name in old if name not in taken]
-    return pairs | _best_pairs(*rest, partial(_edited_rank, new, old))
-
-
-def _edited_rank(new: Mapping[str, Fingerprint], old: Mapping[str, Fingerprint], name: str, old_name: str) -> Rank:
-    now, then = new[name], old[old_name]
-    words, moved = shared_part(now.words, then.words), _last_part(name) == _last_part(old_name)
-    # An old report has no fingerprints, and its files can be followed by their names alone.
-    if words < _LEAST_SHARED_WORDS and not (moved and not then.digest):
-        return ()
-    # Symbols say best which test this is: values and operations are what a change edits.
-    return words + 2 * shared_part(now.names, then.names), *_name_rank(name, old_name)
-
-
-def _name_rank(name: str, old_name: str) -> Rank:
-    return _last_part(name) == _last_part(old_name), SequenceMatcher(None, name, old_name).quick_ratio()
-
-
 def _added_as(pipeline: str) -> str:
     """The ending of a case that a mode adds to a test's own. Such cases share their RUN line."""
     ending = re.search(r"-(?:sharp-.*|execute.*)", re.sub(r"^.*-[0-9a-f]{6}(?=-|$)", "", pipeline))
     return ending[0] if ending else ""
-
-
-def _last_part(name: str) -> str:
-    return name.rpartition("/")[2]
-
-
-def _best_pairs(new: Sequence[str], old: Sequence[str], rank: Callable[[str, str], Rank]) -> dict[str, str]:
-    """One to one, the highest rank first and equals in the order given. An empty rank forbids a pair."""
-    ranked = [(found, name, old_name) for name in new for old_name in old if (found := rank(name, old_name))]
-    pairs: dict[str, str] = {}
-    taken = set()
-    for _, name, old_name in sorted(ranked, key=lambda each: each[0], reverse=True):
-        if name not in pairs and old_name not in taken:
-            pairs[name] = old_name
-            taken.add(old_name)
-    return pairs
 
 
 def _fingerprints(

@@ -10,17 +10,22 @@ from endiff.platforms import HOSTS
 
 
 def covers(bug: KnownBug, cell: Cell) -> bool:
-    """Whether an entry for the cell's file speaks of this cell."""
+    """Whether an entry for the cell's file records a fault of this cell."""
+    # An entry for a whole file was written for the file's own cases, and says nothing of those that a mode adds.
+    is_for_case = bool(bug.pipeline) or not (cell.sharpens or cell.entry)
+    return bug.verdict != "lost" and is_for_case and names_cell(bug, cell, cell.mlir)
+
+
+def names_cell(bug: KnownBug, cell: Cell, mlir: int | None) -> bool:
+    """Whether the entry's pipelines, hosts, targets and releases include the cell's."""
 
     def is_cell(pattern: list[str]) -> bool:
         pairs = zip(pattern, cell.hosts, strict=False)
         return len(pattern) == len(cell.hosts) and all(name in (host, HOSTS[host].order) for name, host in pairs)
 
-    # An entry for a whole file was written for the file's own cases, and says nothing of those that a mode adds.
-    is_whole_file = not (bug.pipeline or cell.sharpens or cell.entry)
     return (
-        cell.mlir in bug.mlir
-        and (is_whole_file or cell.pipeline in bug.pipeline)
+        mlir in bug.mlir
+        and (not bug.pipeline or cell.pipeline in bug.pipeline)
         and (not bug.targets or cell.target in bug.targets)
         and any(is_cell(pattern.split(TO)) for pattern in bug.hosts)
     )

@@ -1,7 +1,7 @@
 """A whole check: run the selected cells, forgive what is known, and make the report."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -30,26 +30,28 @@ from endiff.toolchains.model import Toolchain
 
 
 @dataclass(frozen=True)
-class Earlier:
-    """A baseline, with what the gate knows of how it was made."""
+class Judged:
+    """A cell after the known bugs, with what it takes to forgive it further."""
 
-    report: Report
-    commit: str = ""
-    doubt: str = ""  # why it may hold the change's own faults; it then forgives none
-    fails_on_any: bool = False  # a change cannot forgive its own fault by bringing `fail-on: lit` with it
+    plan: Planned
+    cell: Cell
+    varies: bool  # a known-bugs entry takes its findings whatever their values
+    turns_red: bool | None  # what `may_turn_red` says; None unless only what lit shows fails the run
+
+    def against(self, baseline: Baseline | None) -> Cell:
+        cell = baseline.applied(self.cell, self.varies) if baseline else self.cell
+        return cell if self.turns_red is None else unless_lit_shows(cell, self.plan.case, self.turns_red)
 
 
 class Checker:
     """Checks any part of `whole`, at any time while the engine is open."""
 
-    def __init__(self, selection: Selection, whole: Sequence[Planned], earlier: Earlier | None, engine: Engine) -> None:
+    def __init__(self, selection: Selection, whole: Sequence[Planned], earlier: Report | None, engine: Engine) -> None:
         self.selection, self.engine = selection, engine
         self.ids = [cell.id for cell in whole]
+        self.fingerprints = fingerprints(whole)
         self._cases = {cell.case for cell in whole}
-        self._fingerprints = fingerprints(whole)
-        self._earlier = earlier
-        self._baseline = earlier and Baseline(earlier.report, slots(whole, self._fingerprints), not earlier.doubt)
-        self._only_what_lit_shows = selection.config.fail_on == "lit" and not (earlier and earlier.fails_on_any)
+        self._baseline = Baseline(earlier, slots(whole, self.fingerprints)) if earlier else None
         self._bug_files = _known_bugs_files(selection, whole)
         self._bugs: dict[Path, list[KnownBug]] = defaultdict(list)
         for file in self._bug_files:
@@ -57,27 +59,26 @@ class Checker:
                 self._bugs[bug.case.resolve()].append(bug)
 
     def cells(self, planned: Sequence[Planned], progress: Progress = lambda _: None) -> list[Cell]:
+        return [each.against(self._baseline) for each in self.judge(planned, progress)]
+
+    def judge(self, planned: Sequence[Planned], progress: Progress) -> list[Judged]:
         real_path = cache(Path.resolve)
-        cells = []
-        panel = self.engine.panel
-        asked = with_lit_runs(planned, panel) if self._only_what_lit_shows else planned
+        found = []
+        panel, only_what_lit_shows = self.engine.panel, self.selection.config.fail_on == "lit"
+        asked = with_lit_runs(planned, panel) if only_what_lit_shows else planned
         judged = dict(zip(asked, check_cells(self.engine, asked, progress), strict=True))
         for plan in planned:
             command = rerun_line(plan, self.selection.options)
-            cell = replace(judged[plan], command=command, fingerprint=self._fingerprints[plan.case.path])
+            cell = replace(judged[plan], command=command, fingerprint=self.fingerprints[plan.case.path])
             bugs = self._bugs.get(real_path(plan.case.path), ()) if self._bugs else ()
-            cell = with_known_bugs(cell, bugs)
-            if self._baseline:
-                cell = self._baseline.applied(cell, varies=any(bug.varies and covers(bug, cell) for bug in bugs))
-            if self._only_what_lit_shows:
-                cell = unless_lit_shows(cell, plan.case, may_turn_red(plan, panel, judged))
-            cells.append(cell)
-        return cells
+            varies = any(bug.varies and covers(bug, cell) for bug in bugs)
+            turns_red = may_turn_red(plan, panel, judged) if only_what_lit_shows else None
+            found.append(Judged(plan, with_known_bugs(cell, bugs), varies, turns_red))
+        return found
 
     def report(self, cells: Iterable[Cell]) -> Report:
         toolchains = sorted(self.engine.toolchains.values(), key=lambda toolchain: toolchain.host)
         stale = [f"a known-bugs entry names {path}, which does not exist" for path in self._bugs if not path.exists()]
-        doubts = [self._earlier.doubt] if self._earlier and self._earlier.doubt else []
         cells = tuple(changed_host_first(list(cells)))
         options = self.selection.options
         unreached = target_plan.warnings(cells, self.selection.targets)
@@ -89,7 +90,7 @@ class Checker:
                 replace(record, digest=tools_digest(toolchain, self.selection.config, self._commits))
                 for toolchain, record in zip(toolchains, records(toolchains), strict=True)
             ),
-            (*doubts, *_warnings(toolchains), *stale, *self.selection.warnings, *unreached),
+            (*_warnings(toolchains), *stale, *self.selection.warnings, *unreached),
             self._baseline.gone if self._baseline else (),
             options.shard,
             plan_digest(self.ids),
@@ -106,8 +107,8 @@ class Checker:
 
     @cached_property
     def _inputs(self) -> str:
-        fixtures = sorted({f"{case.key} {self._fingerprints[case.path]}" for case in self._cases})
-        basis = f"against {self._earlier.commit} {bool(self._earlier.doubt)}" if self._earlier else ""
+        fixtures = sorted({f"{case.key} {self.fingerprints[case.path]}" for case in self._cases})
+        basis = "against a baseline" if self._baseline else ""
         return inputs_digest(self.selection, self._cases, self._bug_files, basis, *fixtures)
 
 
@@ -115,12 +116,14 @@ class Checker:
 def open_checker(
     selection: Selection,
     whole: Sequence[Planned],
-    baseline: Earlier | Report | None = None,
+    baseline: Report | None = None,
     kept_session: KeptSession | None = None,
+    also_run: Iterable[Planned] = (),
 ) -> Iterator[Checker]:
-    inputs = folders_read({cell.case for cell in whole})
+    """`also_run` are cells that the caller will run on the same tools."""
+    inputs = folders_read({cell.case for cell in (*whole, *also_run)})
     with open_engine(selection.config, Tuning.of(selection.options), inputs, kept_session) as engine:
-        yield Checker(selection, whole, Earlier(baseline) if isinstance(baseline, Report) else baseline, engine)
+        yield Checker(selection, whole, baseline, engine)
 
 
 def check(
@@ -138,7 +141,7 @@ def fingerprints(cells: Iterable[Planned]) -> dict[Path, str]:
     return {path: fingerprint_of(path) for path in {cell.case.path for cell in cells}}
 
 
-def slots(cells: Iterable[Planned], by_path: dict[Path, str]) -> list[Slot]:
+def slots(cells: Iterable[Planned], by_path: Mapping[Path, str]) -> list[Slot]:
     return [
         Slot(cell.id, cell.case.pipeline, cell.hosts, cell.target, cell.case.run_line, by_path[cell.case.path])
         for cell in cells

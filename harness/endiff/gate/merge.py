@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from endiff.baseline.changes import changed_host_first
 from endiff.baseline.earlier_cells import file_of
 from endiff.check.unmet import find_unmet
+from endiff.coverage.lines import join_lines
 from endiff.errors import EndiffError, UsageError
 from endiff.judge.result import Cell, Report, ToolchainRecord, plan_digest
 
@@ -39,7 +40,7 @@ def merge(reports: Mapping[str, Report]) -> Report:
         toolchains,
         tuple(warnings),
         tuple(sorted(gone)),
-        plan=plan_digest(cells),
+        plan=plan_digest(cell.id for cell in cells.values() if not cell.unplanned),
         cut_short=little_only or any(report.cut_short for report in reports.values()),
         inputs=inputs.pop() if len(inputs) == 1 else "",
         hosts=tuple(dict.fromkeys(host for report in reports.values() for host in report.hosts)),
@@ -47,6 +48,7 @@ def merge(reports: Mapping[str, Report]) -> Report:
         notes=tuple(dict.fromkeys(note for report in reports.values() for note in report.notes)),
         unmet=tuple(dict.fromkeys((*unmet, *find_unmet(required, list(cells.values()))))),
         required=required,
+        changed_lines=join_lines(line for report in reports.values() for line in report.changed_lines),
     )
 
 
@@ -83,7 +85,8 @@ def _require_same_inputs(runs: Iterable[Mapping[str, Report]]) -> None:
     """Runs of the same cases are the jobs of one matrix. Runs of other cases may have other settings."""
     jobs: dict[frozenset[tuple[str, str]], dict[str, Report]] = {}
     for shards in runs:
-        cases = frozenset((file_of(cell), cell.pipeline) for report in shards.values() for cell in report.cells)
+        cells = (cell for report in shards.values() for cell in report.cells if not cell.unplanned)
+        cases = frozenset((file_of(cell), cell.pipeline) for cell in cells)
         jobs.setdefault(cases, {}).update(shards)
     for reports in jobs.values():
         require_one_input(reports)
@@ -106,5 +109,5 @@ def _require_whole(plan: str, shards: Mapping[str, Report]) -> None:
             f"the run of {names} lacks the {'shards' if len(missing) > 1 else 'shard'} {', '.join(missing[:10])}",
             "Every shard must run the same files with the same options.",
         )
-    if plan_digest(cell.id for report in shards.values() for cell in report.cells) != plan:
+    if plan_digest(cell.id for report in shards.values() for cell in report.cells if not cell.unplanned) != plan:
         raise EndiffError(f"the run of {names} lacks some of its cells", "A shard stopped early: run it again.")

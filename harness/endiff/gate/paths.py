@@ -45,6 +45,11 @@ def at_revision(value: T, checkout: Checkout) -> T:
     return rewritten(value, text_there, path_there)
 
 
+def in_working_tree(value: T, checkout: Checkout) -> T:
+    """The reverse of `at_revision`."""
+    return rewritten(value, lambda text: text.replace(str(checkout.tree), str(checkout.repository)), checkout.original)
+
+
 def rewritten(value: T, text: Callable[[str], str], path: Callable[[Path], Path] = lambda same: same) -> T:
     """A copy with every text and path in it changed. What was one object stays one: cells share their case."""
     done: dict[int, Any] = {}

@@ -1,10 +1,11 @@
 """What to check at a revision: its own fixtures with its own settings, and the options of the working tree's run."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from endiff.baseline.earlier_cells import renamed
+from endiff.baseline.renames import renamed
 from endiff.cases.search import Search
 from endiff.check.digests import fingerprint_of
 from endiff.check.selection import Selection
@@ -12,45 +13,89 @@ from endiff.config.known_bugs import load_known_bugs
 from endiff.config.project import FILE_NAME, Config, find_config
 from endiff.errors import UsageError
 from endiff.gate.checkout import Checkout
+from endiff.gate.keys import Role, settings_with
+from endiff.gate.lit_site import sites_at
 from endiff.gate.paths import at_revision
+from endiff.places import write_whole
 from endiff.plan.cells import Planned, in_table_order, panel_hosts
 
 
-def selection_at(checkout: Checkout, head: Selection, whole: Sequence[Planned]) -> Selection | None:
-    """None where the revision has none of the fixtures."""
-    file = _settings_file(checkout, head)
-    config = at_revision(Selection.of(replace(head.options, config=file or head.options.config)).config, checkout)
-    # A build's site configuration would load the working tree's lit.cfg.py.
-    sites = {host: site for host, site in config.lit_site.items() if checkout.holds(site)}
-    # A change that turns a mode on has not brought the faults that the mode shows.
-    modes = {"sharpen": config.sharpen or head.config.sharpen, "execute": config.execute or head.config.execute}
-    config = config.model_copy(update={"known_bugs": _readable(config.known_bugs), "lit_site": sites, **modes})
+def settings_at(checkout: Checkout, head: Selection) -> tuple[Config, Path]:
+    """The revision's settings, and the folder from which its ids name files."""
+    file = checkout.twin(head.options.config or head.root / FILE_NAME)
+    if not file.is_relative_to(checkout.tree):  # it is no part of the change
+        return at_revision(head.config, checkout), checkout.twin(head.root)
+    if found := _settings_file(checkout, file):
+        with suppress(UsageError):  # the change may be the one that mends it
+            return at_revision(Selection.of(replace(head.options, config=found)).config, checkout), found.parent
+    return at_revision(_before_any_file(checkout, head), checkout), checkout.twin(head.root)
+
+
+def selection_at(
+    checkout: Checkout, head: Selection, config: Config, root: Path, moved: Sequence[Path] = ()
+) -> Selection:
+    """`config` and `root` are those of `settings_at`. It has no paths where the revision has none of the fixtures."""
+    named_sites = config.lit_site or at_revision(head.config.lit_site, checkout)
+    update = {
+        "known_bugs": _readable(config.known_bugs),
+        "lit_site": sites_at(checkout, named_sites),
+        # A change that turns a mode on has not brought the faults that the mode shows.
+        "sharpen": config.sharpen or head.config.sharpen,
+        "execute": config.execute or head.config.execute,
+    }
+    config = config.model_copy(update=update)
     options = at_revision(replace(head.options, run=None), checkout)
-    given = options.paths or config.fixtures or tuple(map(checkout.twin, head.config.fixtures))
-    paths = [path for path in given if _may_hold_fixtures(path, config)]
-    paths += _moved_fixtures(checkout, whole)
-    if not paths:
-        return None
+    given = options.paths or config.fixtures or tuple(map(checkout.twin, head.paths))
     # A host or a target that the change takes out of endiff.yaml is coverage that it loses.
     hosts = in_table_order({*head.hosts, *(_usual_hosts(config) - _usual_hosts(head.config))})
     targets = (*head.targets, *(target for target in config.targets if target not in head.config.targets))
     # The text of --run names its cases, so its paths are moved in their steps.
     options = replace(
         options,
-        paths=tuple(paths),
+        paths=(*(path for path in given if _may_hold_fixtures(path, config)), *moved),
         run=head.options.run,
         hosts=hosts,
         targets=tuple(dict.fromkeys(targets)),
         shard=None,
     )
-    return Selection(options, config, file.parent if file else checkout.twin(head.root))
+    return Selection(options, config, root)
 
 
 def named_as_here(cells: Sequence[Planned], checkout: Checkout, whole: Sequence[Planned]) -> list[Planned]:
     """A file that both sides have gets the same ids on both, also where it lies outside the folder of endiff.yaml."""
-    keys = {checkout.twin(case.path): case.key for case in {cell.case for cell in whole}}
+    keys = {checkout.twin(path): key for path, key in {cell.case.path: cell.case.key for cell in whole}.items()}
     cases = {case: replace(case, key=keys.get(case.path, case.key)) for case in {cell.case for cell in cells}}
     return [replace(cell, case=cases[cell.case]) for cell in cells]
+
+
+def find_moved(checkout: Checkout, whole: Sequence[Planned]) -> dict[Path, Path]:
+    """Where the revision has each file that is new here. The paths that were given may not reach it."""
+    added = [path for path in {cell.case.path for cell in whole} if not checkout.twin(path).exists()]
+    if not added:
+        return {}
+    suffixes = {path.suffix for path in added}
+    return pair_files([path for path in checkout.deleted if path.suffix in suffixes], added)
+
+
+def pair_files(gone: Sequence[Path], added: Sequence[Path]) -> dict[Path, Path]:
+    """For each of `added` that is one of `gone` under another name, that one."""
+    if not gone or not added:
+        return {}
+    old, new = ({str(path): fingerprint_of(path) for path in side} for side in (gone, added))
+    return {Path(name): Path(old_name) for name, old_name in renamed(old, new).items()}
+
+
+def _before_any_file(checkout: Checkout, head: Selection) -> Config:
+    """A revision with no settings has the change's tools, and the defaults for the rest.
+
+    If only the settings name the fixtures, it checked nothing, and what they select is no loss.
+    """
+    empty = checkout.tree.with_name("defaults") / FILE_NAME
+    write_whole(empty, b"{}\n")
+    defaults = Selection.of(replace(head.options, config=empty)).config
+    is_first_check = head.config.fixtures and not head.options.paths
+    names = settings_with(Role.JUDGES) if is_first_check else settings_with(Role.JUDGES, Role.SELECTS)
+    return head.config.model_copy(update={name: getattr(defaults, name) for name in [*names, "known_bugs"]})
 
 
 def _may_hold_fixtures(path: Path, config: Config) -> bool:
@@ -61,15 +106,13 @@ def _usual_hosts(config: Config) -> set[str]:
     return set(config.hosts or panel_hosts(()))
 
 
-def _settings_file(checkout: Checkout, head: Selection) -> Path | None:
-    """None for a revision from before the project had one. The working tree's then serves, as the only one."""
-    file = checkout.twin(head.options.config or head.root / FILE_NAME)
-    if not file.is_relative_to(checkout.tree):
-        return None
-    if file.is_file():
-        return file
-    moved = [path for path in checkout.deleted if path.name == file.name]
-    above = find_config(file.parent)
+def _settings_file(checkout: Checkout, twin: Path) -> Path | None:
+    """None for a revision from before the project had one."""
+    if twin.is_file():
+        return twin
+    is_here = checkout.original(twin).is_file()
+    moved = [path for path in checkout.deleted if path.name == twin.name] if is_here else []
+    above = find_config(twin.parent)
     if len(moved) == 1:
         return moved[0]
     return above if above and above.is_relative_to(checkout.tree) else None
@@ -81,14 +124,3 @@ def _readable(known_bugs: Path | None) -> Path | None:
         return known_bugs if known_bugs and load_known_bugs(known_bugs) else None
     except UsageError:
         return None
-
-
-def _moved_fixtures(checkout: Checkout, whole: Sequence[Planned]) -> list[Path]:
-    """Where the revision has the files that are new here. The paths that were given may not reach them."""
-    added = sorted(path for path in {cell.case.path for cell in whole} if not checkout.twin(path).exists())
-    if not added:
-        return []
-    suffixes = {path.suffix for path in added}
-    gone = [path for path in checkout.deleted if path.suffix in suffixes]
-    old, new = ({str(path): fingerprint_of(path) for path in side} for side in (gone, added))
-    return sorted(map(Path, renamed(old, new).values()))
