@@ -5,7 +5,7 @@ from pathlib import Path
 from test_lit_suites import lit_test
 
 MAIN = """
-include <stdio.h>
+#include <stdio.h>
 extern const int table[2];
 int main(void) { printf("first %d\\n", FIRST); }
 """

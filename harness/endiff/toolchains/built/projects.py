@@ -141,6 +141,7 @@ def _options(recipe: Path, source: Path, folder: Path, against: MlirInstall, pac
     reuse = (recipe / "project/reuse.py", _objects(folder), source, folder, cache_dir())
     launcher = ";".join(map(str, (Path(sys.executable).resolve(), "-IS", *reuse)))
     roots = ";".join(str(root) for root in (against.find_root, packages.host_root) if root)
+    includes = [*_headers_as_in_a_checkout(folder, against), *packages.compile_flags]
     options = [
         f"-DCMAKE_TOOLCHAIN_FILE={recipe / 'llvm/host.cmake'}",
         f"-DENDIFF_AFTER_MLIR_CONFIG={recipe / 'project/packaged.cmake'}",
@@ -155,9 +156,24 @@ def _options(recipe: Path, source: Path, folder: Path, against: MlirInstall, pac
         options += [
             f"-DCMAKE_{language}_COMPILER_LAUNCHER={launcher}",
             f"-DCMAKE_{language}_FLAGS_RELEASE={flags}",
-            f"-DCMAKE_{language}_FLAGS_INIT={shlex.join(packages.compile_flags)}",
+            f"-DCMAKE_{language}_FLAGS_INIT={shlex.join(includes)}",
         ]
     return [*options, *against.options]
+
+
+def _headers_as_in_a_checkout(folder: Path, against: MlirInstall) -> list[str]:
+    """Projects that Bazel builds too write "mlir/include/mlir/...", and find that in their submodule of LLVM.
+
+    Those headers are missing or of another commit, so the packages' own go in front of them.
+    """
+    if not against.find_root:
+        return []
+    checkout = folder / "endiff-llvm-project"
+    for link in (checkout / "llvm/include", checkout / "mlir/include"):
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.unlink(missing_ok=True)
+        link.symlink_to(against.prefix / "include")
+    return ["-iquote", str(checkout)]
 
 
 def _emulator_option(
