@@ -8,15 +8,16 @@
 ARG BASE=debian:bookworm-slim
 
 FROM ${BASE} AS source
-ARG MLIR=19
-RUN apt-get update \
+ARG MLIR=19 MIRROR APT_OPTIONS
+COPY runtime/use-mirror runtime/trust* /recipe/
+RUN sh /recipe/use-mirror \
  && apt-get install -y --no-install-recommends \
       clang-${MLIR} llvm-${MLIR} mlir-${MLIR}-tools cmake ninja-build python3 qemu-user-static xz-utils \
  && apt-get clean
 # Source packages come from the mirrors that the base image already uses, in either of apt's formats.
 RUN find /etc/apt -name '*.sources' -exec sed -i 's/^Types: deb$/Types: deb deb-src/' {} + \
  && find /etc/apt -name '*.list' -exec sed -i '/^deb /{p;s/^deb /deb-src /}' {} + \
- && apt-get update \
+ && apt-get ${APT_OPTIONS} update \
  && mkdir /src /download && cd /download \
  && apt-get source --download-only llvm-toolchain-${MLIR} \
  && tar -xf llvm-toolchain-*.orig.tar.xz -C /src --strip-components=1 --exclude='*/llvm/test' \

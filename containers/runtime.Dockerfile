@@ -9,8 +9,8 @@ ARG BASE=debian:bookworm-slim
 
 # `--target emulators` is the image that runs programs for every target.
 FROM ${BASE} AS emulators
-ARG MIRROR MACHINES="x86_64 aarch64 i386 s390x sparc64 sparc ppc64 mips aarch64_be armeb"
-COPY runtime/lists runtime/unpack /recipe/
+ARG MIRROR APT_OPTIONS MACHINES="x86_64 aarch64 i386 s390x sparc64 sparc ppc64 mips aarch64_be armeb"
+COPY runtime/lists runtime/unpack runtime/trust* /recipe/
 RUN sh /recipe/unpack "$(dpkg --print-architecture)" /qemu --alone qemu-user-static \
  && for machine in $MACHINES; do \
       mv /qemu/usr/bin/qemu-$machine-static /usr/local/bin/; \

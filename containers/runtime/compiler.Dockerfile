@@ -5,19 +5,16 @@
 ARG BASE=debian:bookworm-slim
 
 FROM ${BASE} AS compiler
-ARG MIRROR
+ARG MIRROR APT_OPTIONS
 ARG PACKAGES="g++-12-s390x-linux-gnu libc6-dev-s390x-cross"
-RUN if [ -n "$MIRROR" ]; then \
-      rm -f /etc/apt/sources.list.d/*; \
-      echo "deb $MIRROR $(. /etc/os-release && echo $VERSION_CODENAME) main" > /etc/apt/sources.list; \
-    fi \
- && apt-get update --error-on=any \
+COPY runtime/use-mirror runtime/trust* /recipe/
+RUN sh /recipe/use-mirror \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $PACKAGES \
  && apt-get clean && rm -rf /var/lib/apt/lists/*
 
 FROM compiler AS plugins
 ARG ARCHITECTURE=s390x MLIR=19 SUITE MIRROR REPOSITORY APT_OPTIONS
-COPY runtime/lists runtime/unpack /recipe/
+COPY runtime/lists runtime/unpack runtime/trust* /recipe/
 RUN sh /recipe/unpack $ARCHITECTURE /packages --alone llvm-$MLIR-dev libmlir-$MLIR-dev \
  && cp -rL /packages/usr/lib/llvm-$MLIR/include /headers \
  && rm -r /packages

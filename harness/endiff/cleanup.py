@@ -90,6 +90,17 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
         yield folder
 
 
+@contextmanager
+def scratch_for_tools(runtime: str) -> Iterator[Path]:
+    """A Docker engine must mount the cache in any case, and often cannot see the system's temporary folder."""
+    with ExitStack() as stack:
+        folder = None
+        if runtime == "docker":
+            with suppress(OSError):  # the cache may be read-only
+                folder = stack.enter_context(scratch_folder(cache_dir() / "work"))
+        yield folder or stack.enter_context(scratch_folder())
+
+
 def _remove_abandoned(parent: Path, prefix: str) -> None:
     for home in parent.glob(f"{prefix}{'[0-9a-f]' * 12}"):
         with suppress(OSError):

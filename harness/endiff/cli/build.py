@@ -61,7 +61,7 @@ def build(jobs: int | None, priority: str, config: Path | None, **asked: Any) ->
         if request.runtime == "docker":
             from endiff.toolchains.built.docker import build_in_docker
 
-            results = build_in_docker(debian, request, settings.base_image)
+            results = build_in_docker(debian, request, settings.base_image, settings.mirror)
         else:
             from endiff.toolchains.built.llvm import build_locally
 

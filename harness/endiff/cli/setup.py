@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from endiff.cleanup import scratch_folder
+from endiff.cleanup import scratch_for_tools
 from endiff.cli.flags import shared
 from endiff.errors import ToolchainError, UsageError, unknown_name
 from endiff.platforms import HOSTS, TARGETS, host_named, target_named
@@ -70,7 +70,7 @@ def setup(hosts: tuple[str, ...], targets: tuple[str, ...], update: bool, **flag
     settings = _settings(flags)
     host_names, target_names = _hosts(hosts, settings), _targets(targets, settings)
     with (
-        scratch_folder() as scratch,
+        scratch_for_tools(settings.runtime) as scratch,
         open_toolbox(settings, scratch=scratch, inputs=(), hosts=host_names, update=update) as toolbox,
     ):
 
@@ -106,7 +106,7 @@ def doctor(hosts: tuple[str, ...], targets: tuple[str, ...], **flags: Any) -> No
     from endiff.toolchains.doctor import examine
 
     settings = _settings(flags)
-    with scratch_folder() as scratch:
+    with scratch_for_tools(settings.runtime) as scratch:
         checks = examine(settings, _hosts(hosts, settings), _targets(targets, settings), scratch)
     width = max(len(check.subject) for check in checks)
     for check in checks:
@@ -142,7 +142,7 @@ def exec_tool(
     named = [Path(os.path.normpath(Path.cwd() / arg.rpartition("=")[2])) for arg in args]
     inputs = [path for path in filter(os.path.isfile, named) if not path.is_relative_to(Path.cwd())]
     with (
-        scratch_folder() as scratch,
+        scratch_for_tools(settings.runtime) as scratch,
         open_toolbox(
             settings, scratch=scratch, inputs=inputs, outputs=[Path.cwd()], hosts=[host or "native"]
         ) as toolbox,

@@ -163,7 +163,7 @@ class ContainerLauncher:
 
     def _started(self) -> str:
         api = self._engine.api
-        with self._lock, asking(f"start a container of {self._image}"):
+        with self._lock, asking(f"start a container of {self._image}"), _explaining_mounts():
             self._require_open()
             if self._container is None:
                 mounts = _mounts(self._writable, self._readable)
@@ -226,6 +226,19 @@ class _ExecChannel:
         while len(data) < size and (piece := self._connection.recv(size - len(data))):
             data += piece
         return data
+
+
+@contextmanager
+def _explaining_mounts() -> Iterator[None]:
+    try:
+        yield
+    except APIError as error:
+        if not re.search("bind source path does not exist|mounts denied", str(error.explanation), re.IGNORECASE):
+            raise
+        raise ToolchainError(
+            f"the Docker engine cannot see a folder that the tools need: {error.explanation}",
+            "Keep the tests and ENDIFF_CACHE in a folder that is shared with the engine, or use --runtime local.",
+        ) from None
 
 
 def _without_path(env: Mapping[str, str]) -> dict[str, str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from endiff.errors import ToolchainError
 from endiff.launch.command import Command, Exit
+from endiff.launch.machine_preload import remove_complaints
 
 FILE_LIMIT = 8 << 30  # bytes in any one file that a tool writes
 BLOCK = 512  # the unit of `ulimit -f`
@@ -36,4 +37,5 @@ def outcome(command: Command, status: int, timed_out: bool, file_limit: int) -> 
             f"the disk that holds {command.cwd} is full",
             "Make room, or set TMPDIR to a folder on another disk.",
         )
+    remove_complaints(command.stderr)
     return Exit(status, timed_out and status == -signal.SIGKILL)

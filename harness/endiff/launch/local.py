@@ -15,6 +15,7 @@ from endiff.errors import ToolchainError
 from endiff.launch.command import Channel, Command, Exit
 from endiff.launch.echo import echo
 from endiff.launch.limits import BLOCK, FILE_LIMIT, LONGEST_WAIT, environment, outcome
+from endiff.launch.machine_preload import Loaders
 
 # Each command leads a process group. It tells the watchdog so before it runs, through a pipe that it gets
 # as its standard input. When endiff dies, however it dies, the pipe closes and the watchdog kills the groups.
@@ -40,6 +41,7 @@ class LocalLauncher:
         self._groups: set[int] = set()
         self._watchdog: subprocess.Popen[bytes] | None = None
         self._closed = False
+        self._loaders = Loaders()
 
     def __enter__(self) -> Self:
         return self
@@ -55,6 +57,7 @@ class LocalLauncher:
             if self._watchdog:
                 self._watchdog.communicate()
                 self._watchdog = None
+        self._loaders.close()
 
     def require_open(self) -> None:
         """Lets a thread that waits, or whose process was killed by `close`, give up."""
@@ -90,7 +93,7 @@ class LocalLauncher:
     @contextmanager
     def converse(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Iterator[Channel]:
         ours, theirs = socket.socketpair()
-        listening = ["/bin/sh", "-c", 'exec "$@" 3<&1', "endiff", *argv]
+        listening = ["/bin/sh", "-c", 'exec "$@" 3<&1', "endiff", *self._loaders.replace_in(argv)]
         blocks = str(self.file_limit // BLOCK)
         echo(argv, "stays warm")
         with ours, theirs, self._group(listening, cwd, env, theirs.fileno(), theirs.fileno(), None, blocks):
@@ -133,6 +136,7 @@ class LocalLauncher:
         stdin: Path | None,
         blocks: str,
     ) -> Iterator[subprocess.Popen[bytes]]:
+        argv = self._loaders.replace_in(argv)
         if not shutil.which(cwd / argv[0] if "/" in argv[0] else argv[0], path=env.get("PATH")):
             raise ToolchainError(f"cannot start {argv[0]}: there is no such executable file")
         source = str(stdin.absolute()) if stdin else os.devnull

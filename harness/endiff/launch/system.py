@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from endiff.launch.local import LocalLauncher
+from endiff.launch.machine_preload import without_complaints
 
 KEPT_LINES = 5000
 
@@ -40,6 +41,8 @@ def run_job(
         process = stack.enter_context(launcher.started(words, cwd, full_env, subprocess.PIPE, subprocess.STDOUT))
         assert process.stdout
         for raw in stack.enter_context(process.stdout):
+            if not without_complaints(raw):
+                continue
             if record:
                 record.write(raw)
             lines.append(raw.decode(errors="replace").rstrip("\r\n"))

@@ -9,6 +9,7 @@ from pathlib import Path
 from endiff.launch.command import Command, Exit, Program
 from endiff.launch.echo import echo
 from endiff.launch.limits import environment, outcome
+from endiff.launch.machine_preload import without_complaints
 
 SOURCES = Path(__file__).with_name("preload")
 LIBRARY = "endiff-warm.so"
@@ -38,7 +39,7 @@ class WarmProcess:
 
     def __init__(self, program: Program, preload: Preload, timeout: float) -> None:
         """Raises `CannotWarm`."""
-        self._argv = program.argv
+        self._tool = program.argv[-1]
         self._file_limit = program.launcher.file_limit
         env = environment(preload.folder, {**program.env, **preload.env})
         with ExitStack() as stack:
@@ -65,7 +66,7 @@ class WarmProcess:
         request = b"".join(os.fsencode(word) + b"\0" for word in (*files, *settings, *command.argv))
         if len(request) > _MAX_REQUEST or any("\0" in arg for arg in command.argv):
             return None
-        echo((*self._argv, *command.argv), f"in {command.cwd}", "in the warm process")
+        echo((self._tool, *command.argv), f"in {command.cwd}", "in its warm process")
         self.is_ready = False
         try:
             self._channel.send(b"%08d%s" % (len(request), request))
@@ -83,6 +84,6 @@ class WarmProcess:
             piece = self._channel.receive(max(deadline - time.monotonic(), 1e-3))
             if not piece:
                 break
-            line += piece
+            line = without_complaints(line + piece)
         word, _, detail = line.decode(errors="replace").strip().partition(" ")
         return word, detail

@@ -11,7 +11,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from threading import Semaphore
 
-from endiff.cleanup import scratch_folder
+from endiff.cleanup import scratch_for_tools
 from endiff.config.project import Config
 from endiff.launch.echo import echoing
 from endiff.options import Options
@@ -75,7 +75,7 @@ def open_session(config: Config, tuning: Tuning, inputs: Iterable[Path]) -> Iter
     with ExitStack() as stack:
         if tuning.verbose:
             stack.enter_context(echoing())
-        scratch = stack.enter_context(scratch_folder())
+        scratch = stack.enter_context(scratch_for_tools(config.runtime))
         pool = ThreadPoolExecutor(2 * workers)  # beside each running tool, the next job gets ready
         stack.callback(pool.shutdown, cancel_futures=True)  # after the toolbox has killed what still runs
         folders, hosts = sorted(set(inputs)), panel_hosts(config.hosts)

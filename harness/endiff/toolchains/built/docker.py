@@ -7,7 +7,6 @@ from pathlib import Path
 from endiff import releases
 from endiff.errors import ToolchainError, UsageError
 from endiff.launch.docker_daemon import DockerDaemon, asking
-from endiff.places import bundled
 from endiff.platforms import HOSTS
 from endiff.progress import say, step
 from endiff.toolchains.built.archive import import_toolchain
@@ -16,11 +15,14 @@ from endiff.toolchains.built.log import LOG, BuildOutput
 from endiff.toolchains.built.registry import BuiltToolchain, work_folder
 from endiff.toolchains.built.request import BuildRequest
 from endiff.toolchains.containers.base import base_image
+from endiff.toolchains.containers.context import apt_arguments, build_context
 from endiff.toolchains.debian.mirror import SUITE
 from endiff.toolchains.debian.trees import Debian
 
 
-def build_in_docker(debian: Debian, request: BuildRequest, base: str | None) -> Iterator[BuiltToolchain]:
+def build_in_docker(
+    debian: Debian, request: BuildRequest, base: str | None, mirror: str | None
+) -> Iterator[BuiltToolchain]:
     """Each host's toolchain, as it is finished. Docker's layers are what an interrupted build resumes from."""
     if any(HOSTS[host].order != "big" for host in request.hosts):
         raise UsageError("the builder image makes tools only for big-endian hosts", "Use --runtime local.")
@@ -33,6 +35,7 @@ def build_in_docker(debian: Debian, request: BuildRequest, base: str | None) -> 
         )
     daemon = DockerDaemon(debian.launcher.require_open)
     arguments = {
+        **apt_arguments(debian.store, mirror),
         "BASE": base or base_image(daemon, debian),
         "MLIR": str(request.mlir),
         "SLIM": "ON" if request.slim else "OFF",
@@ -44,14 +47,16 @@ def build_in_docker(debian: Debian, request: BuildRequest, base: str | None) -> 
         folder, title = work_folder(request.name) / host, f"MLIR {request.mlir} for {host}"
         tag = f"endiff-builder:{host}-{request.name.replace('+', '_')}"
         with occupied(debian.store, folder, title), debian.store.writing(), debian.store.draft() as draft:
-            _build_image(daemon, tag, {**arguments, "HOST": host}, f"Building {title}", folder / LOG)
+            with build_context(debian.store) as context:
+                _build_image(daemon, tag, context, {**arguments, "HOST": host}, f"Building {title}", folder / LOG)
             _copy_toolchain(daemon, tag, draft / "toolchain.tar")
             yield from import_toolchain(debian.store, draft / "toolchain.tar", request.name, overwrite=True)
 
 
-def _build_image(daemon: DockerDaemon, tag: str, arguments: dict[str, str], title: str, log: Path) -> None:
+def _build_image(
+    daemon: DockerDaemon, tag: str, context: Path, arguments: dict[str, str], title: str, log: Path
+) -> None:
     say(f"the log is {log}")
-    context = bundled("containers")
     with log.open("w", buffering=1) as record, step(title) as report:
         layer = ""
         output = BuildOutput(lambda note, done=0, total=None: report(f"{layer}: {note}", done, total))

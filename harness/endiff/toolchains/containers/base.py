@@ -14,7 +14,7 @@ from endiff.toolchains.debian.trees import Debian, TreeRecipe
 
 OFFICIAL = f"debian:{SUITE}-slim"
 MADE = f"endiff-base:{SUITE}"
-_PACKAGES = ("?essential", "apt", "mawk", "usr-is-merged", "ca-certificates")
+_PACKAGES = ("?essential", "apt", "mawk", "usr-is-merged")
 
 
 def base_image(daemon: DockerDaemon, debian: Debian, official: str = OFFICIAL, made: str = MADE) -> str:

@@ -2,7 +2,6 @@
 
 import base64
 import re
-import shutil
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,16 +16,28 @@ from endiff.platforms import PLATFORMS, Platform
 from endiff.progress import step
 from endiff.toolchains.built.registry import BuiltToolchain
 from endiff.toolchains.containers.base import base_image
-from endiff.toolchains.debian.apt import clock_options, key_bytes
+from endiff.toolchains.containers.context import apt_arguments, build_context
+from endiff.toolchains.debian import complaints
+from endiff.toolchains.debian.apt import key_bytes
 from endiff.toolchains.debian.choice import ChosenVersion
-from endiff.toolchains.debian.mirror import named_mirror
+from endiff.toolchains.debian.complaints import Unavailable
+from endiff.toolchains.debian.mirror import ADVICE, SUITE, named_mirror
+from endiff.toolchains.debian.offers import first_that_works
 from endiff.toolchains.debian.recipes import architecture, compiler_packages
+from endiff.toolchains.debian.sources import AptSource
 from endiff.toolchains.debian.trees import Debian
 from endiff.toolchains.once import Once
 from endiff.toolchains.stock import HOST_TOOLS, RUNNER_LIBRARIES, TEST_TOOLS
 from endiff.toolchains.store import NotSetUp
 
-_SCRIPTS = ("runtime/lists", "runtime/choose", "runtime/unpack", "runtime/install-tools")
+_SCRIPTS = (
+    "runtime/lists",
+    "runtime/offer",
+    "runtime/unpack",
+    "runtime/install-tools",
+    "runtime/trust",
+    "runtime/use-mirror",
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +48,7 @@ class ImageRecipe:
     arguments: Mapping[str, str] = field(default_factory=dict)
     after: "ImageRecipe | None" = None  # shares its first layers, so building that first saves building them twice
     context: Path | None = None  # where it is not containers/
-    content: str = ""  # a digest of that context
+    content: str = ""  # a digest of that context, or what else tells two images apart
 
 
 _MACHINES = {"MACHINES": " ".join(platform.name for platform in PLATFORMS)}  # whose emulators an image keeps
@@ -51,9 +62,10 @@ def _repository_argument(repository: Repository | None) -> dict[str, str]:
     return {"REPOSITORY": f"{repository.url} {repository.component} {repository.base} {key}"}
 
 
-def choice_recipe(mlir: int, suites: Sequence[str], repository: Repository | None) -> ImageRecipe:
-    arguments = {"MLIR": str(mlir), "SUITES": " ".join(suites), **_repository_argument(repository)}
-    return ImageRecipe(f"endiff-choice:mlir{mlir}", "runtime/choice.Dockerfile", "choice", arguments)
+def choice_recipe(mlir: int, sources: Sequence[AptSource]) -> ImageRecipe:
+    suites = " ".join(source.suite for source in sources)
+    arguments = {"MLIR": str(mlir), **_repository_argument(sources[0].repository)}
+    return ImageRecipe(f"endiff-choice:mlir{mlir}", "runtime/choice.Dockerfile", "choice", arguments, content=suites)
 
 
 def runtime_recipe(host: Platform, mlir: int, settled: ChosenVersion, repository: Repository | None) -> ImageRecipe:
@@ -107,15 +119,26 @@ class Images:
         self._once(tag, lambda: self._build(recipe, tag))
         return tag
 
-    def chosen(self, recipe: ImageRecipe, hosts: Sequence[Platform], again: bool = False) -> str:
+    def chosen(self, mlir: int, sources: Sequence[AptSource], hosts: Sequence[Platform], again: bool = False) -> str:
         """The tag of the image that records a choice. It is made for `hosts`, and then stands for all."""
+        recipe = choice_recipe(mlir, sources)
         tag = self.tag(recipe)
-        architectures = " ".join(dict.fromkeys(map(architecture, hosts)))
-        asking = replace(
-            recipe, arguments={**recipe.arguments, "ARCHITECTURES": architectures, "ASKED": uuid.uuid4().hex}
-        )
-        self._build(asking, tag, again)
+        if self._daemon.image_id(tag) and not again:
+            return tag
+        asked = {"ARCHITECTURES": " ".join(dict.fromkeys(map(architecture, hosts))), "ASKED": uuid.uuid4().hex}
+
+        def attempt(source: AptSource) -> None:
+            self._build(
+                replace(recipe, arguments={**recipe.arguments, **asked, "SUITE": source.suite}), tag, again, source
+            )
+
+        what = f"MLIR {mlir} for {' and '.join(host.name for host in hosts)}"
+        first_that_works(what, ADVICE, self._mirror(), sources, attempt)
         return tag
+
+    def _mirror(self) -> str:
+        mirror = named_mirror(self._settings.mirror)
+        return mirror.main if mirror else "of the base image"
 
     def identity(self, name: str) -> str:
         """The id of an image, which is pulled if it is not here."""
@@ -144,27 +167,40 @@ class Images:
             return named
         return self._once("base", lambda: base_image(self._daemon, self._debian))
 
-    def _build(self, recipe: ImageRecipe, tag: str, again: bool = False) -> None:
+    def _build(self, recipe: ImageRecipe, tag: str, again: bool = False, source: AptSource | None = None) -> None:
+        """`source` is one that is being tried, and may turn out `Unavailable`."""
         if self._daemon.image_id(tag) and not again:
             return
         self._require_setup(tag)
-        mirror = named_mirror(self._settings.mirror)
-        arguments = {**recipe.arguments, "BASE": self._base()}
-        if mirror:
-            arguments["MIRROR"] = mirror.main
-        if shutil.which("apt-config"):
-            arguments["APT_OPTIONS"] = " ".join(clock_options(self._debian.launcher))
+        store = self._debian.store
+        arguments = {**recipe.arguments, **apt_arguments(store, self._settings.mirror), "BASE": self._base()}
         if recipe.after:
             self.built(recipe.after)
-        store, folder = self._debian.store, bundled("containers")
         with store.writing(), store.locked(tag.replace(":", "-")):
             if self._daemon.image_id(tag) and not again:
                 return
-            with step(f"Building the image {tag}") as report:
+            with step(f"Building the image {tag}") as report, build_context(store) as folder:
+                lines: list[str] = []  # of the last step
 
                 def follow(line: str) -> None:
+                    lines.append(line)
                     if found := re.match(r"Step (\d+)/(\d+) : (\w+)", line):
+                        lines.clear()
                         report(found[3], int(found[1]) - 1, int(found[2]))
 
-                context = recipe.context or folder
-                self._daemon.build(tag, context, folder / recipe.dockerfile, recipe.stage, arguments, follow)
+                try:
+                    context = recipe.context or folder
+                    self._daemon.build(tag, context, folder / recipe.dockerfile, recipe.stage, arguments, follow)
+                except ToolchainError:
+                    self._daemon.require_open()
+                    self._raise_cause(lines, source)
+                    raise
+
+    def _raise_cause(self, lines: Sequence[str], source: AptSource | None) -> None:
+        """If apt's words, or those of runtime/offer, name one."""
+        if lacks := next((line.removeprefix("Lacks: ") for line in lines if line.startswith("Lacks: ")), None):
+            raise Unavailable(lacks)
+        complaints.require_up((source or AptSource(SUITE)).where(self._mirror()), lines)
+        if source:
+            complaints.require_suite(lines)
+            complaints.require_files(lines)

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from endiff.config.tools import ToolSettings
@@ -16,6 +17,7 @@ from endiff.platforms import Platform, native
 from endiff.toolchains.built.registry import BuiltToolchain
 from endiff.toolchains.containers import images
 from endiff.toolchains.debian.choice import ChosenVersion
+from endiff.toolchains.debian.complaints import NoSuchPackage
 from endiff.toolchains.debian.recipes import compiler_driver
 from endiff.toolchains.debian.trees import Debian
 from endiff.toolchains.debian.versions import upstream_version
@@ -138,11 +140,11 @@ class DockerRuntime:
     def _settled(self, mlir: int, host: Platform, again: bool = False) -> ChosenVersion:
         """The suite and version that stand for the release. An image of their own keeps them between runs."""
         release = self._debian.release(mlir)
-        suites = [source.suite for source in release.sources]
-        recipe = images.choice_recipe(mlir, suites, self._settings.repositories.get(mlir))
 
         def choose() -> ChosenVersion:
-            tag = release.for_hosts(lambda hosts: self._images.chosen(recipe, hosts, again), ToolchainError, host)
+            tag = release.for_hosts(
+                partial(self._images.chosen, mlir, release.sources, again=again), NoSuchPackage, host
+            )
             return ChosenVersion(*self._read(tag, "/chosen").split())
 
         return self._choices(mlir, choose)

@@ -2,17 +2,20 @@
 
 import re
 import shutil
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
+from endiff.cleanup import scratch_folder
 from endiff.errors import ToolchainError, UsageError
 from endiff.launch.local import LocalLauncher
 from endiff.launch.system import Finished, run_job
 from endiff.progress import ShowProgress
-from endiff.toolchains.debian.mirror import ADVICE, Mirror, find_mirror, keyrings
+from endiff.toolchains.debian import complaints
+from endiff.toolchains.debian.complaints import NoSuchPackage as NoSuchPackage
+from endiff.toolchains.debian.complaints import Unavailable as Unavailable
+from endiff.toolchains.debian.mirror import Mirror, find_mirror, keyrings
 from endiff.toolchains.debian.sources import AptSource
 from endiff.toolchains.once import Once
 from endiff.toolchains.store import Store
@@ -36,22 +39,7 @@ APT::Install-Recommends "false"; APT::Sandbox::User "root"; APT::Update::Error-M
 Acquire::Languages "none"; Acquire::Retries "2"; Acquire::Retries::Delay "false"; Acquire::http::Timeout "30";
 Debug::NoLocking "true";
 """
-_NOT_SERVED = re.compile(r"^E: Failed to fetch (\S+) +(40[34]|410|File not found)")
-_NOT_SIGNED = re.compile("not signed|signatures? (couldn't|were invalid|verification)|NO_PUBKEY|BADSIG")
-_ALTERED = re.compile("Hash Sum mismatch|unexpected size|Hashes of expected")
 _FULL = re.compile("No space left|enough free space|quota exceeded")
-
-
-class NoSuchPackage(ToolchainError):
-    """The mirror answers, but none of the sources has what is needed."""
-
-
-class Unavailable(ToolchainError):
-    """This source cannot supply the files, though another may."""
-
-
-class Unsigned(Unavailable):
-    """The source is there, but no trusted key vouches for it."""
 
 
 @dataclass(frozen=True)
@@ -107,8 +95,7 @@ class Apt:
             files = [word for at, each in enumerate(addresses) for word in (each, str(at), "Checksum-FileSize:1")]
             argv = [_HELPER, "-q", *_ASKING, "download-file", *files]
             job = self._run(self._lists(source, architecture), argv, folder)
-        if gone := [found[1] for line in job.lines if (found := _NOT_SERVED.match(line))]:
-            raise Unavailable(f"the mirror lacks a file that it lists: {unquote(gone[0].rpartition('/')[2])}")
+        complaints.require_files(job.lines)
 
     def download(
         self, source: AptSource, architecture: str, packages: Sequence[Package], folder: Path, report: ShowProgress
@@ -141,18 +128,15 @@ class Apt:
 
     def _update(self, source: AptSource, architecture: str) -> Path:
         # apt takes no space in the path of a source's own key, and the cache's path may have one.
-        with tempfile.TemporaryDirectory() as elsewhere:
-            key = _copy_key(source.repository.key, Path(elsewhere, "key")) if source.repository else None
+        with scratch_folder() as elsewhere:
+            key = copy_key(source.repository.key, elsewhere / "key") if source.repository else None
             folder = self._configured(source, architecture, key)
             job = self._run(folder, ["apt-get", "-q", "update"], folder)
         self._require_room(job)
-        if job.status and any("does not have a Release file" in line for line in job.lines):
-            raise Unavailable("the mirror does not have this suite")
-        if job.status and _NOT_SIGNED.search("\n".join(job.lines)):
-            raise Unsigned("it is not signed by a key that endiff trusts")
-        if job.status and any("is expired" in line for line in job.lines):
-            raise Unavailable("the mirror's copy of it has expired")
-        if not any(map(_NOT_SERVED.match, job.lines)):
+        if job.status:
+            complaints.require_up(source.where(self.mirror().main), job.lines)
+            complaints.require_suite(job.lines)
+        if not complaints.is_file_missing(job.lines):
             self._require(source, job)
         # An update succeeds where the suite has dropped the architecture.
         index = "Sources" if architecture == _SOURCES else f"binary-{architecture}_Packages"
@@ -165,7 +149,7 @@ class Apt:
         for name in ("empty", "keys", "lists/partial", "archives/partial"):
             (folder / name).mkdir(parents=True)
         for number, keyring in enumerate(keyrings()):
-            _copy_key(keyring, folder / "keys" / str(number))
+            copy_key(keyring, folder / "keys" / str(number))
         lines = source.lines(mirror, key)
         lines = [f"deb-src {lines[-1]}\n"] if architecture == _SOURCES else [f"deb {line}\n" for line in lines]
         inherited = filter(_INHERITED.match, run_job(self.store.launcher, ["apt-config", "dump"]).lines)
@@ -187,18 +171,12 @@ class Apt:
             raise self.store.full()
 
     def _require(self, source: AptSource, job: Finished) -> None:
-        """A mirror that is down or damaged is no reason to settle for a less stable source."""
         if job.status == 0:
             return
         self._require_room(job)
-        altered = _ALTERED.search("\n".join(job.lines))
-        cause = "served a file that is cut or altered" if altered else "cannot be reached, or lacks a file"
-        problems = [line for line in job.lines if line.startswith("E: ")] or job.lines[-3:]
-        detail = "".join(f"\n  {line}" for line in problems[:4])
-        where = f"the Debian mirror {self.mirror().main}"
-        if source.repository:
-            where = f"the repository {source.title}, or {where},"
-        raise ToolchainError(f"{where} {cause}{detail}", f"Try again, or use another. {ADVICE}")
+        where = source.where(self.mirror().main)
+        complaints.require_up(where, job.lines)
+        raise complaints.failure(where, "cannot be reached, or lacks a file", job.lines)
 
 
 def clock_options(launcher: LocalLauncher) -> list[str]:
@@ -217,7 +195,7 @@ def key_bytes(key: Path) -> bytes:
     return data[start:].replace(b"\r\n", b"\n") if start >= 0 else data
 
 
-def _copy_key(key: Path, stem: Path) -> Path:
+def copy_key(key: Path, stem: Path) -> Path:
     """apt tells the two forms of a key by the file's ending, which people rarely get right."""
     data = key_bytes(key)
     copy = stem.with_suffix(".asc" if data.startswith(b"-----") else ".gpg")

@@ -7,7 +7,8 @@ from urllib.parse import unquote
 
 from endiff.errors import without_password
 from endiff.progress import ShowProgress
-from endiff.toolchains.debian.apt import Apt, NoSuchPackage, Package, Unavailable, Unsigned
+from endiff.toolchains.debian.apt import Apt, Package
+from endiff.toolchains.debian.complaints import NoSuchPackage, Unavailable, Unsigned
 from endiff.toolchains.debian.sources import AptSource
 from endiff.toolchains.debian.versions import source_version
 from endiff.toolchains.once import Once
@@ -66,20 +67,7 @@ class OfferFinder:
     def first_that_works(
         self, what: str, advice: str, sources: Sequence[AptSource], attempt: Callable[[AptSource], T]
     ) -> T:
-        refusals: dict[AptSource, Unavailable] = {}
-        for source in sources:
-            try:
-                return attempt(source)
-            except Unavailable as refusal:
-                refusals[source] = refusal
-        unsigned = [source for source, refusal in refusals.items() if isinstance(refusal, Unsigned)]
-        if unsigned and unsigned[0].repository:
-            advice = f"Check that {unsigned[0].repository.key} is the repository's public key."
-        elif unsigned:
-            advice = f"If your team signs the mirror itself, name its key in ENDIFF_KEYRING. {advice}"
-        reasons = "".join(f"\n  {source.title}: {refusal.message}" for source, refusal in refusals.items())
-        mirror = self._apt.mirror().main
-        raise NoSuchPackage(f"cannot get {what} (the Debian mirror is {mirror}){reasons}", advice)
+        return first_that_works(what, advice, self._apt.mirror().main, sources, attempt)
 
     def _offer(self, source: AptSource, need: WantedPackages) -> PackageOffer:
         def look() -> PackageOffer:
@@ -94,6 +82,25 @@ class OfferFinder:
             return PackageOffer(source, first.version, tuple(listed.values()))
 
         return self._once((source, need), look)
+
+
+def first_that_works(
+    what: str, advice: str, mirror: str, sources: Sequence[AptSource], attempt: Callable[[AptSource], T]
+) -> T:
+    """The one choice of suite, for both runtimes."""
+    refusals: dict[AptSource, Unavailable] = {}
+    for source in sources:
+        try:
+            return attempt(source)
+        except Unavailable as refusal:
+            refusals[source] = refusal
+    unsigned = [source for source, refusal in refusals.items() if isinstance(refusal, Unsigned)]
+    if unsigned and unsigned[0].repository:
+        advice = f"Check that {unsigned[0].repository.key} is the repository's public key."
+    elif unsigned:
+        advice = f"If your team signs the mirror itself, name its key in ENDIFF_KEYRING. {advice}"
+    reasons = "".join(f"\n  {source.title}: {refusal.message}" for source, refusal in refusals.items())
+    raise NoSuchPackage(f"cannot get {what} (the Debian mirror is {mirror}){reasons}", advice)
 
 
 def _is_under(address: str, url: str) -> bool:

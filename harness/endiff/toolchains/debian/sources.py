@@ -24,6 +24,11 @@ class AptSource:
     def title(self) -> str:
         return f"{without_password(self.repository.url)} {self.suite}" if self.repository else f"Debian {self.suite}"
 
+    def where(self, mirror: str) -> str:
+        """What is at fault if it cannot be read."""
+        debian = f"the Debian mirror {mirror}"
+        return f"the repository {self.title}, or {debian}," if self.repository else debian
+
     def address(self, mirror: Mirror) -> str:
         if self.repository:
             return self.repository.url.rstrip("/")
