@@ -87,13 +87,16 @@ class Signer:
 
 
 class Server(ThreadingHTTPServer):
-    def __init__(self, files):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, files, host="127.0.0.1", tls=None):
+        super().__init__((host, 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.files = dict(files)
         self.requests = []
+        self.status = None  # an error to answer every request with
         self.flowing = threading.Event()  # while it is clear, a package stalls halfway
         self.flowing.set()
-        self.address = f"http://127.0.0.1:{self.server_port}"
+        self.address = f"http{'s' if tls else ''}://{host}:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def downloads(self):
@@ -113,6 +116,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         asks_only = "asks only" in self.headers.get("User-Agent", "")
         self.server.requests.append(f"{self.path}?" if asks_only else self.path)
+        if self.server.status:
+            return self.send_error(self.server.status)
         if (data := self.server.files.get(self.path)) is None:
             return self.send_error(404)
         self.send_response(200)

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import socket
+import ssl
 import subprocess
 import sys
 import uuid
@@ -12,17 +13,22 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from archive import Server
 from endiff.config.tools import ToolSettings
 from endiff.errors import ToolchainError
 from endiff.launch.command import Command, Exit
 from endiff.launch.container import LABEL, ContainerLauncher
 from endiff.places import bundled
+from endiff.platforms import native
 from endiff.toolchains.containers.base import base_image as find_base
+from endiff.toolchains.containers.images import Images
+from endiff.toolchains.debian.sources import AptSource
 from endiff.toolchains.debian.trees import open_debian
 from endiff.toolchains.files import capture
 from endiff.toolchains.probe import byte_order
 from endiff.toolchains.toolbox import open_toolbox
-from processes import eventually, processes_with, run_endiff
+from processes import eventually, processes_with, run_endiff, with_mount
+from projects import GOOD
 
 pytestmark = pytest.mark.docker
 
@@ -167,6 +173,64 @@ def test_a_run_that_is_killed_while_it_builds_leaves_no_container(daemon, base_i
         eventually(lambda: processes_with(marker))
         run.kill()
     eventually(lambda: not any(marker in each["Command"] for each in daemon.api.containers(all=True)))
+
+
+@pytest.fixture
+def teams_mirror(daemon, base_image, published, signer, tmp_path, monkeypatch):
+    """Signed by the team and served over TLS, on the address by which containers reach this machine."""
+    host = daemon.api.inspect_network("bridge")["IPAM"]["Config"][0]["Subnet"].partition("/")[0][:-1] + "1"
+    key, certificate = tmp_path / "tls.key", tmp_path / "tls.crt"
+    request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=mirror", "-keyout", key]
+    subprocess.run([*request, "-addext", f"subjectAltName=IP:{host}", "-out", certificate], check=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    server = Server(published, host, tls)
+    monkeypatch.setenv("ENDIFF_MIRROR", f"{server.address}/debian".replace("//", "//bob:S3CRET@"))
+    monkeypatch.setenv("ENDIFF_KEYRING", str(signer.keyring))
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    monkeypatch.setenv("no_proxy", host)
+    yield server
+    server.stop()
+
+
+def choose(daemon, base_image, suites=("bookworm", "sid")):
+    """The suite and version in the image that records a choice. Its list of suites is no release's."""
+    with open_debian() as debian:
+        images = Images(daemon, debian, ToolSettings(base_image=base_image))
+        tag = images.chosen(19, [AptSource(suite) for suite in suites], [native()], again=True)
+    try:
+        return subprocess.check_output(["docker", "run", "--rm", tag, "cat", "/chosen"], text=True)
+    finally:
+        daemon.api.remove_image(tag)
+
+
+@pytest.mark.slow
+def test_a_base_with_no_certificates_reaches_a_teams_mirror(daemon, base_image, teams_mirror, monkeypatch):
+    assert subprocess.run(["docker", "run", "--rm", base_image, "test", "-e", "/usr/share/ca-certificates"]).returncode
+    assert choose(daemon, base_image, ("forky", "bookworm")) == "bookworm 1:19.1.7-1\n"
+    monkeypatch.delenv("ENDIFF_KEYRING")
+    with pytest.raises(ToolchainError, match="bookworm: it is not signed"):
+        choose(daemon, base_image)
+    monkeypatch.delenv("SSL_CERT_FILE")
+    with pytest.raises(ToolchainError, match="has a certificate that this machine does not trust"):
+        choose(daemon, base_image)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("status", [401, 503])
+def test_a_mirror_that_answers_with_an_error_leads_to_no_other_suite(daemon, base_image, teams_mirror, status):
+    teams_mirror.status = status
+    with pytest.raises(ToolchainError, match=f"mirror {teams_mirror.address}/debian answers {status} "):
+        choose(daemon, base_image)
+    assert {path.split("/")[3] for path in teams_mirror.requests} == {"bookworm"}
+
+
+def test_a_temporary_folder_that_the_engine_cannot_see(docker_runtime, project, tmp_path):
+    (tmp_path / "private").mkdir()
+    project.write("a.mlir", GOOD)
+    prefix = [*with_mount("-t", "tmpfs", "tmpfs", tmp_path / "private"), "env", f"TMPDIR={tmp_path}/private"]
+    run = project.check("a.mlir", "--runtime", "docker", "--host", "native", "--no-cache", prefix=prefix)
+    assert (run.status, run.verdicts) == (0, ["pass"])
 
 
 @pytest.mark.slow

@@ -14,6 +14,7 @@ from endiff.launch.command import Command, Exit
 from endiff.launch.container import ContainerLauncher
 from endiff.launch.local import LocalLauncher
 from processes import eventually, processes_with, with_mount
+from projects import printed
 
 LIMIT = 1 << 20
 
@@ -156,3 +157,21 @@ def test_output_cut_by_a_full_disk_is_no_result(tmp_path):
     result = subprocess.run(argv, capture_output=True, text=True)
     assert result.stdout == ""
     assert f"the disk that holds {tmp_path} is full" in result.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("library", ["agent.so", "gone.so"])
+def test_the_machines_preloaded_libraries_raise_no_alarm(project, tmp_path, library):
+    """The file is there only in a mount namespace of the test's own."""
+    for name in ("upper", "work"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "agent.c").write_text("")
+    subprocess.run(["cc", "-shared", "agent.c", "-o", "agent.so"], cwd=tmp_path, check=True)
+    (tmp_path / "upper/ld.so.preload").write_text(f"{tmp_path / library}\n")
+    folders = f"lowerdir=/etc,upperdir={tmp_path}/upper,workdir={tmp_path}/work"
+    prefix = with_mount("-t", "overlay", "overlay", "-o", folders, "/etc")
+    project.write("a.mlir", printed(70000).replace("%s", "%s 2>&1", 1))
+    for flags in ([], ["--no-batch"]):
+        run = project.check("a.mlir", "--no-cache", "--verbose", *flags, prefix=prefix)
+        assert (run.status, run.verdicts) == (0, ["pass", "pass"])
+        assert "starts anew" not in run.err

@@ -91,6 +91,17 @@ def test_a_mirror_that_serves_a_wrong_file(mirror, path, damage, message):
     assert_works()
 
 
+@pytest.mark.parametrize("status", [401, 503])
+def test_a_mirror_that_answers_with_an_error_leads_to_no_other_suite(mirror, monkeypatch, status):
+    mirror.status = status
+    monkeypatch.setenv("ENDIFF_MIRROR", f"{mirror.address}/debian ".replace("//", "//bob:S3@CRET@"))
+    result = run_endiff("exec", "--verbose", *HELLO[1:])
+    assert result.returncode == 3
+    assert f"the Debian mirror {mirror.address}/debian answers {status} " in result.stderr
+    assert "CRET" not in result.stderr and "signed" not in result.stderr
+    assert {path.split("/")[3] for path in mirror.requests} == {"bookworm"}
+
+
 def test_a_mirror_that_debian_did_not_sign(mirror, monkeypatch):
     monkeypatch.delenv("ENDIFF_KEYRING")
     assert_refused("is not signed by a key that endiff trusts")

@@ -39,9 +39,10 @@ def _tool_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def _settings(flags: dict[str, Any]) -> "Config":
     from endiff.config.project import load_config
+    from endiff.toolchains.patched.choice import with_checkout
 
     overrides = {name: value for name, value in flags.items() if value and name != "config"}
-    return load_config(flags["config"]).model_copy(update=overrides)
+    return with_checkout(load_config(flags["config"]).model_copy(update=overrides))
 
 
 def _hosts(names: Sequence[str], settings: "Config") -> list[str]:

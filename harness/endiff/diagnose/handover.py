@@ -10,7 +10,7 @@ from endiff import __version__
 from endiff.cases.steps import KRNL_MODEL
 from endiff.check.selection import Selection
 from endiff.diagnose.blame import Blame, blame
-from endiff.diagnose.plain_script import script_lines
+from endiff.diagnose.plain_script import is_packaged, script_lines
 from endiff.diagnose.reduce import Reduction, reduced
 from endiff.diagnose.tester import Tester, is_failing, open_tester
 from endiff.errors import EndiffError
@@ -77,7 +77,9 @@ def handover_files(tester: Tester, planned: Planned, cell: Cell) -> dict[str, by
         name: reduction.text,
         "versions.txt": "\n".join(versions) + "\n",
         _SCRIPT: script,
-        "report.md": _report(reduction, blame(tester, planned, cell), script, versions, name),
+        "report.md": _report(
+            reduction, blame(tester, planned, cell), script, versions, name, all(map(is_packaged, toolchains))
+        ),
     }
     files = {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
     if run := planned.case.directives.run:
@@ -89,7 +91,9 @@ def handover_files(tester: Tester, planned: Planned, cell: Cell) -> dict[str, by
     return files
 
 
-def _report(reduction: Reduction, blames: Sequence[Blame], script: str, versions: Sequence[str], name: str) -> str:
+def _report(
+    reduction: Reduction, blames: Sequence[Blame], script: str, versions: Sequence[str], name: str, packaged: bool
+) -> str:
     cell = reduction.cell
     details = [
         f"{words.labelled(label)}{text}" if label else text for label, text in words.details(cell) if label != "rerun"
@@ -102,7 +106,9 @@ def _report(reduction: Reduction, blames: Sequence[Blame], script: str, versions
         f"## {name}",
         markdown.block(reduction.text, "llvm" if name.endswith(".ll") else "mlir"),
         "## To reproduce",
-        "On Debian, with `mmdebstrap`, `qemu-user-static` and the MLIR tools installed:",
+        "On Debian, with `mmdebstrap`, `qemu-user-static` and the MLIR tools installed:"
+        if packaged
+        else "With `qemu-user-static`, and tools built from the source under Versions. Debian's may not show it.",
         markdown.block(script, "sh"),
         "## Versions",
         markdown.block("\n".join(versions)),

@@ -1,4 +1,4 @@
-"""The shell script of a handover: the same commands on each host, with Debian's tools and plain qemu."""
+"""The shell script of a handover: the same commands on each host, with plain qemu."""
 
 import json
 import re
@@ -12,6 +12,7 @@ from endiff.cases.passes import commands
 from endiff.cases.probes import ANY_DIALECT
 from endiff.cases.steps import KRNL_MODEL
 from endiff.config.cpus import cpu_for
+from endiff.config.tools import MLIR_TOOLS
 from endiff.diagnose.reduce import Reduction
 from endiff.execute.origin import entry_of
 from endiff.plan.cells import Planned
@@ -46,9 +47,14 @@ def script_lines(reduction: Reduction, planned: Planned, toolchains: Sequence[To
             yield from _commands(reduction, planned, hosts, name)
 
 
+def is_packaged(toolchain: Toolchain) -> bool:
+    """Whether Debian's packages, as they are, give the same tools."""
+    return all(toolchain.suppliers.get(name) is Supplier.STOCK for name in MLIR_TOOLS)
+
+
 def _host_function(toolchain: Toolchain, has_jit: bool) -> Iterator[str]:
     host, prefix = HOSTS[toolchain.host], toolchain.host.upper()
-    packages = toolchain.packages if toolchain.suppliers.get("mlir-opt") is Supplier.STOCK else None
+    packages = toolchain.packages if is_packaged(toolchain) else None
     root, emulator = "", ""
     yield ""
     if host != native():

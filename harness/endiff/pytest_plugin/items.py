@@ -6,7 +6,6 @@ from typing import Any
 
 import pytest
 
-from endiff.cases.files import read_cases
 from endiff.check.selection import Selection
 from endiff.errors import EndiffError
 from endiff.judge.result import Report, Verdict
@@ -22,7 +21,7 @@ class FixtureFile(pytest.File):
         self.selection = selection
 
     def collect(self) -> Iterator["CellItem"]:
-        for planned in self.selection.plan(read_cases(Path(from_here(self.path)), self.selection.reader)):
+        for planned in self.selection.plan(self.selection.cases_in(Path(from_here(self.path)))):
             # Given as text, the id is parsed as --lf parses it; pytest 9.2 would keep the brackets in the name.
             yield CellItem.from_parent(
                 self, name=planned.name, nodeid=f"{self.nodeid}::{planned.name}", planned=planned

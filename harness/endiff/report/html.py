@@ -6,7 +6,7 @@ from importlib.resources import files
 from string import Template
 
 from endiff.judge.result import Cell, Finding, Report, Verdict
-from endiff.report import summary, words
+from endiff.report import html_lines, summary, words
 from endiff.report.grids import Grid, grids
 
 _MOST_FINDINGS, _MOST_BYTES = 20, 32
@@ -31,6 +31,7 @@ def to_html(report: Report) -> str:
         hosts=_choices(host for cell in report.cells for host in cell.hosts),
         targets=_choices(cell.target for cell in report.cells if cell.target),
         grids="\n".join(_table(grid, anchors) for grid in grids(report.cells)),
+        changed="\n".join(html_lines.sections(report.changed_lines)),
         cells="\n".join(_section(group, anchors[group[0].id]) for group in groups),
     )
 

@@ -79,7 +79,9 @@ def open_session(config: Config, tuning: Tuning, inputs: Iterable[Path]) -> Iter
         pool = ThreadPoolExecutor(2 * workers)  # beside each running tool, the next job gets ready
         stack.callback(pool.shutdown, cancel_futures=True)  # after the toolbox has killed what still runs
         folders, hosts = sorted(set(inputs)), panel_hosts(config.hosts)
-        toolbox = stack.enter_context(open_toolbox(config, scratch=scratch, inputs=folders, hosts=hosts))
+        toolbox = stack.enter_context(
+            open_toolbox(config, scratch=scratch, inputs=folders, hosts=hosts, jobs=tuning.jobs)
+        )
         tools = WarmTools(toolbox, scratch, workers, say if tuning.verbose else lambda _: None)
         stack.callback(tools.close)
         cache = StepCache(cache_dir() / "steps", config.cache_size_mb << 20) if tuning.cache else None
