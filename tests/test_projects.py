@@ -76,11 +76,28 @@ def test_a_target_that_nothing_depends_on_is_built_first(project, build):
     project.write("CMakeLists.txt", HEAD + cmake)
     project.write("number.txt", "#define NUMBER 7\n")
     project.write("main.c", PRINTS_NUMBER)
-    with pytest.raises(ToolchainError, match="Add NumberIncGen to the project's `build-first`"):
-        build(native())
+    assert build(native()) == "7"
+
+    # No compiler's message names the file now, so only the setting can.
+    project.write("main.c", f'#if !__has_include("number.inc")\n#error too early\n#endif\n{PRINTS_NUMBER}')
+    with pytest.raises(ToolchainError, match="too early"):
+        build(native(), cmake_options="-DANOTHER=FOLDER")
     with pytest.raises(UsageError, match="did you mean 'NumberIncGen'"):
         build(native(), build_first="NumberIncgen")
-    assert build(native(), jobs=1, build_first="NumberIncGen") == "7"
+    assert build(native(), cmake_options="-DANOTHER=FOLDER", build_first="NumberIncGen") == "7"
+
+
+def test_headers_are_found_by_their_paths_in_a_checkout_and_jobs_are_limited(project, build):
+    cmake = """
+        add_custom_command(OUTPUT number.inc COMMAND sh ${CMAKE_SOURCE_DIR}/jobs.sh > number.inc)
+        add_executable(tool main.c number.inc)
+        target_include_directories(tool PRIVATE externals/llvm-project ${CMAKE_BINARY_DIR})
+    """
+    project.write("CMakeLists.txt", HEAD + cmake)
+    project.write("jobs.sh", "sed -n 's/.*ninja.* -j\\([0-9]*\\) tool$/#define NUMBER \\1/p' ../build.log")
+    project.write("externals/llvm-project/mlir/include/mlir-c/Support.h", "#error of another commit")
+    project.write("main.c", f'#include "mlir/include/mlir-c/Support.h"\n{PRINTS_NUMBER}')
+    assert build(native(), jobs=97) == "97"
 
 
 @pytest.mark.slow

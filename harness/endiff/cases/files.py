@@ -55,8 +55,8 @@ def source_format(path: Path, data: bytes) -> Format:
     return SUFFIXES.get(path.suffix.lower(), "text" if data.find(b"\0", 0, 4096) >= 0 else "mlir")
 
 
-def read_cases(given: Path, reader: Reader) -> list[Case]:
-    """A file that is bad input is one case that says so: it never stops the others."""
+def file_case(given: Path, reader: Reader) -> Case:
+    """A case that only names the file."""
     path = Path(os.path.abspath(given))  # noqa: PTH100
     if path.is_relative_to(corpus()):
         name = key = str(path.relative_to(corpus()))
@@ -65,14 +65,19 @@ def read_cases(given: Path, reader: Reader) -> list[Case]:
             str(given),
             str(path.relative_to(reader.root) if path.is_relative_to(reader.root) else given),
         )
-    blank = Case(name, path, key, "file")
+    return Case(name, path, key, "file")
+
+
+def read_cases(given: Path, reader: Reader) -> list[Case]:
+    """A file that is bad input is one case that says so: it never stops the others."""
+    blank = file_case(given, reader)
     try:
         if only := left_out(blank, reader):
             return [only]
         source = read_source(given)
-        format = source_format(path, source)
+        format = source_format(given, source)
         if format == "mlir":
-            require_modest_aliases(name, source)
+            require_modest_aliases(blank.name, source)
         return cases_in(blank, source, format, reader)
     except UsageError as error:
         return [replace(blank, invalid=str(error))]

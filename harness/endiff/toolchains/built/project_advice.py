@@ -6,9 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from endiff.errors import ToolchainError
-from endiff.toolchains.built.project_targets import CMakeTargets
 
-_MISSING_HEADER = re.compile(r"'([^']+)' file not found")
+MISSING_HEADER = re.compile(r"'([^']+)' file not found")
 _MISSING_PACKAGE = re.compile(r"Could (?i:not) find|provided by\s+\"|By not providing|cannot find -l")
 _CANNOT_START = re.compile(
     r"Exec format error|cannot execute binary|: \d+: Syntax error: |Could not open '/lib\S*/ld"
@@ -20,20 +19,18 @@ _OF_MLIR = re.compile(r"\b(?:mlir|llvm)(?:::|/)|\b(?:MLIR|LLVM)[A-Z]|\.td:\d+")
 
 
 @contextmanager
-def with_advice(source: Path, packaged: int | None, targets: CMakeTargets | None = None) -> Iterator[None]:
+def with_advice(source: Path, packaged: int | None) -> Iterator[None]:
     """`packaged` is the release of Debian's that the project is built against, if it is."""
     try:
         yield
     except ToolchainError as error:
-        if advice := _advice(error.message.partition("\n")[2], source, packaged, targets):
+        if advice := _advice(error.message.partition("\n")[2], source, packaged):
             error.advice = f"{advice}\n{error.advice}"
         raise
 
 
-def _advice(said: str, source: Path, packaged: int | None, targets: CMakeTargets | None) -> str:
-    header = _MISSING_HEADER.search(said)
-    if header and targets and (generators := targets.generators_of(header[1])):
-        return f"Nothing tells CMake to write that file in time. Add {generators[0]} to the project's `build-first`."
+def _advice(said: str, source: Path, packaged: int | None) -> str:
+    header = MISSING_HEADER.search(said)
     if _CANNOT_START.search(said):
         return "If the build starts a program that it has made, add its CMake target to the project's `build-programs`."
     if _MISSING_PROGRAM.search(said):

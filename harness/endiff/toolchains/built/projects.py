@@ -12,13 +12,13 @@ from pathlib import Path
 from endiff.cleanup import trim_cache
 from endiff.config.cmake_projects import CMakeProject, build_substitution
 from endiff.digests import digest_of, file_digest
-from endiff.errors import UsageError
+from endiff.errors import ToolchainError, UsageError
 from endiff.places import cache_dir, write_whole
 from endiff.platforms import Platform, native
 from endiff.toolchains.built.cmake import BuildPace, CMakeBuilder, cmake_builder, copy_recipe, occupied
 from endiff.toolchains.built.llvm import llvm_folder
 from endiff.toolchains.built.log import LOG
-from endiff.toolchains.built.project_advice import with_advice
+from endiff.toolchains.built.project_advice import MISSING_HEADER, with_advice
 from endiff.toolchains.built.project_mlir import MlirInstall, built_mlir, packaged_mlir
 from endiff.toolchains.built.project_packages import ProjectPackages, fetch_packages
 from endiff.toolchains.built.project_targets import LIBRARY, PROGRAM, CMakeTargets, ask_for_targets
@@ -104,14 +104,14 @@ def build_project(
         programs = {target: build.targets.file_of(target, PROGRAM) for target in project.build_programs}
         build.targets.require(project.build_first)
         pace = BuildPace(jobs)
-        with _COMPILING, with_advice(project.source, None if toolchain else mlir, build.targets):
+        with _COMPILING, with_advice(project.source, None if toolchain else mlir):
             if toolchain and not toolchain.borrowed:
                 _make_libraries(debian, build, [*programs, *project.build_first, *files], toolchain, jobs)
             for target in dict.fromkeys([*project.build_first, *programs]):
-                build.builder.make(build.title, build.folder, [target], pace)
+                _make(build, [target], pace)
                 if target in programs:
                     _make_startable(LocalRuntime(debian, mlir), host, programs[target], build)
-            build.builder.make(build.title, build.folder, list(files), pace)
+            _make(build, list(files), pace)
         trim_cache(_objects(build.folder), _KEPT_OBJECT_BYTES)
         files |= {target: Path(f"{path}{_REAL}") for target, path in programs.items()}
         substitutions = {label: str(_stamped(files[target])) for label, target in project.plugins.items()}
@@ -122,6 +122,21 @@ def build_project(
         build.packages.library_folders,
         _origin(debian, name, project.source.resolve()),
     )
+
+
+def _make(build: ConfiguredProject, targets: Sequence[str], pace: BuildPace) -> None:
+    """Projects often lack a dependency on a generated header, and build only by the luck of Ninja's order."""
+    generated: set[str] = set()
+    while True:
+        try:
+            return build.builder.make(build.title, build.folder, targets, pace)
+        except ToolchainError as error:
+            header = MISSING_HEADER.search(error.message)
+            generators = build.targets.generators_of(header[1]) if header else []
+            if generated.issuperset(generators):
+                raise
+        generated.update(generators)
+        build.builder.make(build.title, build.folder, generators, pace)
 
 
 def _objects(folder: Path) -> Path:
