@@ -1,13 +1,16 @@
-# Copy to .github/workflows/endiff.yml, and set the variable ENDIFF_REPOSITORY to where you keep endiff.
+# Copy to .github/workflows/endiff.yml, and fill in ENDIFF_REPOSITORY below.
 # The jobs come from `hosts`, `mlir` and `matrix` in your endiff.yaml.
 name: endiff
 on:
   pull_request:
+  merge_group:
   push:
     branches: [main]  # fills the cache that pull requests share, with the tools and that commit's baseline
 permissions:
   contents: read
 env:
+  # Where you keep endiff. A pull request from a fork gets no variables or secrets, so it is named here, and is public.
+  ENDIFF_REPOSITORY: OWNER/endiff
   PYTHON: python3  # 3.11 or later; on Ubuntu 22.04, install one and name it here
 
 jobs:
@@ -18,7 +21,7 @@ jobs:
     steps:
       - uses: actions/checkout@v7
       - uses: actions/checkout@v7
-        with: {repository: "${{ vars.ENDIFF_REPOSITORY }}", path: .endiff}
+        with: {repository: "${{ env.ENDIFF_REPOSITORY }}", path: .endiff}
       - id: plan
         run: |
           matrix=$(.endiff/endiff matrix)
@@ -32,18 +35,19 @@ jobs:
       matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
     env:
       # A pull request is checked out as a merge, whose first parent is the base. The main branch is its own base.
-      BASE: ${{ github.event_name == 'push' && 'HEAD' || 'HEAD^1' }}
+      # A merge queue names its base, since it may rebase several commits.
+      BASE: ${{ github.event.merge_group.base_sha || (github.event_name == 'push' && 'HEAD') || 'HEAD^1' }}
     steps:
       - uses: actions/checkout@v7
-        with: {fetch-depth: 2}
+        with: {fetch-depth: 2}  # add `lfs: true` or `submodules: true` if your tests need them
       - uses: actions/checkout@v7
-        with: {repository: "${{ vars.ENDIFF_REPOSITORY }}", path: .endiff}
+        with: {repository: "${{ env.ENDIFF_REPOSITORY }}", path: .endiff}
       - uses: ./.endiff/ci/action
         with:
           python: ${{ env.PYTHON }}
           cache-key: ${{ matrix.mlir }}-${{ matrix.host }}
-          # Every shard has the whole baseline, so the first saves it for all.
-          save-cache: ${{ github.event_name == 'push' && startsWith(matrix.shard, '1/') }}
+          shard: ${{ matrix.shard }}
+          save-cache: ${{ github.event_name == 'push' }}
           arguments: gate --base ${{ env.BASE }} ${{ matrix.arguments }} --github --json reports/${{ matrix.name }}.json
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v7
@@ -57,7 +61,7 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v7
-        with: {repository: "${{ vars.ENDIFF_REPOSITORY }}", path: .endiff}
+        with: {repository: "${{ env.ENDIFF_REPOSITORY }}", path: .endiff}
       - uses: actions/download-artifact@v8
         with: {pattern: "endiff-*", merge-multiple: true, path: reports}
       - env:

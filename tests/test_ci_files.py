@@ -13,10 +13,11 @@ import yaml
 from endiff.cli.main import endiff
 from endiff.judge.result import Cell, Report, Verdict
 from endiff.report.junit import to_junit
-from projects import GOOD, SWAPPED, TOP
+from projects import GOOD, SWAPPED, TOP, Project
 
-WORKFLOW, ACTION = (
-    yaml.safe_load((TOP / "ci" / name).read_text()) for name in ("github-workflow.yml", "action/action.yml")
+WORKFLOW, ACTION, GITLAB = (
+    yaml.safe_load((TOP / "ci" / name).read_text())
+    for name in ("github-workflow.yml", "action/action.yml", "gitlab-ci.yml")
 )
 
 # For each element that endiff writes: the attributes that it must have, and the others that it may. Jenkins's xUnit
@@ -91,6 +92,54 @@ def run_step(step, environment, values):
     return subprocess.run(argv, env={**environment, **own}, capture_output=True, text=True)
 
 
+def test_the_workflow_needs_nothing_that_a_fork_lacks_and_runs_in_a_merge_queue():
+    assert not re.search(r"\b(vars|secrets)\.\w", (TOP / "ci/github-workflow.yml").read_text())
+    assert {"pull_request", "merge_group"} <= WORKFLOW[True].keys()  # YAML 1.1 reads `on` so
+
+
+def test_the_action_names_a_new_cache_of_tools_only_when_they_change(tmp_path):
+    [step] = (step for step in ACTION["runs"]["steps"] if step.get("id") == "used")
+
+    def outputs_with(name):
+        Project(tmp_path).write(f"endiff-cache/{name}", "")
+        output = Project(tmp_path).write("output", "")
+        environment = {**os.environ, "RUNNER_TEMP": str(tmp_path), "GITHUB_OUTPUT": str(output)}
+        assert run_step(step, environment, {"steps.installed.outputs.key": "k"}).returncode == 0
+        return dict(line.split("=") for line in output.read_text().splitlines())
+
+    first, second, third = map(outputs_with, ("tools/a/bin", "gate/0/baselines/1.json", "tools/b/bin"))
+    assert first["key"] == second["key"] != third["key"]
+    assert (first["baselines"], second["baselines"]) == ("0", "1")
+
+
+@pytest.mark.parametrize(
+    ("variables", "base"),
+    [
+        ({"CI_MERGE_REQUEST_DIFF_BASE_SHA": "fork", "CI_MERGE_REQUEST_TARGET_BRANCH_SHA": ""}, "fork"),
+        ({"CI_MERGE_REQUEST_DIFF_BASE_SHA": "fork", "CI_MERGE_REQUEST_TARGET_BRANCH_SHA": "tip"}, "tip"),
+        ({"CI_COMMIT_BRANCH": "topic"}, None),
+        ({"CI_COMMIT_BRANCH": "main"}, "HEAD"),
+        ({"CI_COMMIT_TAG": "v1"}, "HEAD"),
+    ],
+    ids=["merge request", "merged results", "branch", "default branch", "tag"],
+)
+def test_gitlabs_job_takes_the_base_of_its_kind_of_pipeline(project, variables, base):
+    project.git("init", "-qb", "main")
+    project.write("a", "")
+    project.commit()
+    project.git("remote", "add", "origin", ".")
+    script = "\n".join(['endiff() { echo "$3"; }', *GITLAB["endiff"]["script"]])
+    environment = {"PATH": os.environ["PATH"], "CI_DEFAULT_BRANCH": "main", **variables}
+    given = run_step({"run": script}, environment, {}).stdout.strip()
+    assert given == (base or project.git("rev-parse", "main").decode().strip())
+
+
+def test_gitlabs_jobs_start_no_pipeline_and_need_no_stage_of_the_projects():
+    assert set(GITLAB) == {".endiff", "endiff", "endiff-merge"}
+    assert not any({"rules", "only"} & job.keys() for job in GITLAB.values())
+    assert GITLAB[".endiff"]["stage"] == ".post"
+
+
 @pytest.mark.slow
 def test_the_workflows_commands_stop_a_pull_request_with_the_main_branchs_baseline(project, tmp_path):
     project.write("endiff.yaml", "fixtures: [t]\n")
@@ -101,7 +150,7 @@ def test_the_workflows_commands_stop_a_pull_request_with_the_main_branchs_baseli
     places |= {name: tmp_path / name for name in ("GITHUB_ENV", "GITHUB_OUTPUT")}
     environment = {**os.environ, **{name: str(path) for name, path in places.items()}}
     environment.pop("PYTHONPATH", None)
-    install, run = (step for step in ACTION["runs"]["steps"] if "run" in step)
+    install, run, _ = (step for step in ACTION["runs"]["steps"] if "run" in step)
     values = {"inputs.python": sys.executable, "runner.arch": "X64", "inputs.cache-key": "key"}
 
     def install_anew():
