@@ -79,7 +79,7 @@ def test_a_target_that_nothing_depends_on_is_built_first(project, build):
     assert build(native()) == "7"
 
     # No compiler's message names the file now, so only the setting can.
-    project.write("main.c", f'#if !__has_include("number.inc")\n#error too early\n#endif\n{PRINTS_NUMBER}')
+    project.write("main.c", f'#if !__has_include("number.inc")\n#error too early\n#else\n{PRINTS_NUMBER}#endif')
     with pytest.raises(ToolchainError, match="too early"):
         build(native(), cmake_options="-DANOTHER=FOLDER")
     with pytest.raises(UsageError, match="did you mean 'NumberIncGen'"):
