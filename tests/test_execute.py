@@ -233,9 +233,112 @@ def test_floats_get_a_tolerance_that_a_fixture_can_set(project):
     project.write("default.mlir", PLAIN + FUSES)
     run = project.check("default.mlir", "--execute", *HERE)
     assert verdicts(run) == {"rounds": "pass", "cancels": "pass", "floors": "pass", "overflows": "pass"}
-    assert {entry for entry, cell in programs(run).items() if cell["unjudged"]} == {"cancels", "overflows"}
+    assert {entry for entry, cell in programs(run).items() if "as the test is written" in str(cell["unjudged"])} == {
+        "cancels",
+        "overflows",
+    }
+    assert "the tolerance of floats" in programs(run)["rounds"]["unjudged"][0]
     project.write("exact.mlir", f"{PLAIN}// ENDIFF: {{tolerance: 0, entry: rounds, execute: true}}\n{FUSES}")
     assert verdicts(project.check("exact.mlir", *HERE)) == {"rounds": "differs"}
+
+
+def test_a_large_neighbour_does_not_widen_the_tolerance(project):
+    masked = """llvm.func @masked() -> vector<4xf32> {
+      %one = llvm.mlir.constant(1 : i32) : i32
+      %word = llvm.mlir.constant(0x00070002 : i32) : i32
+      %half = llvm.call @first_half(%word) : (i32) -> i16
+      %score = llvm.sitofp %half : i16 to f32
+      %mask = llvm.mlir.constant(dense<-1.0e9> : vector<4xf32>) : vector<4xf32>
+      %row = llvm.insertelement %score, %mask[%one : i32] : vector<4xf32>
+      llvm.return %row : vector<4xf32>
+    }"""
+    project.write("a.mlir", f"// RUN: mlir-opt %s --mem2reg\n{FIRST_HALF}{masked}")
+    assert verdicts(project.check("a.mlir", "--execute", *HERE)) == {"masked": "wrong"}
+
+
+CHOICES = """
+llvm.func @unset(%a: i32) -> vector<4xi32> {
+  %zero = llvm.mlir.constant(0 : i32) : i32
+  %unset = llvm.mlir.poison : vector<4xi32>
+  %square = llvm.mul %a, %a : i32
+  %lanes = llvm.insertelement %square, %unset[%zero : i32] : vector<4xi32>
+  llvm.return %lanes : vector<4xi32>
+}
+llvm.func @wrong_lane(%a: i16) -> i16 {
+  %zero = llvm.mlir.constant(0 : i32) : i32
+  %unset = llvm.mlir.poison : vector<2xi16>
+  %lanes = llvm.insertelement %a, %unset[%zero : i32] : vector<2xi16>
+  %word = llvm.bitcast %lanes : vector<2xi16> to i32
+  %low = llvm.trunc %word : i32 to i16
+  llvm.return %low : i16
+}
+func.func @nearly_equal(%x: memref<256xf32>) {
+  %step = arith.constant 1.0e-5 : f32
+  affine.for %i = 0 to 256 {
+    %a = affine.load %x[%i] : memref<256xf32>
+    %b = arith.addf %a, %step : f32
+    %c = math.erf %a : f32
+    %d = math.erf %b : f32
+    %r = arith.subf %c, %d : f32
+    affine.store %r, %x[%i] : memref<256xf32>
+  }
+  return
+}
+func.func @of_each_type(%a: f16, %b: f64, %c: vector<2xf32>, %d: f128) -> (i8, f64, vector<2xi16>, f128) {
+  %vast = arith.constant dense<1.0e20> : vector<2xf32>
+  %less = arith.negf %a : f16
+  %twice = arith.addf %less, %less : f16
+  %0 = arith.fptoui %twice : f16 to i8
+  %1 = math.exp %b : f64
+  %product = arith.mulf %c, %vast : vector<2xf32>
+  %2 = arith.fptosi %product : vector<2xf32> to vector<2xi16>
+  %3 = arith.mulf %d, %d : f128
+  return %0, %1, %2, %3 : i8, f64, vector<2xi16>, f128
+}
+"""
+
+
+@pytest.mark.slow
+def test_results_that_follow_a_choice_of_the_target_are_excused(project):
+    project.write("a.mlir", PLAIN + CHOICES)
+    run = project.check("a.mlir", "--execute", *HERE, "--mlir", "23")
+    excused = {entry for entry, cell in programs(run).items() if "as the test is written" in str(cell["unjudged"])}
+    assert verdicts(run) == {**dict.fromkeys(excused, "pass"), "wrong_lane": "differs"}
+    assert excused == {"unset", "nearly_equal", "of_each_type"}
+
+
+@pytest.mark.slow
+def test_a_fault_that_merely_goes_away_with_the_poison_is_an_alarm(project):
+    """llc miscompiles this: https://github.com/llvm/llvm-project/issues/225436."""
+    project.write(
+        "a.mlir",
+        PLAIN
+        + """llvm.func @lane_of(%word: i64) -> i16 attributes {no_inline} {
+          %zero = llvm.mlir.constant(0 : i32) : i32
+          %lanes = llvm.bitcast %word : i64 to vector<4xi16>
+          %lane = llvm.extractelement %lanes[%zero : i32] : vector<4xi16>
+          llvm.return %lane : i16
+        }
+        llvm.func @first_lane(%value: i16) -> i16 {
+          %zero = llvm.mlir.constant(0 : i32) : i32
+          %unset = llvm.mlir.poison : vector<4xi16>
+          %lanes = llvm.insertelement %value, %unset[%zero : i32] : vector<4xi16>
+          %word = llvm.bitcast %lanes : vector<4xi16> to i64
+          %back = llvm.call @lane_of(%word) : (i64) -> i16
+          llvm.return %back : i16
+        }""",
+    )
+    run = project.check("a.mlir", "--execute", *HERE, "--target", "aarch64_be", "--mlir", "23")
+    assert (run.status, verdicts(run, "aarch64_be")) == (1, {"first_lane": "differs"})
+
+
+def test_the_cpu_of_a_run_line_is_kept_or_the_cell_says_so(project):
+    body = "define <4 x i32> @f(<4 x i32> %a) {\n  %r = mul <4 x i32> %a, %a\n  ret <4 x i32> %r\n}\n"
+    project.write("a.ll", f"; RUN: llc -mtriple=s390x-linux-gnu -mcpu=z13 %s -o -\n{body}")
+    run = project.check("a.ll", "--execute", *HERE)
+    big, little = programs(run)["f"], programs(run, NATIVE)["f"]
+    assert (big["verdict"], big["unjudged"]) == ("pass", [])
+    assert "without the test's -mtriple=s390x-linux-gnu -mcpu=z13" in little["unjudged"][0]
 
 
 NAN = """
@@ -354,7 +457,7 @@ def test_a_case_without_a_program_is_judged_as_without_the_option(project):
     plain, run = project.check("."), project.check(".", "--execute")
     assert essence(plain.report).items() <= essence(run.report).items()
     assert {(cell["case"], cell["verdict"]) for cell in run.cells if cell["entry"]} == {("foreign.mlir", "skipped")}
-    assert run.status == plain.status == 0
+    assert (plain.status, run.status) == (0, 3)
 
 
 def test_an_entry_that_does_not_exist_is_bad_input(project):

@@ -3,24 +3,28 @@
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pytest
 from endiff.cases.files import read_cases
 from endiff.cases.reading import Reader
 from endiff.cases.shell import Unsupported
+from endiff.cases.steps import make_step
 from endiff.config.project import Config
 from endiff.execute import edits, judging
 from endiff.execute.buffers import Extents, buffer_type, extents_of
+from endiff.execute.choices import Choices, Fill, with_choices
 from endiff.execute.driver import Integers, driver_for
 from endiff.execute.entries import with_programs
 from endiff.execute.functions import functions_in
 from endiff.execute.judging import Culprit, ProgramEvidence, ProgramRun
+from endiff.execute.leeway import measure_leeway
 from endiff.execute.lowering import PassPlace
+from endiff.execute.machines import choose_machine
 from endiff.execute.origin import Entry
 from endiff.execute.records import Holds, Slice, read_record
 from endiff.judge.tolerance import rounded_like, without_rounding
 from endiff.judge.verdicts import decide
 from endiff.plan.cells import plan
+from endiff.platforms import TARGETS
 from endiff.values.elements import element
 from endiff.values.value import Value
 from evidence import BLANK
@@ -42,7 +46,8 @@ def floats(kind, *numbers):
         ("f32", [1.0], [0x3F800001], 0, False),
         ("f32", [0.0], [0x80000000], 0, False),
         ("f32", [1e-9], [0.0], None, False),
-        ("f32", [5.0, 6.0, 1e-6], [5.0, 6.0, 2e-6], None, True),
+        ("f32", [5.0, 6.0, 1e-6], [5.0, 6.0, 2e-6], None, False),
+        ("f32", [-1e9, 7.0, -1e9], [-1e9, 2.0, -1e9], None, False),
         ("f32", [1e9, 1e-3, 2e-3], [1e9, 0.0, 2e-3], None, False),
         ("f32", [0x7FC00000], [0xFFC00001], None, True),
         ("f32", [0x7FC00000, 0xFFC00000], [0xFFC00000, 0x7FC00000], None, True),
@@ -53,7 +58,8 @@ def floats(kind, *numbers):
         ("bf16", [1.0], [1.1], None, False),
         ("f64", [0.1], [0.1 + 1e-12], None, True),
         ("f64", [0.1], [0.1 + 1e-8], None, False),
-        ("f64", [float(np.float32(0.1))], [float(np.nextafter(np.float32(0.1), np.float32(1)))], None, True),
+        ("f64", [100000.0], [100001.0], None, False),
+        ("f64", [100000.5], [100001.5], None, False),
         ("f128", [0.1], [0.1 + 1e-12], None, True),
         # No tolerance covers a swap.
         ("f32", [0x3F80813F], [0x3F81803F], 0.5, False),
@@ -142,6 +148,58 @@ def test_a_culprit_counts_against_the_cells_that_have_its_results():
     assert cell(native, native, peer=changed, culprit=culprit).verdict == "pass"
 
 
+@pytest.mark.parametrize(
+    ("moved", "is_bounded", "actual", "verdict"),
+    [
+        ([7, 9], False, [7, 70000], "pass"),
+        ([7, 9], False, [6, 70000], "differs"),
+        ([7, 8], False, [7, 70000], "differs"),
+        ([7, 9], True, [7, 10], "pass"),
+        ([7, 9], True, [7, 70000], "differs"),
+    ],
+)
+def test_only_the_elements_that_were_shown_to_move_are_excused(moved, is_bounded, actual, verdict):
+    native = run("x86_64", [7, 8])
+    leeway = measure_leeway(native.record, [run("x86_64", moved).record], is_bounded)
+    found = cell(native, run("s390x", actual), leeway=leeway)
+    assert (found.verdict, bool(found.unjudged)) == (verdict, verdict == "pass")
+
+
+@pytest.mark.parametrize(
+    ("line", "filled"),
+    [
+        ("%1 = insertelement <2 x i16> poison, i16 %0, i32 0", "<2 x i16> <i16 23130, i16 23130>, i16 %0"),
+        ("%1 = add nsw i8 %0, undef", "i8 %0, 90"),
+        ("%1 = phi i8 [ poison, %2 ], [ %0, %3 ]", "[ 90, %2 ]"),
+        ("store { ptr, [1 x i1] } undef, ptr %0", "{ptr zeroinitializer, [1 x i1] [i1 0]}, ptr %0"),
+        (
+            "%1 = shufflevector <2 x i8> %0, <2 x i8> undef, <2 x i32> <i32 0, i32 poison>",
+            "i8 90>, <2 x i32> <i32 0, i32 1>",
+        ),
+        ("store %named undef, ptr %0", "%named zeroinitializer"),
+        ('@text = constant [7 x i8] c"a undef"', 'c"a undef"'),
+    ],
+)
+def test_an_undefined_value_is_filled_as_its_type_asks(line, filled):
+    assert filled in with_choices(f"  {line}\n", Choices(Fill.MIXED))
+
+
+@pytest.mark.parametrize(
+    ("line", "module", "kept", "lost"),
+    [
+        ("llc -mtriple=s390x-linux-gnu -mcpu z13 -mattr=+a -mattr=-b", "", "-mcpu=z13 -mattr=+a,-b", ""),
+        ("llc -march=systemz -mcpu=native", "", "", "-mcpu=native"),
+        ("llc -mtriple=s390x-ibm-zos -mattr=+soft-float", "", "", "-mtriple=s390x-ibm-zos -mattr=+soft-float"),
+        ("llc -mcpu=z13", 'target triple = "armeb"', "", "-mcpu=z13 -mtriple=armeb"),
+        ("mlir-runner --march=aarch64 --mattr=+sve", "", "", "-march=aarch64 -mattr=+sve"),
+        ("llc -mtriple=%{target-triple}", "", "", ""),
+    ],
+)
+def test_what_is_kept_of_the_machine_that_a_test_names(line, module, kept, lost):
+    machine = choose_machine([make_step(*line.split())], module, TARGETS["s390x"], has_own_cpu=False)
+    assert (" ".join(machine.flags), " ".join(machine.lost)) == (kept, lost)
+
+
 def test_signatures_as_sources_spell_them():
     source = """// CHECK: func.func @in_a_comment() {
     !row = memref<4xf32, strided<[2], offset: ?>>
@@ -149,13 +207,15 @@ def test_signatures_as_sources_spell_them():
     func.func @f(%a: !row {my.map = affine_map<(i) -> (i)>},
                  %b: vector<2xi8> loc("a,b")) -> (i32 {my.x}, f32) attributes {my.s = "}"} { call @g() }
     "func.func"() <{function_type = (i16) -> memref<2xi8>, sym_name = "g"}> ({ "func.return"() }) : () -> ()
-    llvm.func internal @h() { llvm.return }"""
-    assert [
-        (f.name, f.line, f.is_public, f.is_called, f.arguments, f.results) for f in functions_in(source, False)
-    ] == [
-        ("f", 4, True, False, ("memref<4xf32, strided<[2], offset: ?>>", "vector<2xi8>"), ("i32", "f32")),
-        ("g", 6, True, True, ("i16",), ("memref<2xi8>",)),
-        ("h", 7, False, False, (), ()),
+    llvm.func internal @h() { llvm.return }
+    "llvm.func"() <{function_type = !llvm.func<i16 (i32)>, sym_name = "a b"}> ({ "llvm.return"() }) : () -> ()
+    func.func @"c d"() { llvm.call @"a b"() }"""
+    assert [(f.name, f.line, f.is_public, f.callees, f.arguments, f.results) for f in functions_in(source, False)] == [
+        ("f", 4, True, {"g"}, ("memref<4xf32, strided<[2], offset: ?>>", "vector<2xi8>"), ("i32", "f32")),
+        ("g", 6, True, set(), ("i16",), ("memref<2xi8>",)),
+        ("h", 7, False, set(), (), ()),
+        ("a b", 8, True, set(), None, ()),
+        ("c d", 9, True, {"a b"}, (), ()),
     ]
 
 
@@ -166,14 +226,33 @@ def function(name, arguments="", body=""):
 @pytest.mark.parametrize(
     ("head", "body", "endings"),
     [
-        ("RUN: mlir-opt %s", function("f") + function("main"), ["execute"]),
+        ("RUN: mlir-opt %s", function("f") + function("main"), ["execute", "execute-f"]),
+        ("RUN: mlir-opt %s", function("f") + function("main", body="call @f()"), ["execute"]),
         (
             "RUN: mlir-opt %s",
             function("f", body="call @g()") + function("g") + function("h"),
             ["execute-f", "execute-h"],
         ),
-        ("RUN: mlir-opt %s", function("f", "%p: !llvm.ptr") + function("g", "%m: memref<*xf32>"), []),
-        ("RUN: mlir-opt %s", "func.func @f(%a: i32) { return }", []),
+        (
+            "RUN: mlir-opt %s",
+            function("f", "%p: !llvm.ptr") + function("g", "%m: memref<*xf32>"),
+            ["execute-f: argument of the type !llvm.ptr", "execute-g: memref<*xf32>"],
+        ),
+        (
+            "RUN: mlir-opt %s",
+            function("f", "%p: !llvm.ptr", "call @g()") + function("g"),
+            ["execute-g", "execute-f: ptr"],
+        ),
+        ("RUN: mlir-opt %s", function("f", body="call @g()") + function("g", body="call @f()"), ["execute-f"]),
+        ("RUN: mlir-opt %s", function("f").replace("@", "private @"), ["execute-f: private"]),
+        ("RUN: mlir-opt %s -split-input-file", "// -----\n// expected-error {{no}}\n" + function("f"), ["execute-f"]),
+        (
+            "RUN: mlir-opt %s -split-input-file -verify-diagnostics",
+            "// expected-error {{no}}\n" + function("f") + "// -----\n// no expected-error\n" + function("f"),
+            ["execute-f", "execute-f-2: expects an error"],
+        ),
+        ("RUN: mlir-translate --mlir-to-cpp %s", function("f"), ["execute-f: neither MLIR nor LLVM IR"]),
+        ("RUN: mlir-opt %s", "func.func @f(%a: i32) { return }", ["execute-f: returns nothing"]),
         ("RUN: mlir-opt %s | mlir-runner -e g", function("main") + function("g"), ["execute-g"]),
         ("RUN: mlir-runner %s --entry-point=g", function("main") + function("g"), ["execute-g"]),
         ("RUN: mlir-opt %s\n// ENDIFF: entry: ['@g', f]", function("f") + function("g"), ["execute-f", "execute-g"]),
@@ -182,15 +261,18 @@ def function(name, arguments="", body=""):
             function("f") + "// -----\n" + function("f"),
             ["execute-f", "execute-f-2"],
         ),
-        ("RUN: not mlir-opt %s", function("main"), []),
-        ("RUN: mlir-opt %s\n// ENDIFF: execute: false", function("main"), []),
+        ("RUN: not mlir-opt %s", function("main"), ["execute: to fail"]),
+        ("RUN: mlir-opt %s\n// ENDIFF: execute: false", function("main"), ["execute: `execute: false`"]),
         ("no RUN line", function("main"), ["execute"]),
     ],
 )
 def test_which_functions_run(tmp_path, head, body, endings):
     cases = cases_of(tmp_path, f"// {head}\n{body}")
     found = with_programs(cases, True)
-    assert [case.pipeline[case.pipeline.index("execute") :] for case in found if case.origin.mode] == endings
+    programs = [case for case in found if case.origin.mode]
+    for case, ending in zip(programs, endings, strict=True):
+        name, _, reason = ending.partition(": ")
+        assert case.pipeline.endswith(f"-{name}") and reason in case.skip and bool(reason) == bool(case.skip)
     assert [case.pipeline for case in found if not case.origin.mode] == [case.pipeline for case in cases]
     assert with_programs(cases, False) == cases
 

@@ -2,18 +2,14 @@
 
 import re
 
-from endiff.execute.ir_types import ENTRY, FLOAT_NAMES, RESULT
+from endiff.execute.ir_types import ENTRY, RESULT
 from endiff.values.value import Order
 
 _DEFINITION = re.compile(r'^define [^@\n]*@([-\w$.]+|"[^"\n]*")\(.*\n(?:(?!\}).*\n)*\}\n?', re.MULTILINE)
 _SYMBOL = re.compile(r'@([-\w$.]+|"[^"\n]*")')
-_UNDEFINED = re.compile(r'("[^"\n]*")|(?<= )(?:undef|poison)\b(?!:)')
-_TO_INTEGER = re.compile(r"= (fpto[su]i) (\w+|<\d+ x \w+>) (.*) to (i\d+|<\d+ x i\d+>)")
 _WIDE_MALLOC = re.compile(r"^declare [^@\n]*@malloc\(i64", re.MULTILINE)
 _LAYOUT = re.compile(r'((?:llvm\.data_layout"?|target datalayout)\s*=\s*")(?:[eE](?:-|(?=")))?(")?')
 _ORDER_WORD = re.compile(r'(dlti\.endianness"?\s*[,=]\s*"|target-order=)(?:little|big)')
-_MULTIPLY_ADD = re.compile(r"^declare (.+?) @llvm\.fmuladd\.(\w+)\(.*", re.MULTILINE)
-_FLOAT_FLAGS = re.compile(r"= (f[a-z]{3}|(?:tail )?call)(?: (?:fast|contract|reassoc|arcp|afn|nnan|ninf|nsz))+ ")
 _VARIABLE_SHIFT = re.compile(r"= (?:shl|lshr|ashr) .*, %[-\w$.]+(?:, !.*)?$", re.MULTILINE)
 
 
@@ -59,35 +55,6 @@ def for_order(text: str, order: Order) -> str:
     letter = "e" if order == "little" else "E"
     text = _LAYOUT.sub(lambda match: match[1] + letter + (match[2] or "-"), text)
     return _ORDER_WORD.sub(rf"\g<1>{order}", text)
-
-
-def unfused(module: str) -> str:
-    """LLVM IR in which every target must round each product, and keep the order of operations."""
-    module = _MULTIPLY_ADD.sub(
-        r"define internal \1 @endiff.fmuladd.\2(\1 %a, \1 %b, \1 %c) {\n"
-        r"  %product = fmul \1 %a, %b\n  %sum = fadd \1 %product, %c\n  ret \1 %sum\n}",
-        module,
-    )
-    return _FLOAT_FLAGS.sub(r"= \1 ", module.replace("@llvm.fmuladd.", "@endiff.fmuladd."))
-
-
-def with_defined_values(module: str) -> str:
-    """Where LLVM lets each target choose, all give one value: zero, or the nearest integer that a float can become."""
-    declarations = {}
-
-    def saturating(match: re.Match[str]) -> str:
-        operation, source, value, result = match.groups()
-        callee = f"{result} @llvm.{operation}.sat.{_mangled(result)}.{_mangled(source)}"
-        declarations[callee] = "" if callee in module else f"\ndeclare {callee}({source})\n"
-        return f"= call {callee}({source} {value})"
-
-    defined = _UNDEFINED.sub(lambda match: match[1] or "zeroinitializer", _TO_INTEGER.sub(saturating, module))
-    return defined + "".join(declarations.values())
-
-
-def _mangled(kind: str) -> str:
-    lanes, _, scalar = kind.strip("<>").rpartition(" x ")
-    return (f"v{lanes}" if lanes else "") + FLOAT_NAMES.get(scalar, scalar)
 
 
 def shifts_by_a_variable(module: str) -> bool:

@@ -9,12 +9,15 @@ from endiff.decode.text import STRING
 
 _STRING = STRING.decode()
 _NAME = r"[\w$.-]+"
+_SYMBOL = rf'(?:{_NAME}|"[^"\\\n]+")'
 _COMMENT = re.compile(rf"({_STRING})|//.*")
 _FUNCTION = re.compile(
-    rf"\b(?:func|llvm)\.func\s+(?P<words>(?:\w+\s+)*)@(?P<name>{_NAME})\s*(?=\()"
-    r'|"func\.func"\(\)\s*<(?=\{)'
+    rf"\b(?:func|llvm)\.func\s+(?P<words>(?:\w+\s+)*)@(?P<name>{_SYMBOL})\s*(?=\()"
+    r'|"(?:func|llvm)\.func"\(\)\s*<(?=\{)'
 )
-_LLVM_FUNCTION = re.compile(rf"^define (?P<words>[^@\n]*)@(?P<name>{_NAME})\(", re.MULTILINE)
+_LLVM_FUNCTION = re.compile(
+    rf"^define (?P<words>[^@\n]*)@(?P<name>{_SYMBOL})\((?P<body>.*(?:\n(?!define ).*)*)", re.MULTILINE
+)
 _ALIAS = re.compile(rf"^\s*([!#]{_NAME})\s*=\s*(.*\S)", re.MULTILINE)
 _ALIAS_USE = re.compile(rf"[!#]{_NAME}")
 _MARK = re.compile(rf"{_STRING}|->|[<>]=|[-\[\](){{}}<>,]")
@@ -24,6 +27,7 @@ _ARROW = re.compile(r"\s*->\s*")
 _BEFORE_BODY = re.compile(r"\s*(attributes\s*)?(?=\{)")
 _HIDDEN = {"private", "internal", "nested"}
 _PRINTS = re.compile(r"\b(?:print|call)\b")
+_CALL = re.compile(rf"(?:call|callee =) @({_SYMBOL})")
 _ALIAS_DEPTH = 4
 
 
@@ -36,20 +40,30 @@ class Function:
     arguments: tuple[str, ...] | None = None
     results: tuple[str, ...] = ()
     may_print: bool = True
-    is_called: bool = False
+    callees: frozenset[str] = frozenset()
 
 
 def functions_in(source: str, is_llvm_ir: bool) -> list[Function]:
     """Those that have a body."""
     if is_llvm_ir:
-        return [
-            Function(match["name"], _line(source, match), _HIDDEN.isdisjoint(match["words"].split()))
-            for match in _LLVM_FUNCTION.finditer(source)
-        ]
+        return _functions_of_llvm_ir(source)
     text = _COMMENT.sub(r"\1", source)
     aliases = dict(_ALIAS.findall(text))
     found = (_function(text, match, aliases) for match in _FUNCTION.finditer(text))
     return [function for function in found if function]
+
+
+def _functions_of_llvm_ir(source: str) -> list[Function]:
+    """A public function runs by itself even if another calls it, so only the hidden ones count as callees."""
+    matches = list(_LLVM_FUNCTION.finditer(source))
+    hidden = {match["name"] for match in matches if not _HIDDEN.isdisjoint(match["words"].split())}
+    functions = []
+    for match in matches:
+        callees = frozenset(name.strip('"') for name in re.findall(f"@({_SYMBOL})", match["body"]) if name in hidden)
+        functions.append(
+            Function(match["name"].strip('"'), _line(source, match), match["name"] not in hidden, callees=callees)
+        )
+    return functions
 
 
 def split_list(text: str) -> list[str]:
@@ -78,25 +92,28 @@ def _line(text: str, match: re.Match[str]) -> int:
 
 def _function(text: str, match: re.Match[str], aliases: Mapping[str, str]) -> Function | None:
     name, words, start = match["name"], match["words"], match.end()
+    arguments: list[str] | None
     if name:
+        name = name.strip('"')
         arguments, results, end = _signature(text, start)
         body = _body(text, end)
     else:  # the generic form
         end = end_of_brackets(text, start)
         properties = {key.strip(): value.strip() for key, _, value in _entries(text[start + 1 : end - 1])}
         name, words = properties.get("sym_name", "").strip('"'), properties.get("sym_visibility", "").strip('"')
-        arguments, results, _ = _signature(properties.get("function_type", "()"), 0)
+        spelling = properties.get("function_type", "()")
+        arguments, results, _ = _signature(spelling, 0) if spelling.startswith("(") else (None, [], 0)
         body = _body(text, text.find("(", end) + 1)
-    if not body[1:-1].strip() or not re.fullmatch(_NAME, name):
+    if not body[1:-1].strip() or not name:
         return None
     return Function(
         name,
         _line(text, match),
         _HIDDEN.isdisjoint(words.split()),
-        tuple(_expanded(each, aliases) for each in arguments),
+        None if arguments is None else tuple(_expanded(each, aliases) for each in arguments),
         tuple(_expanded(each, aliases) for each in results),
-        bool(_PRINTS.search(body)),
-        bool(re.search(rf"(?:call|callee =) @{re.escape(name)}(?![\w$.-])", text.replace(body, "", 1))),
+        arguments is None or bool(_PRINTS.search(body)),
+        frozenset(callee.strip('"') for callee in _CALL.findall(body)) - {name},
     )
 
 

@@ -77,12 +77,12 @@ def signature_in(module: str) -> IrSignature:
     spellings = tuple(_ARGUMENT_NAME.sub("", each) for each in split_list(listed))
     attributes = _ATTRIBUTES.match(head)
     result = ir_type(head[attributes.end() if attributes else 0 :])
-    signature = IrSignature(head, result, tuple(map(_leading_type, spellings)), spellings)
+    signature = IrSignature(head, result, tuple(map(leading_type, spellings)), spellings)
     stored = re.search(rf"^{RESULT} = external global (.*)", module, re.MULTILINE)
     return replace(signature, result=ir_type(stored[1]), result_place=RESULT) if stored else signature
 
 
-def _leading_type(text: str) -> IrType:
+def leading_type(text: str) -> IrType:
     if scalar := _SCALAR.match(text):
         return ir_type(scalar[0])
     return ir_type(text[: end_of_brackets(text, 0)])

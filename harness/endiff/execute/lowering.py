@@ -37,7 +37,7 @@ class PassPlace:
 def steps_to_module(steps: Sequence[Step], source: str) -> tuple[Step, ...]:
     """Those that lead to the module. The last gives it as its result. `source` is the name of the case's file."""
     for at, step in enumerate(steps):
-        if step.kind is Kind.RUN:
+        if step.kind is Kind.RUN or (step.tool == "llc" and not any(each.is_tool for each in steps[:at])):
             files = [arg for arg in step.args if arg == source or arg.startswith(TEMPORARY)][:1]
             return (*steps[:at], Step("cat", tuple(files), Kind.PREPARE, step.stdin, cwd=step.cwd))
     ends = [at for at, step in enumerate(steps, 1) if step.is_tool and step.format in ("mlir", "llvm")]

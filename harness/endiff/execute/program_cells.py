@@ -11,8 +11,10 @@ from endiff.cases.model import Case
 from endiff.digests import bytes_digest
 from endiff.errors import EndiffError
 from endiff.execute import edits, judging
+from endiff.execute.choices import Choices, Fill, Jitter
 from endiff.execute.driver import Integers
 from endiff.execute.judging import Culprit, ProgramEvidence, ProgramRun, are_alike
+from endiff.execute.leeway import NO_LEEWAY, Leeway, measure_leeway
 from endiff.execute.lowering import PassPlace, places_of_passes
 from endiff.execute.program_runs import Build, Hosts, ProgramRuns
 from endiff.judge.items import Item, Outcome
@@ -27,7 +29,14 @@ from endiff.run.execution import Execution, Steps
 from endiff.run.session import Progress, blocks, drive, show_share
 
 _REPEATS, _REPEATS_BEFORE_AN_ALARM = 2, 12
-_EVENED = "the program was built again, with each target's own byte order, no fused floats and no undefined values"
+_JITTERS = 4  # runs with other rounding
+_IN_OWN_ORDER = (
+    "the program was built again, with each target's own byte order in place of the one that the test states"
+)
+_LEFT_TO_THE_TARGET = (
+    "some results differ as the test is written: those change with rounding or with what undefined values hold, "
+    "and the runs agree once that is the same for all"
+)
 
 
 def check_programs(engine: Engine, planned: Sequence[Planned], progress: Progress) -> list[Cell]:
@@ -84,13 +93,11 @@ class ProgramCells(Execution):
         if standing.unsupported:
             return replace(blank, reason=standing.unsupported)
         build = Build(planned.hosts, planned.target)
-        cell = yield from self._judged(blank, build)
-        # As written, the program may be for one byte order, or leave each target a choice of results.
-        if cell.verdict not in (Verdict.PASS, Verdict.BLIND):
-            evened = yield from self._judged(blank, replace(build, evened=True))
-            agrees = evened.compared and not evened.failure
-            if agrees or (evened.failure and not cell.failure):
-                cell = replace(evened, unjudged=(*evened.unjudged, _EVENED))
+        cell = yield from self._judged_with_excuses(blank, build)
+        if cell.verdict not in (Verdict.PASS, Verdict.BLIND) and self._runs.states_order(planned.hosts):
+            restated = yield from self._judged_with_excuses(blank, replace(build, in_own_order=True))
+            if _agrees(restated) or (restated.failure and not cell.failure):
+                cell = _with_note(restated, _IN_OWN_ORDER)
         if cell.failure and any(map(self._is_marked, (*planned.hosts, planned.target))):
             return forgive(cell, "XFAIL", "the test is marked XFAIL")
         return cell
@@ -107,24 +114,67 @@ class ProgramCells(Execution):
         marked, native = (self._standing_of(each).expected_to_fail for each in (platform, native_target().name))
         return marked and not native
 
-    def _judged(self, blank: Cell, build: Build) -> Steps[Cell]:
-        evidence = yield from self._evidence(build, _REPEATS)
+    def _judged_with_excuses(self, blank: Cell, build: Build) -> Steps[Cell]:
+        """A difference is excused only if it goes when all targets choose alike, and that result follows the choice."""
+        cell, evidence = yield from self._judged(blank, build)
+        if not cell.failure:
+            return cell
+        chosen = replace(build, choices=Choices(unfuses=self.case.directives.tolerance is None))
+        alike, _ = yield from self._judged(blank, chosen)
+        native = replace(self._runs.build_of(evidence.native), choices=chosen.choices)
+        if alike.findings and (of_library := (yield from self._leeway_of_rounding(native, Jitter.LIBRARY))).by_series:
+            alike, _ = yield from self._judged(blank, chosen, of_library)
+        if not _agrees(alike):
+            return cell
+        if evidence.own.record is None:
+            fills = yield from self._with_each_fill(evidence.own, chosen)
+            return (
+                _with_note(alike, _LEFT_TO_THE_TARGET) if len({(run.digest, run.ending) for run in fills}) > 1 else cell
+            )
+        leeway = yield from self._leeway_of_rounding(native, Jitter.ALL)
+        for run in evidence.compared_runs:
+            records = [each.record for each in (yield from self._with_each_fill(run, chosen)) if each.record]
+            if records:
+                leeway |= measure_leeway(records[0], records[1:], is_bounded=False)
+        cell, _ = yield from self._judged(blank, build, leeway)
+        return cell if cell.failure else _with_note(cell, _LEFT_TO_THE_TARGET)
+
+    def _with_each_fill(self, run: ProgramRun, chosen: Build) -> Steps[list[ProgramRun]]:
+        assert chosen.choices
+        build, runs = self._runs.build_of(run), []
+        for fill in Fill:
+            runs.append((yield from self._runs.run(replace(build, choices=replace(chosen.choices, fill=fill)))))
+        return [each for each in runs if not each.obstacle]
+
+    def _leeway_of_rounding(self, native: Build, jitter: Jitter) -> Steps[Leeway]:
+        """None for a file that states its tolerance."""
+        assert native.choices
+        base, records = (yield from self._runs.run(native)).record, []
+        if base is None or self.case.directives.tolerance is not None:
+            return NO_LEEWAY
+        for seed in range(_JITTERS):
+            run = yield from self._runs.run(replace(native, choices=replace(native.choices, jitter=jitter, seed=seed)))
+            records += [run.record] if run.record else []
+        return measure_leeway(base, records, is_bounded=True)
+
+    def _judged(self, blank: Cell, build: Build, leeway: Leeway = NO_LEEWAY) -> Steps[tuple[Cell, ProgramEvidence]]:
+        evidence = yield from self._evidence(build, _REPEATS, leeway)
         items = list(judging.items(evidence))
         if any(item.finding or item.status for item in items):
-            evidence = yield from self._evidence(build, _REPEATS_BEFORE_AN_ALARM)
+            evidence = yield from self._evidence(build, _REPEATS_BEFORE_AN_ALARM, leeway)
             items = list(judging.items(evidence))
         own = evidence.own
         blank = replace(blank, steps=own.steps or blank.steps, cached=own.cached)
         blank = replace(blank, output_digest=bytes_digest(own.digest.encode()))
         cell = decide(blank, items, [item.finding for item in items if item.finding])
         culprit = evidence.culprit if cell.verdict is Verdict.WRONG else None
-        return replace(cell, culprit=culprit.place.name) if culprit else cell
+        return replace(cell, culprit=culprit.place.name if culprit else ""), evidence
 
-    def _evidence(self, build: Build, repeats: int) -> Steps[ProgramEvidence]:
+    def _evidence(self, build: Build, repeats: int, leeway: Leeway) -> Steps[ProgramEvidence]:
         stated = self.case.directives
-        base, is_repeatable = yield from self._on_the_native_target(build.evened, repeats)
+        base, is_repeatable = yield from self._on_the_native_target(build, repeats)
         native = yield from self._runs.run(base)
-        evidence = ProgramEvidence(self._runs.entry, stated.tolerance, native, native, is_repeatable)
+        evidence = ProgramEvidence(self._runs.entry, stated.tolerance, native, native, is_repeatable, leeway=leeway)
         if not is_repeatable:
             return evidence
         own = replace(base, hosts=build.hosts, target=build.target)
@@ -136,14 +186,14 @@ class ProgramCells(Execution):
         return replace(
             evidence,
             peer=(yield from self._runs.run(peer)) if peer else None,
-            culprit=(yield from self._culprit(base, searched)) if TARGETS[searched].order == "big" else None,
+            culprit=(yield from self._culprit(base, searched, leeway)) if TARGETS[searched].order == "big" else None,
             peer_is_marked=own == base and self._is_marked(searched),
             may_depend_on_order=not stated.results_depend_on_order and TARGETS[searched].order == "big",
         )
 
-    def _on_the_native_target(self, evened: bool, repeats: int) -> Steps[tuple[Build, bool]]:
+    def _on_the_native_target(self, own: Build, repeats: int) -> Steps[tuple[Build, bool]]:
         """The build whose inputs the program can take, and whether it then runs and is repeatable."""
-        build = Build(self.hosts, native_target().name, evened=evened)
+        build = replace(own, hosts=self.hosts, target=native_target().name)
         module = yield from self._runs.module_text(build)
         widest = Integers.ELEMENTS if edits.has_loops(module) else Integers.ALL
         for integers in (Integers.NONE,) if edits.shifts_by_a_variable(module) else (widest, Integers.NONE):
@@ -176,7 +226,7 @@ class ProgramCells(Execution):
         others = (hosts for hosts in self.members if all(HOSTS[host].order != order for host in hosts))
         return next((replace(own, hosts=hosts) for hosts in others), None)
 
-    def _culprit(self, base: Build, target: str) -> Steps[Culprit | None]:
+    def _culprit(self, base: Build, target: str, leeway: Leeway) -> Steps[Culprit | None]:
         """Leave out each pass that the program can do without, from the last to the first.
 
         Those that made no difference stay out, since one pass can repeat another's fault and so hide it. A pass that
@@ -188,7 +238,7 @@ class ProgramCells(Execution):
         for place in reversed(list(places_of_passes(self._runs.own_steps(self.hosts))) if with_it.record else []):
             for without in dict.fromkeys((gone | {place}, frozenset([place]))):
                 without_it = yield from self._if_kept(replace(base, without=without), native, target)
-                if without_it and not are_alike(without_it, with_it, tolerance):
+                if without_it and not are_alike(without_it, with_it, tolerance, leeway):
                     return Culprit(place, with_it, without_it)
                 if without_it:
                     gone = max(gone, without, key=len)
@@ -201,3 +251,11 @@ class ProgramCells(Execution):
             return None
         run = yield from self._runs.run(replace(build, target=target))
         return run if run.record else None
+
+
+def _agrees(cell: Cell) -> bool:
+    return bool(cell.compared) and not cell.failure
+
+
+def _with_note(cell: Cell, note: str) -> Cell:
+    return replace(cell, unjudged=(*cell.unjudged, note))

@@ -3,6 +3,7 @@
 import re
 import signal
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
@@ -10,10 +11,12 @@ from importlib.resources import files
 from endiff.cases.directives import Directives
 from endiff.cases.model import Case, Kind, Step, scratch_name
 from endiff.cases.shell import Unsupported
+from endiff.config.cpus import cpu_for
 from endiff.config.project import Config
 from endiff.decode.formats import format_of
 from endiff.errors import EndiffError, ToolchainError
 from endiff.execute import edits
+from endiff.execute.choices import Choices, with_choices
 from endiff.execute.driver import Integers, driver_for
 from endiff.execute.entries import part_of
 from endiff.execute.judging import ProgramRun
@@ -25,6 +28,7 @@ from endiff.execute.lowering import (
     steps_to_module,
     without_passes,
 )
+from endiff.execute.machines import Machine, choose_machine
 from endiff.execute.origin import entry_of
 from endiff.execute.records import read_record
 from endiff.judge.evidence import ending_of
@@ -56,7 +60,8 @@ class Build:
     target: str
     without: frozenset[PassPlace] = frozenset()
     integers: Integers = Integers.ALL
-    evened: bool = False  # the module is told this target's byte order, and the target has no choice of results
+    in_own_order: bool = False  # a byte order that the test states becomes this target's
+    choices: Choices | None = None  # made for the target, which otherwise makes its own
     repeat: int = 0  # any but 0 runs with other addresses, poison and clocks
 
 
@@ -90,6 +95,13 @@ class ProgramRuns:
     def own_steps(self, hosts: Hosts) -> tuple[Step, ...]:
         return steps_to_module(self.case.on(hosts[0], hosts[-1]).steps, scratch_name(self.case.path))
 
+    def states_order(self, hosts: Hosts) -> bool:
+        texts = [self._source.decode(errors="replace"), *(arg for step in self.own_steps(hosts) for arg in step.args)]
+        return any(edits.for_order(text, "big") != edits.for_order(text, "little") for text in texts)
+
+    def build_of(self, run: ProgramRun) -> Build:
+        return next(build for build, each in self._runs.items() if each is run)
+
     def module_text(self, build: Build) -> Steps[str]:
         """Empty where there is none."""
         try:
@@ -107,12 +119,23 @@ class ProgramRuns:
 
     def _run(self, build: Build) -> Steps[ProgramRun]:
         module = yield from self._module(build)
-        text = module.text
+        stated = (*self.config.cpu, *self.case.directives.cpu)
+        steps = self.case.on(build.hosts[0], build.hosts[-1]).steps
+        machine = choose_machine(steps, module.text, TARGETS[build.target], bool(cpu_for(build.target, stated)))
+        if machine.flags:  # llc may not know them, and this machine or qemu may lack an instruction
+            with suppress(Unsupported):
+                run = yield from self._run_on(machine, module, build)
+                if run.ending != signal.SIGILL.name:
+                    return run
+        return (yield from self._run_on(machine.without_flags(), module, build))
+
+    def _run_on(self, machine: Machine, module: _Module, build: Build) -> Steps[ProgramRun]:
+        text = with_choices(module.text, build.choices) if build.choices else module.text
         driver = driver_for(text, self.entry, build.integers)
         platform = target_plan.platform_for(self.case, build.target, self.config)
         objects = {
-            "module.o": (yield from self._compiled(text, platform)),
-            "driver.o": (yield from self._compiled(driver.text, platform)),
+            "module.o": (yield from self._compiled(text, platform, machine)),
+            "driver.o": (yield from self._compiled(driver.text, platform, machine)),
         }
         program = yield from self._linked(objects, text, platform, bool(build.repeat))
         share = _NATIVE_SHARE if build.target == native_target().name else 5 * _NATIVE_SHARE
@@ -120,7 +143,8 @@ class ProgramRuns:
         job = self._job(step, self.toolbox.emulator(build.target), {_PROGRAM: program})
         result = yield from self._result(replace(job, timeout=self.config.timeout * share))
         steps = (*module.steps, f"run @{self.entry.name}")
-        run = ProgramRun(build.hosts, build.target, steps=steps, cached=result.cached)
+        notes = tuple(machine.describe_loss(build.target))
+        run = ProgramRun(build.hosts, build.target, steps=steps, cached=result.cached, notes=notes)
         if result.status == -signal.SIGKILL and not result.stopped:
             raise EndiffError("the program was killed from outside", "Check that the machine has memory to spare.")
         if result.stopped or result.status < 0:
@@ -129,7 +153,7 @@ class ProgramRuns:
         return replace(run, record=record, digest=f"{result.stdout.digest} {result.status} {driver.slices}")
 
     def _module(self, build: Build) -> Steps[_Module]:
-        key = Build(build.hosts, build.target, build.without, evened=build.evened)
+        key = Build(build.hosts, build.target, build.without, in_own_order=build.in_own_order)
         if key not in self._modules:
             self._modules[key] = yield from self._lowered(key)
         return self._modules[key]
@@ -156,14 +180,11 @@ class ProgramRuns:
         module = edits.reached_from(module, self.entry.name)
         if finished:  # what endiff's own lowering gets wrong for a 32-bit target is no fault of the case's
             module = edits.with_wide_malloc(edits.returning_in_memory(module, self.entry.name))
-        if build.evened:
-            module = edits.with_defined_values(module)
-            module = edits.unfused(module) if self.case.directives.tolerance is None else module
         return edits.linkable(module, self.entry.name)
 
     def _execution(self, build: Build) -> Execution:
         steps, source = tuple(without_passes(self.own_steps(build.hosts), build.without)), self._source
-        if build.evened:
+        if build.in_own_order:
             order = TARGETS[build.target].order
             steps = tuple(replace(s, args=tuple(edits.for_order(arg, order) for arg in s.args)) for s in steps)
             source = edits.for_order(source.decode(errors="surrogateescape"), order).encode(errors="surrogateescape")
@@ -194,11 +215,23 @@ class ProgramRuns:
         job = replace(self._job(step, toolchain.tools[step.tool], {}, module), toolchain=toolchain)
         return (yield from self._finished(job))
 
-    def _compiled(self, module: str, platform: Platform) -> Steps[Artifact]:
-        args = (*platform.llc_flags, "-function-sections", "-data-sections", "-filetype=obj", "-o", "out.o")
+    def _compiled(self, module: str, platform: Platform, machine: Machine) -> Steps[Artifact]:
+        if any(flag.startswith("-mcpu=") for flag in machine.flags):
+            platform = replace(platform, cpu=None)
+        args = (
+            *platform.llc_flags,
+            *machine.flags,
+            "-function-sections",
+            "-data-sections",
+            "-filetype=obj",
+            "-o",
+            "out.o",
+        )
         step = Step("llc", args, Kind.COMPILE, output="out.o", format="object")
         text = self.scratch.keep(module.encode(errors="surrogateescape"))
         result = yield from self._finished(self._job(step, self.toolbox.llvm_tool("llc", self.home[-1]), {}, text))
+        if machine.flags and "is not a recognized" in _said(result):
+            raise Unsupported(f"llc does not know {' '.join(machine.flags)} for {platform.name}")
         target_plan.require_known_cpu(platform.name, result)
         if result.status and (reason := self.toolbox.too_old("llc", self.home[-1])):
             raise ToolchainError(reason)

@@ -14,26 +14,46 @@ Numbers = NDArray[np.float64]
 # Relative. Each is far below the change that one misplaced byte of the fraction's upper half makes.
 DEFAULTS = {"bf16": 3e-2, "f16": 1e-2, "f32": 1e-4, "f64": 1e-9, "f128": 1e-9}
 
-_OF_TYPICAL = 0.1  # a value that cancelled out is measured against this part of the median magnitude
 _MOST_IN_TEXT = 1e-3  # digits do not tell a swap, but one changes an f32 by more than this
 _PRINTED = re.compile(r"(?<![\w.])(-?(?:nan|\d+(?:\.\d+)?(?:e[-+]?\d+)?))(?![\w.])")
 _NUMPY_TYPES = {"f16": "<f2", "f32": "<f4", "f64": "<f8"}
 
 
 def without_rounding(expected: Value, actual: Value, tolerance: float | None) -> Value:
-    """`actual`, with the expected element wherever only rounding tells the two apart. None takes the default."""
+    """`actual`, with the expected element wherever only rounding tells the two apart. None takes the default.
+
+    An element's tolerance comes from its own type and size, and from nothing else.
+    """
     if not expected.element.format or expected.data == actual.data:
         return actual
-    wanted, found = expected.rows(), actual.rows()
+    allowed = DEFAULTS[expected.element.name] if tolerance is None else tolerance
     with np.errstate(all="ignore"):
         left, right = _numbers(expected), _numbers(actual)
         are_nans = np.isnan(left) & np.isnan(right)  # which NaN an operation gives is the target's choice
-        are_close = _are_close(left, right, expected.element.name, tolerance)
+        size = np.maximum(np.abs(left), np.abs(right))
+        are_close = np.isfinite(size) & (np.abs(left - right) <= allowed * size) & (allowed > 0)
+    wanted, found = expected.rows(), actual.rows()
     unequal = (left != right) & ~are_nans
     if unequal.any() and _only_change_places(wanted[unequal], found[unequal]):
         are_close[:] = False
-    is_rounding = (are_close | are_nans) & ~_are_swaps(wanted, found)
-    return Value(actual.element, actual.count, np.where(is_rounding[:, None], wanted, found).tobytes())
+    return _take_expected(expected, actual, (are_close | are_nans) & ~_are_swaps(wanted, found))
+
+
+def without_leeway(expected: Value, actual: Value, leeway: Numbers) -> Value:
+    """`actual`, with the expected element wherever the two lie no further apart than that element's leeway."""
+    is_near = (distances(expected, actual) <= leeway) & ~_are_swaps(expected.rows(), actual.rows())
+    return _take_expected(expected, actual, is_near | np.isinf(leeway))
+
+
+def distances(one: Value, other: Value) -> Numbers:
+    """Between the elements of two values. It is zero only for the same bits, and never a NaN."""
+    with np.errstate(all="ignore"):
+        apart = np.nan_to_num(np.abs(_numbers(one) - _numbers(other)), nan=np.inf, posinf=np.inf)
+    return np.where((one.rows() == other.rows()).all(axis=1), 0, np.maximum(apart, math.ulp(0)))
+
+
+def _take_expected(expected: Value, actual: Value, where: NDArray[np.bool_]) -> Value:
+    return Value(actual.element, actual.count, np.where(where[:, None], expected.rows(), actual.rows()).tobytes())
 
 
 def rounded_like(model: Sequence[str], lines: Sequence[str], tolerance: float | None) -> list[str]:
@@ -58,16 +78,6 @@ def _print_alike(one: str, other: str, allowed: float) -> bool:
         return one.lstrip("-") == other.lstrip("-")
     are_whole = one.lstrip("-").isdigit() and other.lstrip("-").isdigit()
     return not are_whole and math.isclose(float(one), float(other), rel_tol=allowed)
-
-
-def _are_close(wanted: Numbers, found: Numbers, kind: str, tolerance: float | None) -> NDArray[np.bool_]:
-    allowed = np.full(len(wanted), DEFAULTS[kind] if tolerance is None else tolerance)
-    if tolerance is None and kind == "f64":  # `printf` widens an f32
-        allowed[(wanted.astype("f4") == wanted) & (found.astype("f4") == found)] = DEFAULTS["f32"]
-    magnitudes = np.abs(wanted[np.isfinite(wanted) & (wanted != 0)])
-    typical = np.median(magnitudes) * _OF_TYPICAL if len(magnitudes) else 0.0
-    scale = np.maximum(np.maximum(np.abs(wanted), np.abs(found)), typical)
-    return np.asarray(np.isfinite(scale) & (np.abs(wanted - found) <= allowed * scale) & (allowed > 0))
 
 
 def _numbers(value: Value) -> Numbers:
