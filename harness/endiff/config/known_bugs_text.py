@@ -52,7 +52,8 @@ class _Editor:
             self._lines[-1] += self._newline
         root = compose(text, name)
         pairs: list[tuple[yaml.Node, yaml.Node]] = root.value if root else []
-        self._key, self._list = next(((key, value) for key, value in pairs if key.value == "bugs"), (None, None))
+        self._key = next((key for key, _ in pairs if key.value == "bugs"), None)
+        self._list = next((value for key, value in pairs if key.value == "bugs"), None)
         self._nodes = self._list.value if isinstance(self._list, yaml.SequenceNode) else []
         if getattr(root, "flow_style", False) or (self._nodes and getattr(self._list, "flow_style", False)):
             raise UsageError(f"{name} is written in brackets, which endiff cannot edit", "Start each entry with `- `.")
