@@ -11,8 +11,8 @@ PACKAGE = TOP / "harness/endiff"
 ORDER = (
     "errors", "limits", "digests", "places", "platforms", "releases", "progress", "locks", "cleanup", "options",
     "values", "decode", "launch", "config", "toolchains", "cases", "lit", "judge", "baseline", "coverage", "report",
-    "plan", "run", "execute", "sharpen", "check", "audit", "gate", "diagnose", "hunt",
-    "api", "pytest_plugin", "plugin", "cli",
+    "plan", "run", "execute", "sharpen", "unit_tests", "check", "audit", "gate", "diagnose", "hunt",
+    "api", "pytest_plugin", "plugin", "starter", "cli",
 )  # fmt: skip
 NO_IO = {"os", "pathlib", "shutil", "tempfile", "subprocess", "socket", "endiff.launch", "endiff.places"}
 

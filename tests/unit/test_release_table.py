@@ -14,7 +14,7 @@ def test_the_table_is_whole():
     assert numbers == sorted(set(numbers))
     assert all(releases.since(feature) in numbers for feature in releases.Feature)
     assert set(releases.TYPES_SINCE) <= set(FLOATS)
-    for release in releases.RELEASES:
+    for release in releases.RELEASES[:-1]:  # the last is main, whose newest snapshot is in the least stable suite
         assert list(release.suites) == sorted(release.suites, key=releases.ALL_SUITES.index)
 
 

@@ -1,5 +1,6 @@
 """The table of modes. Each adds cases of its own, and checks them."""
 
+from endiff.unit_tests.running import check_unit_tests
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -26,6 +27,7 @@ class Mode:
 MODES = (
     Mode("sharpen", with_variants, check_variants),
     Mode("execute", lambda cases, config: with_programs(cases, config.execute), check_programs),
+    Mode("unit-tests", lambda cases, _: list(cases), check_unit_tests),  # their sources are files that one names
 )
 
 

@@ -10,7 +10,9 @@ from endiff.cases.files import corpus, quick_corpus, read_cases
 from endiff.cases.model import Case
 from endiff.cases.reading import Reader
 from endiff.cases.search import SUFFIXES, Search
-from endiff.check.checkout_tests import CheckoutTests
+from endiff.toolchains.patched.carried_tests import CarriedTests
+from endiff.cases.files import file_case
+from endiff.unit_tests.cases import SearchWithUnitTests, has_unit_tests, unit_test_cases
 from endiff.check.modes import with_cases_of_modes
 from endiff.config.llvm_checkout import find_llvm_tree
 from endiff.config.project import Config, find_config, load_config
@@ -27,6 +29,7 @@ OVERRIDES = (
     *("mlir", "toolchains", "runtime", "blob_order", "timeout", "known_bugs", "lit", "cpu"),
     *("sharpen", "sharpen_budget", "execute"),
 )
+_CHECK_MLIR = ("mlir/test", "mlir/unittests")
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ class Selection:
 
     @cached_property
     def search(self) -> Search:
-        return Search(self.config.exclude, self.reader.suites)
+        return SearchWithUnitTests(self.config.exclude, self.reader.suites)
 
     @property
     def paths(self) -> list[Path]:
@@ -87,18 +90,28 @@ class Selection:
     @property
     def _own_fixtures(self) -> Sequence[Path]:
         tree = None if self.config.fixtures else find_llvm_tree(())
-        return [tree / "mlir/test"] if tree else self.config.fixtures
+        return [path for name in _CHECK_MLIR if (path := tree / name).is_dir()] if tree else self.config.fixtures
 
     @property
     def warnings(self) -> list[str]:
         return list(self.search.warnings)
 
     def cases_in(self, file: Path) -> list[Case]:
-        return self._checkout_tests.cases_in(file) if self._checkout_tests else read_cases(file, self.reader)
+        """A test that is carried over keeps the path and the ids of the user's file."""
+        carried = self._carried_tests.twin(file) if self._carried_tests else None
+        if carried is None and not has_unit_tests(file):
+            return read_cases(file, self.reader)
+        own = replace(file_case(file, self.reader), carried=carried)
+        if not own.text_path.is_file():
+            return [replace(own, carried=None, skip="the test is newer than the package, and no part of the change")]
+        if has_unit_tests(own.text_path):
+            return unit_test_cases(own, self.options.ignore_markers)
+        cases = read_cases(own.text_path, self.reader)
+        return [replace(case, name=own.name, path=own.path, key=own.key, carried=carried) for case in cases]
 
     @cached_property
-    def _checkout_tests(self) -> CheckoutTests | None:
-        return CheckoutTests(self.config, self.reader) if self.config.llvm_checkout else None
+    def _carried_tests(self) -> CarriedTests | None:
+        return CarriedTests(self.config) if self.config.llvm_checkout else None
 
     def plan(self, cases: Sequence[Case]) -> list[Planned]:
         return [cell for cell in self._offered(cases) if not self.options.cells or cell.name in self.options.cells]

@@ -1,11 +1,14 @@
 """The llvm-project checkout that a run takes its tools from."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from endiff.places import cache_dir
+
+C_API_LIST = "mlir/test/CAPI/CMakeLists.txt"
 
 
 @dataclass(frozen=True)
@@ -13,6 +16,16 @@ class LlvmCheckout:
     tree: Path
     repository: Path  # whose history the tree is from. The gate lays its base out elsewhere.
     base: str = ""  # the commit that the change starts from; if empty, where HEAD left upstream
+
+    @property
+    def test_programs(self) -> list[str]:
+        file = self.tree / C_API_LIST
+        return c_api_programs(file.read_bytes()) if file.is_file() else []
+
+
+def c_api_programs(cmake: bytes) -> list[str]:
+    """The programs that the C API's tests are, and that their RUN lines start."""
+    return re.findall(r"^\s*_add_capi_test_executable\(\s*([\w-]+)", cmake.decode(errors="replace"), re.MULTILINE)
 
 
 def is_llvm_tree(folder: Path) -> bool:

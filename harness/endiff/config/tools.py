@@ -88,7 +88,8 @@ class ToolSettings(Section):
         declared = [name for host in self.tools.values() for name in host.programs]
         in_images = [name for image in self.images.values() for name in image.tools]
         built = [name for project in self.projects.values() for name in project.tools]
-        return frozenset([*MLIR_TOOLS, *declared, *in_images, *built])
+        of_tests = self.llvm_checkout.test_programs if self.llvm_checkout else []
+        return frozenset([*MLIR_TOOLS, *declared, *in_images, *built, *of_tests])
 
     def substitution_names(self) -> frozenset[str]:
         """The keys that `Toolchain.substitutions` may have."""

@@ -21,7 +21,7 @@ from endiff.toolchains.runtime import Runtime
 from endiff.toolchains.stock import with_both_runners
 from endiff.toolchains.store import NotSetUp
 
-OfCheckout = Callable[[Platform, BuiltToolchain | None], Toolchain]
+OfCheckout = Callable[[Toolchain, Platform, BuiltToolchain | None], Toolchain]
 
 
 @dataclass(frozen=True)
@@ -87,9 +87,10 @@ def assemble(sources: ToolSources, host: Platform, of_checkout: OfCheckout) -> t
 
 
 def _base(sources: ToolSources, host: Platform, built: BuiltToolchain | None, of_checkout: OfCheckout) -> Toolchain:
+    toolchain = _from_build(sources, host, built) if built else sources.runtime.stock(host)
     if sources.settings.llvm_checkout and not sources.debian.store.examining:
-        return of_checkout(host, built)
-    return _from_build(sources, host, built) if built else sources.runtime.stock(host)
+        return of_checkout(toolchain, host, built)
+    return toolchain
 
 
 def _without_stand_ins(settings: ToolSettings, host: Platform, toolchain: Toolchain) -> Toolchain:

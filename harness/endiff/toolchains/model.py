@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
+from pathlib import Path
 from typing import Protocol
 
 from endiff.launch.command import Launcher, Program
@@ -77,6 +78,9 @@ class Toolbox(Protocol):
 
     def forget(self) -> None:
         """Look at the tools afresh, as a new run would, but keep the processes that are running."""
+
+    def unit_test(self, host: str, file: Path) -> Program:
+        """A program with the googletest tests of that source file. It is built when it first starts."""
 
     def debian(self) -> Debian:
         """For packages that are no tool of a test's."""

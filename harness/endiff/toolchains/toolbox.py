@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 from endiff.config.tools import ToolSettings
@@ -16,9 +17,7 @@ from endiff.toolchains.local import LocalRuntime
 from endiff.toolchains.model import Toolbox, Toolchain
 from endiff.toolchains.native_tools import NativeTool, native_tool
 from endiff.toolchains.once import Once
-from endiff.toolchains.patched.objects import Compilers
-from endiff.toolchains.patched.source import patched_source
-from endiff.toolchains.patched.toolchain import patched_toolchain
+from endiff.toolchains.patched.toolchain import CheckoutTools
 from endiff.toolchains.runtime import Runtime
 from endiff.toolchains.stock import LLVM_TOOLS, TEST_TOOLS
 
@@ -62,7 +61,6 @@ class _RunToolbox:
         self._sources = sources
         self._runtime = sources.runtime
         self._once = Once()
-        self._compilers = Compilers(sources.jobs)
 
     def toolchain(self, host: str) -> Toolchain:
         return self._assembled(host_named(host))[0]
@@ -84,6 +82,9 @@ class _RunToolbox:
         self._sources.debian.forget()
         self._runtime.forget()
 
+    def unit_test(self, host: str, file: Path) -> Program:
+        return self._once(("unit test", host, file), lambda: self._checkout_tools.unit_test(host_named(host), file))
+
     def debian(self) -> Debian:
         return self._sources.debian
 
@@ -102,13 +103,14 @@ class _RunToolbox:
         return self._once(("llvm", name, mlir), lambda: native_tool(self._sources, name, mlir))
 
     def _assembled(self, host: Platform) -> tuple[Toolchain, BuiltToolchain | None]:
-        return self._once(("toolchain", host), lambda: assemble(self._sources, host, self._of_checkout))
+        return self._once(("toolchain", host), lambda: assemble(self._sources, host, self._checkout_tools.toolchain))
 
-    def _of_checkout(self, host: Platform, built: BuiltToolchain | None) -> Toolchain:
-        sources, checkout = self._sources, self._sources.settings.llvm_checkout
-        assert checkout
-        source = self._once("source", lambda: patched_source(sources.debian, checkout, sources.settings.mlir))
-        return patched_toolchain(sources.debian, sources.runtime, source, host, self._compilers, checkout.repository)
+    @property
+    def _checkout_tools(self) -> CheckoutTools:
+        sources = self._sources
+        return self._once(
+            "checkout", partial(CheckoutTools, sources.debian, sources.runtime, sources.settings, sources.jobs)
+        )
 
     def _krnl_model(self, host: Platform) -> tuple[str, ...] | None:
         toolchain, built = self._assembled(host)

@@ -22,6 +22,8 @@ from endiff.toolchains.debian.recipes import compiler_tree, llvm_program
 from endiff.toolchains.debian.trees import Debian
 from endiff.toolchains.store import Store
 
+CONFIGURED = "endiff-configured.json"  # in a build folder: the command that configured it
+
 # Ninja gives each compiler a process group of its own, so killing Ninja's would leave them running.
 # Instead Ninja stands outside the group that is killed, and gets a signal on which it stops them itself.
 _STOPPABLE = ("sh", "-c", 'setsid setpriv --pdeathsig TERM "$@"; exit', "endiff")
@@ -66,7 +68,7 @@ class CMakeBuilder:
         """Does nothing if the options are the last ones: Ninja sees to changes in the CMake files."""
         argv = [str(self.cmake), "-G", "Ninja", "-S", str(source), "-B", str(folder)]
         argv += [f"-DCMAKE_MAKE_PROGRAM={self.ninja}", *options]
-        stamp, wanted = folder / "endiff-configured.json", json.dumps(argv).encode()
+        stamp, wanted = folder / CONFIGURED, json.dumps(argv).encode()
         if stamp.is_file() and stamp.read_bytes() == wanted and (folder / "build.ninja").is_file():
             return
         stamp.unlink(missing_ok=True)

@@ -37,7 +37,7 @@ def find_affected(own: Workspace, packaged: Callable[[], Workspace]) -> Affected
     suspects |= {file for file in commands.generated if commands.generator_of(file) in generators}
     suspects = own.generator_graph().users_of([*differing, *suspects]) & commands.generated.keys() & compiled
     if before is not commands:
-        suspects |= {*own.configured_headers, *(before.generated.keys() - commands.generated.keys())}
+        suspects |= {*own.configured_files, *(before.generated.keys() - commands.generated.keys())}
     if suspects:
         own.generate(suspects)
         packaged().generate(suspects)

@@ -59,15 +59,15 @@ def read_commands(database: Iterable[Mapping[str, str]], targets: Iterable[str],
     rules = dict(line.rpartition(": ")[::2] for line in targets)
     commands = Commands()
     for entry in database:
-        output, rule = entry["output"], rules.get(entry["output"], "")
+        output, rule = entry["output"], rules.get(entry["output"], "phony")
         if "_COMPILER" in rule:
             source = entry["file"].removeprefix(f"{top}/")
             source = source if source != entry["file"] or source.startswith("/") else BUILD + source
             words = _without_outputs(_parts(entry["command"], top)[0])
             commands.objects[output] = Compilation(posixpath.normpath(source), words)
-        elif "_STATIC_LIBRARY_LINKER" in rule:
+        elif output.endswith(".a") and rule != "phony":
             words = tuple(word for part in _parts(entry["command"], top) for word in part)
-            commands.archives[output] = tuple(word for word in words if word.endswith(".o"))
+            commands.archives[output] = tuple(_from_build_folder(word) for word in words if word.endswith(".o"))
         elif "_LINKER" in rule:
             commands.links[output] = next(part for part in _parts(entry["command"], top) if "-o" in part)
         elif rule == "CUSTOM_COMMAND" and output.endswith(_GENERATED):
@@ -76,6 +76,10 @@ def read_commands(database: Iterable[Mapping[str, str]], targets: Iterable[str],
             for name in (output, *also):
                 commands.generated[BUILD + name] = words
     return commands
+
+
+def _from_build_folder(word: str) -> str:
+    return posixpath.normpath(word.removeprefix(f"{TOP}/{BUILD}"))
 
 
 def _parts(command: str, top: str) -> list[tuple[str, ...]]:

@@ -42,17 +42,17 @@ class IncludeGraph:
         alike = self._by_name.get(name.rpartition("/")[2], [])
         if len(alike) > 1:
             beside = posixpath.normpath(posixpath.join(posixpath.dirname(user), name))
-            if near := [file for file in (beside, _twin(beside)) if file in self._files]:
+            if near := [file for file in (beside, *_twins(beside)) if file in self._files]:
                 return near
         ending = "/" + re.sub(r"^(\.\./)+", "", posixpath.normpath(name)) if alike else ""
         return [file for file in alike if f"/{file}".endswith(ending)]
 
 
-def _twin(path: str) -> str:
-    """A source folder and its build folder are both searched."""
+def _twins(path: str) -> list[str]:
+    """A source folder and its build folder are both searched. A build of all of LLVM has MLIR's under tools/."""
     if path.startswith(BUILD):
-        return "mlir/" + path.removeprefix(BUILD)
-    return BUILD + path.removeprefix("mlir/")
+        return ["mlir/" + path.removeprefix(BUILD).removeprefix("tools/mlir/")]
+    return [BUILD + path.removeprefix("mlir/"), f"{BUILD}tools/{path}"]
 
 
 def _reached(starts: Iterable[str], edges: Mapping[str, Sequence[str]]) -> set[str]:

@@ -14,13 +14,12 @@ from endiff.errors import ToolchainError
 from endiff.launch.system import Finished, run_job
 from endiff.places import cache_dir, from_here
 from endiff.progress import say, step
-from endiff.toolchains.built.cmake import CMakeBuilder
 from endiff.toolchains.built.coverage import coverage_flags
 from endiff.toolchains.once import in_parallel
 from endiff.toolchains.patched.affected import COMMAND, Affected
 from endiff.toolchains.patched.commands import TOP
 from endiff.toolchains.patched.includes import BUILD
-from endiff.toolchains.patched.workspace import Workspace
+from endiff.toolchains.patched.workspace import HostSetup, Workspace
 from endiff.toolchains.store import Store
 
 _KEPT_BYTES = 4 << 30
@@ -50,27 +49,27 @@ class Objects:
         own: Workspace,
         packaged: Callable[[], Workspace],
         affected: Affected,
-        builder: CMakeBuilder,
+        setup: HostSetup,
         compilers: Compilers,
         host: str,
-        identity: str,
     ) -> None:
-        """`identity` is that of the package and the compiler."""
         self._store, self._own, self._packaged, self._affected = store, own, packaged, affected
-        self._builder, self._compilers, self._host, self._identity = builder, compilers, host, identity
+        self._builder, self._prebuilt, self._compilers, self._host = setup.builder, setup.prebuilt, compilers, host
         self._folder = cache_dir() / "patched/objects"
 
     def key(self, name: str) -> str:
         """Any file that the object reads is either the package's or among those that differ."""
         differing = sorted(self._affected.objects.get(name, {}).items())
         words = self._own.commands.objects[name].words
-        return digest_of(self._identity, repr((words, differing, self.covered_files(name))))
+        return digest_of(
+            self._prebuilt.identity, self._own.source.package.digest, repr((words, differing, self.covered_files(name)))
+        )
 
     def path(self, name: str) -> Path:
         return self._folder / f"{self.key(name)}.o"
 
     def covered_files(self, name: str) -> list[str]:
-        files = self._affected.objects.get(name, {})
+        files = self._affected.objects.get(name, {}) if self._prebuilt.profile_runtime else ()
         return sorted(file for file in files if file != COMMAND and not file.startswith(BUILD))
 
     def differing(self, names: Collection[str]) -> list[str]:
@@ -144,7 +143,13 @@ class Objects:
 
     def _run(self, workspace: Workspace, name: str, *more: str) -> Finished:
         words = workspace.words(workspace.commands.objects[name].words)
-        argv = [*words, f"-ffile-prefix-map={workspace.top}={TOP}", "-fno-color-diagnostics", *more]
+        argv = [
+            *words,
+            *self._prebuilt.compile_flags,
+            f"-ffile-prefix-map={workspace.top}={TOP}",
+            "-fno-color-diagnostics",
+            *more,
+        ]
         return run_job(self._builder.launcher, argv, cwd=workspace.folder, env=self._builder.env)
 
     def _failure(self, name: str, job: Finished) -> ToolchainError:

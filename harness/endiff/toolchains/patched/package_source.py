@@ -3,9 +3,9 @@
 import json
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from endiff.errors import ToolchainError
@@ -28,7 +28,6 @@ _LISTING, _INCLUDES = "endiff-listing.json", "endiff-includes.json"
 @dataclass(frozen=True)
 class PackageSource:
     mlir: int
-    version: str  # of the packages
     root: Path  # has MLIR_FOLDERS. The listing has LLVM's files too.
     digest: str
     name: str  # for people: a tag, a commit or a version
@@ -58,23 +57,36 @@ def revision_of(version: str) -> str:
 def package_source(debian: Debian, mlir: int, git: Git | None, base: str, tree_version: str) -> PackageSource:
     """From the checkout's history, or else from Debian. `base` is the commit that the change starts from."""
     version = packaged_version(debian, mlir)
-    name, substitute = revision_of(version), ""
-    commit = git.commit(name) if git else ""
-    if not commit:
-        name = upstream_version(version)
-        origin = llvm_source(debian, mlir)
-        if llvm_version(origin) != name:  # a mirror may serve only the source of an earlier patch release
-            commit = base if tree_version == name else ""
-            substitute = commit[:12] or f"the source of {llvm_version(origin)}"
+    if git and (commit := git.commit(revision_of(version))):
+        return _stored(debian, mlir, revision_of(version), commit[:12], partial(_lay_out, debian, git, commit))
+    name, origin = upstream_version(version), llvm_source(debian, mlir)
+    if llvm_version(origin) == name:
+        return debians_source(debian, mlir)
+    # A mirror may serve only the source of an earlier patch release.
+    if git and tree_version == name:
+        return _stored(debian, mlir, name, base[:12], partial(_lay_out, debian, git, base), is_substitute=True)
+    return _stored(debian, mlir, name, llvm_version(origin), lambda _: origin, is_substitute=True)
+
+
+def debians_source(debian: Debian, mlir: int) -> PackageSource:
+    """As `endiff build` takes it."""
+    origin = llvm_source(debian, mlir)
+    return _stored(debian, mlir, llvm_version(origin), llvm_version(origin), lambda _: origin)
+
+
+def _stored(
+    debian: Debian, mlir: int, name: str, origin: str, lay_out: Callable[[Path], Path], is_substitute: bool = False
+) -> PackageSource:
+    """`lay_out` is given an empty folder, and gives the one that has the files of `origin`."""
 
     def make(folder: Path) -> Mapping[str, str]:
         with step(f"Reading the source of MLIR {name}"), debian.store.draft() as draft:
-            whole = _lay_out(debian, git, commit, draft) if git and commit else origin
+            whole = lay_out(draft)
             listing = list_folder(whole, remember=False)
             for part in MLIR_FOLDERS:
                 if (whole / part).is_dir():
                     shutil.copytree(whole / part, folder / part, symlinks=True)
-            if substitute:
+            if is_substitute:
                 _take_packaged_headers(debian, mlir, folder)
                 listing |= list_folder(folder, remember=False)
             code = [path for path in listing if is_code(path) and not is_of_llvm(path)]
@@ -83,8 +95,8 @@ def package_source(debian: Debian, mlir: int, git: Git | None, base: str, tree_v
             (folder / _INCLUDES).write_text(json.dumps(includes, sort_keys=True))
         return {}
 
-    entry = debian.store.install(f"package-source-{snapshot(version)}-{commit[:12] or llvm_version(origin)}", make)
-    return PackageSource(mlir, version, entry.root, entry.digest, name, substitute)
+    entry = debian.store.install(f"package-source-{name}-{origin}", make)
+    return PackageSource(mlir, entry.root, entry.digest, name, origin if is_substitute else "")
 
 
 def _lay_out(debian: Debian, git: Git, commit: str, draft: Path) -> Path:

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from endiff.config.llvm_checkout import LlvmCheckout
@@ -38,6 +38,18 @@ class PatchedSource:
     @property
     def digest(self) -> str:
         return digest_of(self.package.digest, repr(sorted(self.code.items())))
+
+    def read(self, path: str) -> bytes:
+        """Empty where there is no such file."""
+        if path in self.files:
+            return self.files[path] or b""
+        return (self.package.root / path).read_bytes() if path in self.package.listing else b""
+
+    def against(self, other: PackageSource) -> "PatchedSource":
+        """The same source, as what differs from another."""
+        paths = [path for path in differing(self.package.listing, other.listing) if not is_of_llvm(path)]
+        packaged = {path: (self.package.root / path).read_bytes() for path in paths if path in self.package.listing}
+        return replace(self, package=other, files={**dict.fromkeys(paths), **packaged, **self.files})
 
     def build_failure(self, what: str, detail: str) -> ToolchainError:
         if self.carried_from:

@@ -1,150 +1,180 @@
-"""One host's stock toolchain, with each program that a checkout changes in the place of Debian's."""
+"""Each host's toolchain, with the programs that a checkout changes in the place of the release's."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from endiff.config.tools import MLIR_TOOLS
+from endiff.config.llvm_checkout import C_API_LIST, c_api_programs
+from endiff.config.tools import MLIR_TOOLS, ToolSettings
 from endiff.digests import digest_of
-from endiff.launch.command import Channel, Command, Exit, Interactive, Launcher, Program
+from endiff.errors import ToolchainError
+from endiff.launch.command import Program
 from endiff.places import cache_dir
 from endiff.platforms import Platform
 from endiff.releases import RUNNERS
 from endiff.toolchains.built.coverage import COVERAGE_ENV, Instrumented
+from endiff.toolchains.built.registry import BuiltToolchain
 from endiff.toolchains.built.source import Revision, revision
 from endiff.toolchains.debian import recipes
 from endiff.toolchains.debian.trees import Debian
+from endiff.toolchains.files import file_program
 from endiff.toolchains.model import Supplier, Toolchain
 from endiff.toolchains.once import Once
 from endiff.toolchains.patched.commands import TOP
+from endiff.toolchains.patched.from_build import built_archives, require_packaged_source
+from endiff.toolchains.patched.from_packages import packaged_archives
 from endiff.toolchains.patched.host_build import HostBuild
+from endiff.toolchains.patched.listing import read_file
 from endiff.toolchains.patched.objects import Compilers
-from endiff.toolchains.patched.source import PatchedSource
+from endiff.toolchains.patched.package_source import debians_source, package_source
+from endiff.toolchains.patched.programs import program_on_demand
+from endiff.toolchains.patched.source import PatchedSource, patched_source
+from endiff.toolchains.patched.unit_tests import ANY_UNIT_TEST, add_unit_test
 from endiff.toolchains.runtime import Runtime
 from endiff.toolchains.stock import PARSE_FIRST, RUNNER_LIBRARIES, library_substitutions, with_both_runners
 
 
-@dataclass(eq=False)
-class _LinkingLauncher:
-    """Links a program when it is first started. A run needs few of them, and none if its steps are cached."""
+class CheckoutTools:
+    """Safe to use from any thread. Outside a checkout it builds only unit tests, against the unchanged package."""
 
-    inner: Launcher
-    link: Callable[[], object]
-    file_limit: int
+    def __init__(self, debian: Debian, runtime: Runtime, settings: ToolSettings, jobs: int | None) -> None:
+        self._debian, self._runtime, self._checkout, self._mlir = debian, runtime, settings.llvm_checkout, settings.mlir
+        self._compilers = Compilers(jobs)
+        self._once = Once()
 
-    def run(self, command: Command) -> Exit:
-        self.link()
-        return self.inner.run(command)
+    def toolchain(self, unchanged: Toolchain, host: Platform, built: BuiltToolchain | None) -> Toolchain:
+        """`unchanged` has the host's stock tools, or else those of `built`."""
+        toolchain, source = self._labelled(unchanged), self._source
+        if built:
+            require_packaged_source(built)
+            return self._on_top_of(toolchain, host, built) if source.code else toolchain
+        tests = {name: self._program(host, source, name, _in_bin) for name in c_api_programs(source.read(C_API_LIST))}
+        toolchain = _with_tools(toolchain, tests)
+        return self._relinked(toolchain, host) if source.code else toolchain
 
-    def converse(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> AbstractContextManager[Channel]:
-        self.link()
-        return self.inner.converse(argv, cwd, env)
+    def unit_test(self, host: Platform, file: Path) -> Program:
+        """A program with the googletest tests of that source file."""
+        if not host.debian:
+            raise ToolchainError(f"unit tests are linked with Debian's archives, and it has none for {host.name}")
+        source, real = self._source, file.parent.resolve() / file.name
+        name = next((str(real.relative_to(top.parents[1])) for top in real.parents if top.match("mlir/unittests")), "")
+        if not (name and real.is_relative_to(source.tree)):
+            name = name if name in source.package.listing else ANY_UNIT_TEST
+            source = replace(source, tree=source.package.root, files={**source.files, name: read_file(file)})
+        return self._program(host, source, name, add_unit_test)
 
-    def interact(self, argv: Sequence[str], env: Mapping[str, str]) -> int:
-        assert isinstance(self.inner, Interactive)
-        self.link()
-        return self.inner.interact(argv, {name: value for name, value in env.items() if name not in COVERAGE_ENV})
+    @property
+    def _source(self) -> PatchedSource:
+        def make() -> PatchedSource:
+            if self._checkout:
+                return patched_source(self._debian, self._checkout, self._mlir)
+            package = package_source(self._debian, self._mlir, None, "", "")
+            return PatchedSource(package, package.root, {})
 
+        return self._once("source", make)
 
-def patched_toolchain(
-    debian: Debian, runtime: Runtime, source: PatchedSource, host: Platform, compilers: Compilers, repository: Path
-) -> Toolchain:
-    toolchain = _labelled(runtime.stock(host), debian, source, repository)
-    if not source.code:
-        return toolchain
-    build = HostBuild(debian, source, host, compilers)
-    changed = {
-        name: link
-        for name in toolchain.tools
-        if (link := f"bin/{name}") in build.commands.links and build.differs(link)
-    }
-    shared = [link for link in build.commands.links if _library_name(link) in RUNNER_LIBRARIES and build.differs(link)]
-    build.compile([*(link for name, link in changed.items() if name in (*MLIR_TOOLS, *RUNNERS)), *shared])
-    tools = with_both_runners(
-        {name: linked_program(debian, runtime, source, host, build, link) for name, link in changed.items()}
-    )
-    substitutions = _with_libraries(debian, source, host, build, shared) if shared else toolchain.substitutions
-    if shared:  # a test may name them by their folder, which no job's key covers
-        tools |= {
-            name: _also_loading(tools.get(name, toolchain.tools[name]), substitutions)
-            for name in RUNNERS
-            if name in toolchain.tools
+    def _build(self, host: Platform, source: PatchedSource) -> HostBuild:
+        def make() -> HostBuild:
+            prebuilt = packaged_archives(self._debian, host, self._mlir)
+            return HostBuild(self._debian, source, host, prebuilt, self._compilers)
+
+        return self._once((host, source.tree, source.digest), make)
+
+    def _program(
+        self, host: Platform, source: PatchedSource, name: str, link: Callable[[HostBuild, str], str]
+    ) -> Program:
+        """Nothing is fetched or configured for it until it starts."""
+
+        def linked() -> Path:
+            build = self._build(host, source)
+            return build.link(link(build, name))
+
+        return self._on_demand(host, Path(name).name, digest_of(source.digest, host.name, name), linked)
+
+    def _on_demand(self, host: Platform, name: str, key: str, link: Callable[[], Path]) -> Program:
+        libraries = self._debian.tree(recipes.mlir_tree(host, self._mlir))
+        return program_on_demand(host, self._runtime.place(host, []), libraries, name, key, link)
+
+    def _relinked(self, toolchain: Toolchain, host: Platform) -> Toolchain:
+        source = self._source
+        build = self._build(host, source)
+        differing = [link for link in list(build.commands.links) if build.differs(link)]
+        stock = [name for name, supplier in toolchain.suppliers.items() if supplier is Supplier.STOCK]
+        changed = [name for name in stock if f"bin/{name}" in differing]
+        shared = [link for link in differing if _library_name(link) in RUNNER_LIBRARIES]
+        build.compile([*(f"bin/{name}" for name in changed if name in (*MLIR_TOOLS, *RUNNERS)), *shared])
+        tools = {}
+        for name in changed:
+            program = self._on_demand(host, name, build.key(f"bin/{name}"), partial(build.link, f"bin/{name}"))
+            has_usual_main = not any(path.startswith(f"mlir/tools/{name}/") for path in source.code)
+            tools[name] = replace(program, parses_first=name in PARSE_FIRST and has_usual_main)
+        toolchain = _with_tools(toolchain, with_both_runners(tools))
+        if shared:
+            toolchain = self._with_libraries(toolchain, host, {link: build.link(link) for link in shared})
+        used = [link for link in differing if link in shared or link.removeprefix("bin/") in toolchain.tools]
+        files = frozenset(source.tree / name for name in build.files_read(used))
+        carried = {source.tree / name: source.read(name) for name in source.code if source.carried_from}
+        return replace(toolchain, instrumented=(Instrumented(build.covered_objects, TOP, source.tree, files, carried),))
+
+    def _with_libraries(self, toolchain: Toolchain, host: Platform, linked: Mapping[str, Path]) -> Toolchain:
+        """The runner's libraries get a folder, since they find each other there."""
+        packaged = recipes.runner_libraries(self._debian.tree(recipes.mlir_tree(host, self._mlir)).root, self._mlir)
+        targets = {path.name: path.resolve() for path in packaged.glob("lib*.so*")}
+        for link, path in linked.items():
+            targets |= dict.fromkeys((Path(link).name, f"lib{_library_name(link)}.so"), path)
+        folder = cache_dir() / "patched/libraries" / digest_of(repr(sorted(targets.items()))) / "lib"
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, target in targets.items():
+            with suppress(FileExistsError):
+                (folder / name).symlink_to(target)
+        runners = {
+            name: replace(tool, digest=digest_of(tool.digest, str(folder)), env={**tool.env, **COVERAGE_ENV})
+            for name, tool in toolchain.tools.items()
+            if name in RUNNERS
         }
-    return replace(
-        toolchain,
-        tools={**toolchain.tools, **tools},
-        suppliers={**toolchain.suppliers, **dict.fromkeys(tools, Supplier.PATCHED)},
-        substitutions=substitutions,
-        instrumented=(_instrumented(source, build, [*changed.values(), *shared]),),
-    )
-
-
-def _instrumented(source: PatchedSource, build: HostBuild, links: Sequence[str]) -> Instrumented:
-    files = frozenset(source.tree / name for name in build.files_read(links))
-    carried = {source.tree / name: source.files[name] or b"" for name in source.code if source.carried_from}
-    return Instrumented(build.covered_objects, TOP, source.tree, files, carried)
-
-
-def linked_program(
-    debian: Debian, runtime: Runtime, source: PatchedSource, host: Platform, build: HostBuild, link: str
-) -> Program:
-    name, libraries = Path(link).name, debian.tree(recipes.mlir_tree(host, source.package.mlir))
-    place = runtime.place(host, [])
-    argv = recipes.through_loader(libraries.root, host, build.path(link), name)
-    launcher = _LinkingLauncher(
-        place.launcher, partial(Once(), link, partial(build.link, link)), place.launcher.file_limit
-    )
-    has_usual_main = not any(path.startswith(f"mlir/tools/{name}/") for path in source.code)
-    return Program(
-        (place.qemu, *argv) if place.qemu else argv,
-        launcher,
-        digest_of(build.key(link), libraries.digest, place.digest),
-        COVERAGE_ENV,
-        parses_first=name in PARSE_FIRST and has_usual_main,
-    )
-
-
-def _labelled(stock: Toolchain, debian: Debian, source: PatchedSource, repository: Path) -> Toolchain:
-    count, package = len(source.code), source.package
-    files = f"{count:,} file{'' if count == 1 else 's'}"
-    if source.carried_from:
-        how = f"the change since {source.carried_from[:12]} ({files}) carried over to {package.name}"
-        if package.substitute:
-            how += f", for whose source {package.substitute} stands in"
         return replace(
-            stock, name="checkout", origin=f"{stock.origin}, with {how}", revision=package.name, dirty=bool(count)
+            _with_tools(toolchain, runners), substitutions=library_substitutions(str(folder), os.path.isfile)
         )
-    state = Revision()
-    if source.tree == repository:
-        state = revision(debian.launcher, source.tree, "mlir/CMakeLists.txt", ["mlir"])
-    how = f"with {files} of the checkout" if count else "whose code is the checkout's"
-    return replace(stock, name="checkout", origin=f"{stock.origin}, {how}", revision=state.commit, dirty=state.dirty)
+
+    def _on_top_of(self, toolchain: Toolchain, host: Platform, built: BuiltToolchain) -> Toolchain:
+        source = self._source.against(debians_source(self._debian, self._mlir))
+        build = HostBuild(self._debian, source, host, built_archives(built), self._compilers)
+        tools = {}
+        for name in MLIR_TOOLS:
+            link = next(
+                link for link in build.commands.links if link.endswith(f"/endiff-{name}" if built.slim else f"/{name}")
+            )
+            if build.differs(link):
+                tools[name] = file_program(self._runtime, host, build.link(link), built.sysroot)
+        return _with_tools(toolchain, tools)
+
+    def _labelled(self, toolchain: Toolchain) -> Toolchain:
+        source, state = self._source, Revision()
+        count, package = len(source.code), source.package
+        files = f"{count:,} file{'' if count == 1 else 's'}"
+        how = f"with {files} of the checkout" if count else "whose code is the checkout's"
+        if source.carried_from:
+            how = f"with the change since {source.carried_from[:12]} ({files}) carried over to {package.name}"
+            how += f", for whose source {package.substitute} stands in" if package.substitute else ""
+            state = Revision(package.name, bool(count))
+        elif self._checkout and source.tree == self._checkout.repository:
+            ask = partial(revision, self._debian.launcher, source.tree, "mlir/CMakeLists.txt", ["mlir"])
+            state = self._once("revision", ask)
+        origin = f"{toolchain.origin}, {how}"
+        return replace(toolchain, name="checkout", origin=origin, revision=state.commit, dirty=state.dirty)
+
+
+def _with_tools(toolchain: Toolchain, tools: Mapping[str, Program]) -> Toolchain:
+    suppliers = {**toolchain.suppliers, **dict.fromkeys(tools, Supplier.PATCHED)}
+    return replace(toolchain, tools={**toolchain.tools, **tools}, suppliers=suppliers)
+
+
+def _in_bin(build: HostBuild, name: str) -> str:
+    return f"bin/{name}"
 
 
 def _library_name(link: str) -> str:
     return Path(link).name.partition(".so.")[0].removeprefix("lib")
-
-
-def _with_libraries(
-    debian: Debian, source: PatchedSource, host: Platform, build: HostBuild, links: Sequence[str]
-) -> dict[str, str]:
-    """A folder of the runner's libraries, since they find each other there."""
-    mlir = source.package.mlir
-    packaged = recipes.runner_libraries(debian.tree(recipes.mlir_tree(host, mlir)).root, mlir)
-    targets = {path.name: path.resolve() for path in packaged.glob("lib*.so*")}
-    for link in links:
-        targets |= dict.fromkeys((Path(link).name, f"lib{_library_name(link)}.so"), build.link(link))
-    folder = cache_dir() / "patched/libraries" / digest_of(repr(sorted(targets.items()))) / "lib"
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, target in targets.items():
-        with suppress(FileExistsError):
-            (folder / name).symlink_to(target)
-    return library_substitutions(str(folder), os.path.isfile)
-
-
-def _also_loading(runner: Program, substitutions: Mapping[str, str]) -> Program:
-    digest = digest_of(runner.digest, *substitutions.values())
-    return replace(runner, digest=digest, env={**runner.env, **COVERAGE_ENV})

@@ -3,7 +3,6 @@
 import json
 import shlex
 import shutil
-import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,18 +10,19 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from endiff.digests import digest_of, file_digest
+from endiff.digests import digest_of
 from endiff.launch.system import run_job
-from endiff.places import bundled, write_whole
+from endiff.places import write_whole
 from endiff.toolchains.built.cmake import BuildPace, CMakeBuilder
 from endiff.toolchains.patched.commands import TOP, Commands, read_commands
 from endiff.toolchains.patched.includes import BUILD, IncludeGraph, includes_in
 from endiff.toolchains.patched.mirror import update_mirror
 from endiff.toolchains.patched.parts import GENERATOR_SOURCES, is_c_family, is_cmake
+from endiff.toolchains.patched.prebuilt import Prebuilt
 from endiff.toolchains.patched.source import PatchedSource
 
 _COMMANDS = "endiff-commands.json"
-_RECIPE = bundled("containers") / "cross/patched.cmake"
+GENERATORS = "generators"  # the folder of scripts that start them
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class HostSetup:
 
     title: str
     builder: CMakeBuilder
-    options: tuple[str, ...]
+    prebuilt: Prebuilt
     pace: BuildPace
 
 
@@ -49,7 +49,7 @@ class Workspace:
         # CMake also looks at which files a folder has.
         shaping = [(path, code[path]) for path in sorted(code) if is_cmake(path)]
         present = [(path, bool(code[path])) for path in sorted(code) if not code[path] or path not in package.listing]
-        wanted = digest_of(repr((shaping, present, self._setup.options)), file_digest(_RECIPE))
+        wanted = digest_of(repr((shaping, present, self._setup.prebuilt.configuration(self.top))))
         stamp = self.folder / f"{wanted}.stamp"
         if not stamp.is_file():
             self._configure()
@@ -60,10 +60,15 @@ class Workspace:
         return TypeAdapter(Commands).validate_json((self.folder / _COMMANDS).read_bytes())
 
     @cached_property
-    def configured_headers(self) -> list[str]:
-        """Those that CMake writes itself."""
-        headers = (str(path.relative_to(self.top)) for path in (self.folder / "include").rglob("*.h"))
-        return [header for header in headers if header not in self.commands.generated]
+    def configured_files(self) -> list[str]:
+        """The headers and sources that CMake writes itself."""
+        headers = [
+            *self.folder.glob("include/mlir/Config/*.h"),
+            *self.folder.glob("tools/mlir/include/mlir/Config/*.h"),
+        ]
+        sources = {each.source for each in self.commands.objects.values()} - self.commands.generated.keys()
+        written = [source for source in sources if source.startswith(BUILD) and (self.top / source).is_file()]
+        return [*(str(header.relative_to(self.top)) for header in headers), *written]
 
     def compiler_graph(self, more_files: Collection[str] = ()) -> IncludeGraph:
         """What the compiler reads. A generated file has the C++ includes of its inputs."""
@@ -71,7 +76,7 @@ class Workspace:
         for generated in self.commands.generated:
             named = (name for path in self.commands.inputs_of(generated) for name in self._includes.get(path, ()))
             includes[generated] = list(filter(is_c_family, named))
-        return IncludeGraph(includes, {*self._includes, *includes, *self.configured_headers, *more_files})
+        return IncludeGraph(includes, {*self._includes, *includes, *more_files})
 
     def generator_graph(self) -> IncludeGraph:
         """What the generators read."""
@@ -103,22 +108,18 @@ class Workspace:
     def _includes(self) -> Mapping[str, list[str]]:
         """A file that is gone stays here, so that its users are found."""
         own = {path: includes_in(self.source.files[path] or b"") for path in self.source.code}
+        recipe = self._setup.prebuilt.own_sources
+        others = [*self.configured_files, *map(str, recipe.rglob("*") if recipe else ())]
+        own |= {path: includes_in((self.top / path).read_bytes()) for path in others if is_c_family(path)}
         return self.source.package.includes | own
 
     def _configure(self) -> None:
         builder = self._setup.builder
         shutil.rmtree(self.folder, ignore_errors=True)  # or a file whose rule is gone would still be found
-        options = [
-            *builder.compiler_options,
-            *self._setup.options,
-            f"-DENDIFF_NATIVE_TOOLS={self.top / 'generators'}",
-            f"-DLLVM_THIRD_PARTY_DIR={self.top / 'third-party'}",
-            f"-DPython3_EXECUTABLE={Path(sys.executable).resolve()}",
-            *("-C", str(_RECIPE)),
-        ]
+        entry, options = self._setup.prebuilt.configuration(self.top)
         for name in GENERATOR_SOURCES:
             self._point_to(name, self._packaged_generator(name))
-        builder.configure(self._setup.title, self.top / "mlir", self.folder, options)
+        builder.configure(self._setup.title, entry, self.folder, [*builder.compiler_options, *options])
         database, targets = (self._ask_ninja(*words) for words in (("compdb", "-x"), ("targets", "all")))
         commands = read_commands(json.loads("\n".join(database)), targets, str(self.top))
         write_whole(self.folder / _COMMANDS, TypeAdapter(Commands).dump_json(commands))
@@ -134,7 +135,7 @@ class Workspace:
 
     def _point_to(self, name: str, program: Path) -> None:
         """Ninja generates again when this script has changed."""
-        script, text = self.top / "generators" / name, f'#!/bin/sh\nexec {shlex.quote(str(program))} "$@"\n'
+        script, text = self.top / GENERATORS / name, f'#!/bin/sh\nexec {shlex.quote(str(program))} "$@"\n'
         if not script.is_file() or script.read_text() != text:
             write_whole(script, text.encode())
             script.chmod(0o755)

@@ -17,24 +17,17 @@ from endiff.toolchains.patched.mirror import update_mirror
 from endiff.toolchains.patched.source import PatchedSource, patched_source
 
 
-class CheckoutTests:
-    def __init__(self, config: Config, reader: Reader) -> None:
+class CarriedTests:
+    def __init__(self, config: Config) -> None:
         assert config.llvm_checkout
-        self._config, self._checkout, self._reader = config, config.llvm_checkout, reader
+        self._config, self._checkout = config, config.llvm_checkout
 
-    def cases_in(self, file: Path) -> list[Case]:
-        """They keep the path and the ids of the user's file."""
-        path, tree = Path(os.path.abspath(file)), self._checkout.tree  # noqa: PTH100
-        real = path.parent.resolve() / path.name
+    def twin(self, file: Path) -> Path | None:
+        """Where its text is, if the package's source has it; None for a file that is read as it is."""
+        real, tree = file.parent.resolve() / file.name, self._checkout.tree
         if not self._source.carried_from or not real.is_relative_to(tree / "mlir") or not real.is_file():
-            return read_cases(file, self._reader)
-        root = self._reader.root
-        own = Case(str(file), path, str(path.relative_to(root) if path.is_relative_to(root) else file), "file")
-        twin = self._mirror / real.relative_to(tree)
-        if not twin.is_file():
-            return [replace(own, skip=f"the test is newer than {self._source.package.name}, and no part of the change")]
-        cases = read_cases(twin, self._reader)
-        return [replace(case, name=own.name, path=path, key=own.key, carried=twin) for case in cases]
+            return None
+        return self._mirror / real.relative_to(tree)
 
     @cached_property
     def _source(self) -> PatchedSource:

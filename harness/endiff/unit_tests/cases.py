@@ -1,0 +1,93 @@
+"""Find the sources of unit tests, and the tests in each. Only their text is read, so planning builds nothing."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from endiff.cases.files import corpus, read_source
+from endiff.cases.model import Case, Kind, Origin, Step
+from endiff.cases.search import Search, is_excluded
+from endiff.coverage.raw_bytes import code_lines
+from endiff.errors import UsageError
+
+REPORT = "googletest.json"
+
+_SUFFIXES = (".cpp", ".cc", ".cxx")
+_TEST = re.compile(r"^[ \t]*(?:TYPED_)?TEST(?:_[FP])?\s*\(\s*(\w+)\s*,\s*(\w+)\s*\)", re.MULTILINE)
+_OWN_MACRO = re.compile(r"^[ \t]*#[ \t]*define\b(?:.*\\\n)*.*\b(?:TYPED_)?TEST(?:_[FP])?\s*\(", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class UnitTest(Origin):
+    name: str
+    lifts_skips: bool
+
+    mode = "unit-tests"
+
+    def describe(self, commands: str) -> str:
+        return f"googletest {self.name}"
+
+
+class SearchWithUnitTests(Search):
+    """A source that is named is taken anywhere. Folders are searched only where sources need nothing but MLIR."""
+
+    def fixtures(self, paths: Sequence[Path], may_be_empty: bool = False) -> list[Path]:
+        found, others = [], []
+        for path in paths:
+            if has_unit_tests(path):
+                found.append(path)
+            elif path.is_dir() and _is_for_unit_tests(path.resolve()):
+                found += self._sources_in(path, may_be_empty)
+            else:
+                others.append(path)
+        return [*(super().fixtures(others, may_be_empty) if others else ()), *dict.fromkeys(found)]
+
+    def _sources_in(self, top: Path, may_be_empty: bool) -> list[Path]:
+        sources = []
+        for folder, children, names in os.walk(top):
+            children[:] = sorted(name for name in children if not is_excluded(Path(folder, name), self.exclude))
+            files = (Path(folder, name) for name in sorted(names))
+            sources += [file for file in files if not is_excluded(file, self.exclude) and has_unit_tests(file)]
+        if not sources and not may_be_empty:
+            raise UsageError(f"{top} holds no unit tests")
+        return sources
+
+
+def has_unit_tests(path: Path) -> bool:
+    if path.suffix not in _SUFFIXES or not path.is_file():
+        return False
+    text = _text_of(path)
+    return "RUN:" not in text and bool(_TEST.search(text))
+
+
+def unit_test_cases(file: Case, lifts_skips: bool) -> list[Case]:
+    """`file` is a case that only names the source."""
+    code = "\n".join(code_lines(_text_of(file.text_path)))
+    cases: dict[str, Case] = {}
+    filters: list[str] = []
+    for test in _TEST.finditer(_OWN_MACRO.sub(lambda macro: "\n" * macro[0].count("\n"), code)):
+        suite, name = test.groups()
+        # A test with parameters or types has a prefix and a number in its name.
+        own = [f"{suite}.{name}", f"*/{suite}.{name}/*", f"{suite}/*.{name}", f"*/{suite}/*.{name}"]
+        line = test.string.count("\n", 0, test.start()) + 1
+        cases.setdefault(own[0], _case(file, own[0], ":".join(own), line, lifts_skips))
+        filters += own
+    if macro := _OWN_MACRO.search(code):
+        line = code.count("\n", 0, macro.start()) + 1
+        cases[""] = _case(file, "tests-that-macros-define", f"-{':'.join(filters)}", line, lifts_skips)
+    return list(cases.values())
+
+
+def _case(file: Case, name: str, filter: str, line: int, lifts_skips: bool) -> Case:
+    step = Step("googletest", (f"--gtest_filter={filter}", f"--gtest_output=json:{REPORT}"), Kind.RUN, format="text")
+    return replace(file, pipeline=name, steps=(step,), line=line, origin=UnitTest(name, lifts_skips))
+
+
+def _text_of(path: Path) -> str:
+    return read_source(path).decode(errors="replace")
+
+
+def _is_for_unit_tests(folder: Path) -> bool:
+    return any(each.match("mlir/unittests") or each == corpus() / "unittests" for each in (folder, *folder.parents))

@@ -1,0 +1,96 @@
+"""Run each unit test by itself on every host, so that a crash or a hang loses no other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from endiff.cases.model import Case
+from endiff.errors import EndiffError
+from endiff.judge.evidence import ending_of
+from endiff.judge.items import Item, Outcome
+from endiff.judge.result import Cell
+from endiff.judge.verdict import decide
+from endiff.plan.cells import Planned
+from endiff.platforms import HOSTS
+from endiff.run.artifacts import EMPTY
+from endiff.run.case_runs import blank_cell, runs
+from endiff.run.engine import Engine
+from endiff.run.execution import Execution, Steps
+from endiff.run.jobs import Job, Result
+from endiff.run.session import Progress, drive
+from endiff.toolchains.patched.unit_tests import LIFT_SKIPS
+from endiff.unit_tests import judging
+from endiff.unit_tests.cases import REPORT, UnitTest
+from endiff.unit_tests.judging import TestRun
+
+_MARKER = "GTEST_SKIP"
+
+
+def check_unit_tests(engine: Engine, planned: Sequence[Planned], progress: Progress) -> list[Cell]:
+    engine.set_up(planned)
+    cells = {each: blank_cell(each) for each in planned if not runs(each)}
+    by_case: dict[Case, list[Planned]] = {}
+    for each in filter(runs, planned):
+        by_case.setdefault(each.case, []).append(each)
+    with engine.session.block() as runner:
+        place = (engine.config, engine.toolbox, runner.scratch)
+        tests = [_TestCells(case, engine.panel, None, EMPTY, *place, planned=own) for case, own in by_case.items()]
+        drive(tests, runner, progress)
+    for test in tests:
+        cells |= test.cells
+    return [cells[each] for each in planned]
+
+
+@dataclass(eq=False, kw_only=True)
+class _TestCells(Execution):
+    """Is driven as an execution is, and then has the `cells` that were `planned`. Its `hosts` are those compared."""
+
+    planned: Sequence[Planned]
+    cells: dict[Planned, Cell] = field(default_factory=dict)
+
+    def steps(self) -> Steps[None]:
+        assert isinstance(self.case.origin, UnitTest)
+        hosts = [host for host in dict.fromkeys((*self.hosts, *(each.hosts[0] for each in self.planned))) if HOSTS[host].debian]
+        try:
+            results = yield from self._results(hosts, lifted=False)
+            runs_on_little = any(_read(results[host]).ran for host in hosts if HOSTS[host].order == "little")
+            marked = [host for host in hosts if runs_on_little and not _read(results[host]).ran and _read(results[host]).skipped]
+            if marked and self.case.origin.lifts_skips:
+                results |= yield from self._results(marked, lifted=True)
+            self.cells = {each: self._cell(each, results, each.hosts[0] in marked) for each in self.planned}
+        except EndiffError as error:
+            trouble = [Item(Outcome.BROKEN, reason=str(error))]
+            self.cells = {each: decide(blank_cell(each), trouble, ()) for each in self.planned}
+
+    def _results(self, hosts: Sequence[str], lifted: bool) -> Steps[dict[str, Result]]:
+        step = replace(self.case.steps[0], env=((LIFT_SKIPS, "1"),) if lifted else ())
+        jobs = []
+        for host in hosts:
+            program, toolchain = self.toolbox.unit_test(host, self.case.path), self.toolbox.toolchain(host)
+            jobs.append(Job(step, program, step.args, {}, None, self.config.timeout, toolchain))
+        return dict(zip(hosts, (yield jobs), strict=True))
+
+    def _cell(self, planned: Planned, results: dict[str, Result], is_marked: bool) -> Cell:
+        assert isinstance(self.case.origin, UnitTest)
+        [host] = planned.hosts
+        if host not in results:
+            return replace(blank_cell(planned), reason=f"unit tests need Debian's archives, and {host} has none")
+        result = results[host]
+        others = [_read(each) for other, each in results.items() if HOSTS[other].order != HOSTS[host].order]
+        items = list(judging.items(_read(result), others, self.case.path.name))
+        blank = replace(
+            blank_cell(planned),
+            mlir=self.toolbox.toolchain(host).mlir,
+            cached=result.cached,
+            profiles=(result.profile,) if result.profile else (),
+            marker=_MARKER if is_marked else "",
+            marker_lifted=is_marked and self.case.origin.lifts_skips,
+        )
+        return decide(blank, items, [item.finding for item in items if item.finding])
+
+
+def _read(result: Result) -> TestRun:
+    report = result.files.get(REPORT)
+    run = judging.read_report(report.read()) if report and result.status >= 0 else None
+    if run is None or (result.status and not run.complaints):
+        return TestRun(ending_of(result.status, result.stopped))
+    return run
