@@ -1,6 +1,5 @@
 """The table of modes. Each adds cases of its own, and checks them."""
 
-from endiff.unit_tests.running import check_unit_tests
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +14,7 @@ from endiff.run.engine import Engine
 from endiff.run.session import Progress, show_share
 from endiff.sharpen.cases import with_variants
 from endiff.sharpen.sharpener import check_variants
+from endiff.unit_tests.running import check_unit_tests
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from endiff.cases.files import corpus, quick_corpus, read_cases
+from endiff.cases.files import corpus, file_case, quick_corpus, read_cases
 from endiff.cases.model import Case
 from endiff.cases.reading import Reader
 from endiff.cases.search import SUFFIXES, Search
-from endiff.toolchains.patched.carried_tests import CarriedTests
-from endiff.cases.files import file_case
-from endiff.unit_tests.cases import SearchWithUnitTests, has_unit_tests, unit_test_cases
 from endiff.check.modes import with_cases_of_modes
 from endiff.config.llvm_checkout import find_llvm_tree
 from endiff.config.project import Config, find_config, load_config
@@ -22,7 +19,9 @@ from endiff.options import Options
 from endiff.places import from_here
 from endiff.plan.cells import Planned, panel_hosts, plan, shard
 from endiff.platforms import host_named, target_named
+from endiff.toolchains.patched.carried_tests import CarriedTests
 from endiff.toolchains.patched.choice import with_checkout
+from endiff.unit_tests.cases import SearchWithUnitTests, has_unit_tests, unit_test_cases
 
 # The options that take the place of a setting of endiff.yaml.
 OVERRIDES = (

@@ -33,7 +33,11 @@ class TestRun:
 
 
 def read_report(text: bytes) -> TestRun:
-    tests = [test for suite in json.loads(text.decode(errors="replace"), strict=False)["testsuites"] for test in suite["testsuite"]]
+    tests = [
+        test
+        for suite in json.loads(text.decode(errors="replace"), strict=False)["testsuites"]
+        for test in suite["testsuite"]
+    ]
     complaints = []
     for test in tests:
         for failure in test.get("failures", ()):

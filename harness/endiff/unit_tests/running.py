@@ -8,7 +8,7 @@ from endiff.errors import EndiffError
 from endiff.judge.evidence import ending_of
 from endiff.judge.items import Item, Outcome
 from endiff.judge.result import Cell
-from endiff.judge.verdict import decide
+from endiff.judge.verdicts import decide
 from endiff.plan.cells import Planned
 from endiff.platforms import HOSTS
 from endiff.run.artifacts import EMPTY
@@ -49,11 +49,19 @@ class _TestCells(Execution):
 
     def steps(self) -> Steps[None]:
         assert isinstance(self.case.origin, UnitTest)
-        hosts = [host for host in dict.fromkeys((*self.hosts, *(each.hosts[0] for each in self.planned))) if HOSTS[host].debian]
+        hosts = [
+            host
+            for host in dict.fromkeys((*self.hosts, *(each.hosts[0] for each in self.planned)))
+            if HOSTS[host].debian
+        ]
         try:
             results = yield from self._results(hosts, lifted=False)
             runs_on_little = any(_read(results[host]).ran for host in hosts if HOSTS[host].order == "little")
-            marked = [host for host in hosts if runs_on_little and not _read(results[host]).ran and _read(results[host]).skipped]
+            marked = [
+                host
+                for host in hosts
+                if runs_on_little and not _read(results[host]).ran and _read(results[host]).skipped
+            ]
             if marked and self.case.origin.lifts_skips:
                 results |= yield from self._results(marked, lifted=True)
             self.cells = {each: self._cell(each, results, each.hosts[0] in marked) for each in self.planned}

@@ -1,13 +1,8 @@
 """The tests of an llvm-project checkout. Where its change is carried over to an older source, they are too."""
 
-import os
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from endiff.cases.files import read_cases
-from endiff.cases.model import Case
-from endiff.cases.reading import Reader
 from endiff.config.project import Config
 from endiff.digests import digest_of
 from endiff.locks import locked

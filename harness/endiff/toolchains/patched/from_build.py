@@ -17,7 +17,7 @@ def require_packaged_source(built: BuiltToolchain) -> None:
         raise ToolchainError(
             f"the latest build for {built.host}, '{built.name}', is of other code than the release's",
             f"Pass `--toolchain {built.name}` to run it as it is. "
-            f"`endiff build --host {built.host} --mlir {built.mlir}` makes one that this checkout's change can go on top of.",
+            f"`endiff build --host {built.host} --mlir {built.mlir}` makes one for the change to go on.",
         )
 
 

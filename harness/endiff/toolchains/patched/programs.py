@@ -1,13 +1,13 @@
 """A program that is linked when it is first started. A run needs few, and none if its steps are cached."""
 
 import os
-from endiff.cleanup import random_name
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from endiff.cleanup import random_name
 from endiff.digests import digest_of
 from endiff.launch.command import Channel, Command, Exit, Interactive, Launcher, Program
 from endiff.places import cache_dir
