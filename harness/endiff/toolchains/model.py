@@ -1,6 +1,6 @@
 """What the engine knows of tools, whatever their origin and runtime."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
@@ -79,8 +79,8 @@ class Toolbox(Protocol):
     def forget(self) -> None:
         """Look at the tools afresh, as a new run would, but keep the processes that are running."""
 
-    def unit_test(self, host: str, file: Path) -> Program:
-        """A program with the googletest tests of that source file. It is built when it first starts."""
+    def unit_tests(self, host: str, files: Collection[Path]) -> Mapping[Path, Program]:
+        """For each source, a program with its googletest tests."""
 
     def debian(self) -> Debian:
         """For packages that are no tool of a test's."""

@@ -1,6 +1,6 @@
 """The tools of one run: which toolchain serves each host, in the runtime that the settings ask for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -82,8 +82,8 @@ class _RunToolbox:
         self._sources.debian.forget()
         self._runtime.forget()
 
-    def unit_test(self, host: str, file: Path) -> Program:
-        return self._once(("unit test", host, file), lambda: self._checkout_tools.unit_test(host_named(host), file))
+    def unit_tests(self, host: str, files: Collection[Path]) -> Mapping[Path, Program]:
+        return self._checkout_tools.unit_tests(host_named(host), files)
 
     def debian(self) -> Debian:
         return self._sources.debian

@@ -12,8 +12,6 @@ from endiff.cases.search import Search, is_excluded
 from endiff.coverage.raw_bytes import code_lines
 from endiff.errors import UsageError
 
-REPORT = "googletest.json"
-
 _SUFFIXES = (".cpp", ".cc", ".cxx")
 _TEST = re.compile(r"^[ \t]*(?:TYPED_)?TEST(?:_[FP])?\s*\(\s*(\w+)\s*,\s*(\w+)\s*\)", re.MULTILINE)
 _OWN_MACRO = re.compile(r"^[ \t]*#[ \t]*define\b(?:.*\\\n)*.*\b(?:TYPED_)?TEST(?:_[FP])?\s*\(", re.MULTILINE)
@@ -81,7 +79,7 @@ def unit_test_cases(file: Case, lifts_skips: bool) -> list[Case]:
 
 
 def _case(file: Case, name: str, filter: str, line: int, lifts_skips: bool) -> Case:
-    step = Step("googletest", (f"--gtest_filter={filter}", f"--gtest_output=json:{REPORT}"), Kind.RUN, format="text")
+    step = Step("googletest", (f"--gtest_filter={filter}", "--gtest_print_time=0"), Kind.RUN, format="text")
     return replace(file, pipeline=name, steps=(step,), line=line, origin=UnitTest(name, lifts_skips))
 
 

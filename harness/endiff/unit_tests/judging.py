@@ -1,6 +1,5 @@
 """The evidence of one unit test on one host, against the hosts of the other byte order. No file is read here."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +8,9 @@ from endiff.digests import bytes_digest
 from endiff.judge.items import Item, Outcome
 from endiff.judge.result import Basis, Finding
 
-_PLACE = re.compile(r"(.*):(\d+)\n")
+_SUMMARY = re.compile(r"^\[=+\] \d+ tests? from .* ran\.", re.MULTILINE)
+_TEST = re.compile(r"\[ RUN +\] (\S+)\n(.*?)\[ +(OK|FAILED|SKIPPED) +\] \1", re.DOTALL)
+_PLACE = re.compile(r"^(.*?)(?::(\d+))?: (Failure|Skipped)$", re.MULTILINE)
 _ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{9,}\b")
 _OPERAND = r"  (\S.*)(?:\n    Which is: (.*))?"
 _UNEQUAL = re.compile(rf"Expected equality of these values:\n{_OPERAND}\n{_OPERAND}")
@@ -32,21 +33,22 @@ class TestRun:
     complaints: tuple[Complaint, ...] = ()
 
 
-def read_report(text: bytes) -> TestRun:
-    tests = [
-        test
-        for suite in json.loads(text.decode(errors="replace"), strict=False)["testsuites"]
-        for test in suite["testsuite"]
-    ]
-    complaints = []
-    for test in tests:
-        for failure in test.get("failures", ()):
-            message = _ADDRESS.sub("0x...", failure["failure"]).strip()
-            place = _PLACE.match(message)
-            file, line, message = (place[1], int(place[2]), message[place.end() :]) if place else ("", None, message)
-            complaints.append(Complaint(f"{test['classname']}.{test['name']}", file, line, message))
-    results = [test["result"] for test in tests]
-    return TestRun("", results.count("COMPLETED"), results.count("SKIPPED"), tuple(dict.fromkeys(complaints)))
+def read_output(text: str) -> TestRun | None:
+    """None if the program ended before its summary.
+
+    Its JSON report will not do: googletest writes that where the process started, and a warm one has moved on.
+    """
+    if not _SUMMARY.search(text):
+        return None
+    complaints, endings = [], []
+    for name, said, ending in _TEST.findall(text):
+        endings.append(ending)
+        _, *parts = _PLACE.split(_ADDRESS.sub("0x...", said))
+        for file, line, kind, message in zip(*[iter(parts)] * 4, strict=True):
+            if kind == "Failure":
+                complaints.append(Complaint(name, file, int(line) if line else None, message.strip()))
+    skipped = endings.count("SKIPPED")
+    return TestRun("", len(endings) - skipped, skipped, tuple(dict.fromkeys(complaints)))
 
 
 def items(own: TestRun, others: Sequence[TestRun], file_name: str) -> Iterator[Item]:
@@ -86,7 +88,7 @@ def _finding(complaint: Complaint, file_name: str) -> Finding:
     right = swap[::-1]
     return Finding(
         text, f"i{8 * len(swap)}", 0, expected or literal, actual or text, "byte-swap",
-        digest=digest, expected_bytes=right.hex(), actual_bytes=swap.hex(), against="the test", line=line, step=1,
+        digest=digest, expected_bytes=right.hex(" "), actual_bytes=swap.hex(" "), against="the test", line=line, step=1,
         basis=Basis.STATED,
     )  # fmt: skip
 

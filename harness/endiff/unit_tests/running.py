@@ -1,15 +1,16 @@
 """Run each unit test by itself on every host, so that a crash or a hang loses no other."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
 
 from endiff.cases.model import Case
-from endiff.errors import EndiffError
 from endiff.judge.evidence import ending_of
-from endiff.judge.items import Item, Outcome
 from endiff.judge.result import Cell
 from endiff.judge.verdicts import decide
-from endiff.plan.cells import Planned
+from endiff.launch.command import Program
+from endiff.plan.cells import Planned, in_table_order
 from endiff.platforms import HOSTS
 from endiff.run.artifacts import EMPTY
 from endiff.run.case_runs import blank_cell, runs
@@ -17,9 +18,10 @@ from endiff.run.engine import Engine
 from endiff.run.execution import Execution, Steps
 from endiff.run.jobs import Job, Result
 from endiff.run.session import Progress, drive
+from endiff.toolchains.once import in_parallel
 from endiff.toolchains.patched.unit_tests import LIFT_SKIPS
 from endiff.unit_tests import judging
-from endiff.unit_tests.cases import REPORT, UnitTest
+from endiff.unit_tests.cases import UnitTest
 from endiff.unit_tests.judging import TestRun
 
 _MARKER = "GTEST_SKIP"
@@ -31,9 +33,18 @@ def check_unit_tests(engine: Engine, planned: Sequence[Planned], progress: Progr
     by_case: dict[Case, list[Planned]] = {}
     for each in filter(runs, planned):
         by_case.setdefault(each.case, []).append(each)
+    files = list(dict.fromkeys(case.path for case in by_case))
+    hosts = [
+        host for host in in_table_order((*engine.panel, *(each.hosts[0] for each in planned))) if HOSTS[host].debian
+    ]
+    built = in_parallel([partial(engine.toolbox.unit_tests, host, files) for host in hosts])
+    programs = dict(zip(hosts, built, strict=True))
     with engine.session.block() as runner:
         place = (engine.config, engine.toolbox, runner.scratch)
-        tests = [_TestCells(case, engine.panel, None, EMPTY, *place, planned=own) for case, own in by_case.items()]
+        tests = [
+            _TestCells(case, tuple(hosts), None, EMPTY, *place, planned=own, programs=programs)
+            for case, own in by_case.items()
+        ]
         drive(tests, runner, progress)
     for test in tests:
         cells |= test.cells
@@ -45,35 +56,24 @@ class _TestCells(Execution):
     """Is driven as an execution is, and then has the `cells` that were `planned`. Its `hosts` are those compared."""
 
     planned: Sequence[Planned]
+    programs: Mapping[str, Mapping[Path, Program]]  # by host and source
     cells: dict[Planned, Cell] = field(default_factory=dict)
 
     def steps(self) -> Steps[None]:
         assert isinstance(self.case.origin, UnitTest)
-        hosts = [
-            host
-            for host in dict.fromkeys((*self.hosts, *(each.hosts[0] for each in self.planned)))
-            if HOSTS[host].debian
-        ]
-        try:
-            results = yield from self._results(hosts, lifted=False)
-            runs_on_little = any(_read(results[host]).ran for host in hosts if HOSTS[host].order == "little")
-            marked = [
-                host
-                for host in hosts
-                if runs_on_little and not _read(results[host]).ran and _read(results[host]).skipped
-            ]
-            if marked and self.case.origin.lifts_skips:
-                results |= yield from self._results(marked, lifted=True)
-            self.cells = {each: self._cell(each, results, each.hosts[0] in marked) for each in self.planned}
-        except EndiffError as error:
-            trouble = [Item(Outcome.BROKEN, reason=str(error))]
-            self.cells = {each: decide(blank_cell(each), trouble, ()) for each in self.planned}
+        results = yield from self._results(self.hosts, lifted=False)
+        found = {host: _read(result) for host, result in results.items()}
+        runs_on_little = any(run.ran for host, run in found.items() if HOSTS[host].order == "little")
+        marked = [host for host, run in found.items() if runs_on_little and run.skipped and not run.ran]
+        if marked and self.case.origin.lifts_skips:
+            results |= yield from self._results(marked, lifted=True)
+        self.cells = {each: self._cell(each, results, each.hosts[0] in marked) for each in self.planned}
 
     def _results(self, hosts: Sequence[str], lifted: bool) -> Steps[dict[str, Result]]:
         step = replace(self.case.steps[0], env=((LIFT_SKIPS, "1"),) if lifted else ())
         jobs = []
         for host in hosts:
-            program, toolchain = self.toolbox.unit_test(host, self.case.path), self.toolbox.toolchain(host)
+            program, toolchain = self.programs[host][self.case.path], self.toolbox.toolchain(host)
             jobs.append(Job(step, program, step.args, {}, None, self.config.timeout, toolchain))
         return dict(zip(hosts, (yield jobs), strict=True))
 
@@ -97,8 +97,7 @@ class _TestCells(Execution):
 
 
 def _read(result: Result) -> TestRun:
-    report = result.files.get(REPORT)
-    run = judging.read_report(report.read()) if report and result.status >= 0 else None
+    run = judging.read_output(result.stdout.read().decode(errors="replace")) if result.status >= 0 else None
     if run is None or (result.status and not run.complaints):
         return TestRun(ending_of(result.status, result.stopped))
     return run

@@ -92,6 +92,13 @@ class HostBuild:
             names = [name for link in links for name in self.commands.objects_of(link)]
             self._objects.compile(self._objects.differing(names))
 
+    def compile_all(self, links: Collection[str]) -> None:
+        """Their own objects too, side by side."""
+        with self._holding():
+            own = {word for link in links for word in self.commands.links[link] if word in self.commands.objects}
+            self._objects.compile(sorted(own))
+        self.compile(links)
+
     def link(self, link: str) -> Path:
         path = self.path(link)
         if path.is_file():

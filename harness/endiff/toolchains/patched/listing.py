@@ -38,7 +38,7 @@ def differing(one: Listing, other: Listing) -> list[str]:
 
 def list_folder(top: Path, remember: bool = True) -> dict[str, str]:
     """What is on the disk, whether or not git knows of it. Only files that have changed are read again."""
-    record = cache_dir() / "patched/listings" / digest_of(str(top))
+    record = cache_dir() / "patched/files" / digest_of(str(top))
     known: dict[str, list[str]] = {}
     with suppress(OSError, ValueError):
         known = json.loads(record.read_bytes())
@@ -48,12 +48,18 @@ def list_folder(top: Path, remember: bool = True) -> dict[str, str]:
             status = os.stat(f"{top}/{name}")  # noqa: PTH116
             stamp = f"{status.st_size} {status.st_ctime_ns} {status.st_ino}"
             before = known.get(name)
-            listing[name] = before[1] if before and before[0] == stamp else content_name(read_file(top / name))
+            listing[name] = before[1] if before and before[0] == stamp else content_name((top / name).read_bytes())
             if now - status.st_ctime > _CLOCK_GRAIN:
                 settled[name] = [stamp, listing[name]]
     if remember and settled != known:
         write_whole(record, json.dumps(settled).encode())
     return listing
+
+
+def with_line_ends_of(known: Listing, top: Path, listing: Listing) -> dict[str, str]:
+    """`listing` is that of `top`, where git or an editor may have changed nothing but the ends of lines."""
+    others = (path for path, name in listing.items() if known.get(path, name) != name)
+    return {**listing, **{path: known[path] for path in others if content_name(read_file(top / path)) == known[path]}}
 
 
 def list_commit(git: Git, commit: str) -> dict[str, str]:

@@ -95,7 +95,7 @@ def _stored(
             (folder / _INCLUDES).write_text(json.dumps(includes, sort_keys=True))
         return {}
 
-    entry = debian.store.install(f"package-source-{name}-{origin}", make)
+    entry = debian.store.install(f"packaged-source-{name}-{origin}", make)
     return PackageSource(mlir, entry.root, entry.digest, name, origin if is_substitute else "")
 
 

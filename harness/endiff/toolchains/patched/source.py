@@ -67,8 +67,8 @@ def patched_source(debian: Debian, checkout: LlvmCheckout, mlir: int) -> Patched
     git = git_of(debian, checkout.repository)
     base = checkout.base or (_where_head_left_upstream(git) if git else "")
     package = package_source(debian, mlir, git, base, llvm_version(checkout.tree))
-    tree = listings.list_folder(checkout.tree)
     at_base = listings.list_commit(git, base) if git else package.listing
+    tree = listings.with_line_ends_of(at_base, checkout.tree, listings.list_folder(checkout.tree))
     is_users_tree = checkout.tree == checkout.repository
     left_out = (listings.list_left_out(git) if is_users_tree else at_base) if git else {}
     whole = {**left_out, **tree}

@@ -1,7 +1,7 @@
 """Each host's toolchain, with the programs that a checkout changes in the place of the release's."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -10,7 +10,6 @@ from pathlib import Path
 from endiff.config.llvm_checkout import C_API_LIST, c_api_programs
 from endiff.config.tools import MLIR_TOOLS, ToolSettings
 from endiff.digests import digest_of
-from endiff.errors import ToolchainError
 from endiff.launch.command import Program
 from endiff.places import cache_dir
 from endiff.platforms import Platform
@@ -51,20 +50,32 @@ class CheckoutTools:
         if built:
             require_packaged_source(built)
             return self._on_top_of(toolchain, host, built) if source.code else toolchain
-        tests = {name: self._program(host, source, name, _in_bin) for name in c_api_programs(source.read(C_API_LIST))}
+        tests = {name: self._test_of_c_api(host, name) for name in c_api_programs(source.read(C_API_LIST))}
         toolchain = _with_tools(toolchain, tests)
         return self._relinked(toolchain, host) if source.code else toolchain
 
-    def unit_test(self, host: Platform, file: Path) -> Program:
-        """A program with the googletest tests of that source file."""
-        if not host.debian:
-            raise ToolchainError(f"unit tests are linked with Debian's archives, and it has none for {host.name}")
+    def unit_tests(self, host: Platform, files: Collection[Path]) -> dict[Path, Program]:
+        """For each source, a program with its googletest tests."""
+        by_build: dict[HostBuild, dict[Path, str]] = {}
+        for file in files:
+            source, name = self._with_unit_test(file)
+            build = self._build(host, source)
+            by_build.setdefault(build, {})[file] = add_unit_test(build, name)
+        programs = {}
+        for build, links in by_build.items():
+            build.compile_all(links.values())
+            for file, link in links.items():
+                programs[file] = self._on_demand(host, file.stem, build.key(link), partial(build.link, link))
+        return programs
+
+    def _with_unit_test(self, file: Path) -> tuple[PatchedSource, str]:
+        """A source that has the file, and its name there."""
         source, real = self._source, file.parent.resolve() / file.name
         name = next((str(real.relative_to(top.parents[1])) for top in real.parents if top.match("mlir/unittests")), "")
-        if not (name and real.is_relative_to(source.tree)):
-            name = name if name in source.package.listing else ANY_UNIT_TEST
-            source = replace(source, tree=source.package.root, files={**source.files, name: read_file(file)})
-        return self._program(host, source, name, add_unit_test)
+        if name and real.is_relative_to(source.tree):
+            return source, name
+        name = name if name in source.package.listing else ANY_UNIT_TEST
+        return replace(source, tree=source.package.root, files={**source.files, name: read_file(file)}), name
 
     @property
     def _source(self) -> PatchedSource:
@@ -83,16 +94,11 @@ class CheckoutTools:
 
         return self._once((host, source.tree, source.digest), make)
 
-    def _program(
-        self, host: Platform, source: PatchedSource, name: str, link: Callable[[HostBuild, str], str]
-    ) -> Program:
+    def _test_of_c_api(self, host: Platform, name: str) -> Program:
         """Nothing is fetched or configured for it until it starts."""
-
-        def linked() -> Path:
-            build = self._build(host, source)
-            return build.link(link(build, name))
-
-        return self._on_demand(host, Path(name).name, digest_of(source.digest, host.name, name), linked)
+        source = self._source
+        key = digest_of(source.digest, host.name, name)
+        return self._on_demand(host, name, key, lambda: self._build(host, source).link(f"bin/{name}"))
 
     def _on_demand(self, host: Platform, name: str, key: str, link: Callable[[], Path]) -> Program:
         libraries = self._debian.tree(recipes.mlir_tree(host, self._mlir))
@@ -112,6 +118,8 @@ class CheckoutTools:
             has_usual_main = not any(path.startswith(f"mlir/tools/{name}/") for path in source.code)
             tools[name] = replace(program, parses_first=name in PARSE_FIRST and has_usual_main)
         toolchain = _with_tools(toolchain, with_both_runners(tools))
+        if "mlir-opt" in changed:  # nearly every run starts it, and here the hosts link side by side
+            build.link("bin/mlir-opt")
         if shared:
             toolchain = self._with_libraries(toolchain, host, {link: build.link(link) for link in shared})
         used = [link for link in differing if link in shared or link.removeprefix("bin/") in toolchain.tools]
@@ -170,10 +178,6 @@ class CheckoutTools:
 def _with_tools(toolchain: Toolchain, tools: Mapping[str, Program]) -> Toolchain:
     suppliers = {**toolchain.suppliers, **dict.fromkeys(tools, Supplier.PATCHED)}
     return replace(toolchain, tools={**toolchain.tools, **tools}, suppliers=suppliers)
-
-
-def _in_bin(build: HostBuild, name: str) -> str:
-    return f"bin/{name}"
 
 
 def _library_name(link: str) -> str:
