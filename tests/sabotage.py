@@ -1,12 +1,14 @@
-"""Plant one change in one host's evidence from a real run, and see whether the judge notices."""
+"""Plant one change in a big-endian host's evidence from a real run. The cell must fail, or list its excuse."""
 
 import random
 import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
+from endiff.api import open_endiff
 from endiff.cases.model import Kind
 from endiff.check.selection import Selection
+from endiff.errors import EndiffError
 from endiff.options import Options
 from endiff.run.artifacts import small
 from endiff.run.case_runs import CaseRuns
@@ -15,6 +17,7 @@ from endiff.run.inputs import folders_read
 from endiff.run.traces import Tracer
 
 BINARY_MAGICS = (b"ML\xefR", b"BC\xc0\xde")
+VALUE = rb"[%^][\w$.-]+"
 FLOAT = rb"-?\d+\.\d*(?:[eE][-+]?\d+)?"
 
 
@@ -40,7 +43,28 @@ def _other_hex(word, chance):
     return word[:at] + (b"1" if word[at : at + 1] == b"0" else b"0") + word[at + 1 :]
 
 
+def _another_of(pattern, reach=2000):
+    """A change of one match into another that stands near it."""
+
+    def change(text, chance):
+        found = list(re.finditer(pattern, text, re.MULTILINE))
+        match = chance.choice(found) if found else None
+        others = sorted({each[0] for each in found if abs(each.start() - match.start()) < reach} - {match and match[0]})
+        return others and (text[: match.start()] + chance.choice(others) + text[match.end() :], match.start())
+
+    return change
+
+
 TEXT_CHANGES = {
+    "an operand": _another_of(rb"%[\w$.-]++(?!(?::\d+)? = )", reach=400),
+    "a value's name": _replaced(VALUE, lambda name, _: name + b"x"),
+    "a successor": _another_of(rb"\^bb\d+"),
+    "exchanged operands": _replaced(rb"%[\w#]+, %[\w#]+", lambda pair, _: b", ".join(pair.split(b", ")[::-1])),
+    "an operation's name": _another_of(rb"\b[a-z_]+\.[A-Za-z][\w.]+|(?<== )[a-z]+(?= )"),
+    "a symbol": _another_of(rb"@[\w.$]+"),
+    "a type": _another_of(rb"\b(?:[su]?i\d+|b?f\d+|index|float|double)\b"),
+    "a sign": _replaced(rb"(?<=[ \[<(])-?(?=\d)", lambda sign, _: b"" if sign else b"-"),
+    "a word": _replaced(rb"\b[A-Za-z_]{2,}\b", lambda word, _: word + b"s"),
     "a digit": _replaced(rb"\d", _other_digit),
     "a hex word": _replaced(rb"0x[0-9A-Fa-f]{2,}", _other_hex),
     "a count": _replaced(rb"(?<=[<\[x])\d+(?= ?x)", lambda count, _: b"%d" % (int(count) + 1)),
@@ -62,6 +86,7 @@ class Planted:
     done: object
     before: bytes = b""
     at: int = 0
+    after: bytes = b""
 
     @property
     def line(self):
@@ -80,7 +105,9 @@ def _in_content(artifact, chance, put):
         return None
     what = "a byte" if b"\0" in data else chance.choice(list(TEXT_CHANGES))
     changed = TEXT_CHANGES.get(what, _flipped)(data, chance)
-    return changed and Planted(what, put(small(changed[0])), data, changed[1])
+    if not changed or changed[0] == data:
+        return None
+    return Planted(what, put(small(changed[0])), data, changed[1], changed[0])
 
 
 def _in_output(done, chance):
@@ -129,13 +156,36 @@ def _in_status(done, chance):
 PLACES = [_in_output] * 12 + [_in_diagnostics] * 2 + [_in_side_file, _in_status]
 
 
-def rule_that_ignores(planted, execution, sabotaged, number):
-    """Which of the documented rules leaves this change out. None of this uses the judge's own rules."""
-    if planted.what in ("a digit", "a count") and planted.within(rb"[%^][\w$.-]+"):
-        return "a value's name"
-    if planted.what == "a digit" and planted.within(rb"(?:/[^/\s:]+)+/"):
-        return "the folder of a tool"
-    if planted.what in ("a digit", "a hex word") and planted.within(FLOAT + rb"|0x[0-9A-Fa-f]+|f0x\w+"):
+def _mean_the_same(api, *texts):
+    """The real parser and printer say whether two modules differ in their names alone."""
+    pipeline = "mlir-opt %s --allow-unregistered-dialect --split-input-file --mlir-print-op-generic"
+    try:
+        first, second = (api.run(text.decode(errors="replace"), pipeline).data for text in texts)
+    except EndiffError:
+        return False
+    return first == second
+
+
+def _is_unused(planted):
+    """For a text that no tool reads back: the old name and the new stand nowhere else in the function."""
+    start, end = planted.before.rfind(b"\n  }", 0, planted.at), planted.before.find(b"\n  }", planted.at)
+    counts = [
+        Counter(re.findall(VALUE, text[max(start, 0) : end if end > 0 else None]))
+        for text in (planted.before, planted.after)
+    ]
+    changed = (counts[0] - counts[1]) + (counts[1] - counts[0])
+    return len(changed) == 2 and all(counts[0][name] + counts[1][name] == 1 for name in changed)
+
+
+def excuse_for(planted, execution, sabotaged, number, api):
+    """Words of the excuse that rightly leaves this change out, if one does. None of this uses the judge's own rules."""
+    if planted.within(VALUE) and (_is_unused(planted) or _mean_the_same(api, planted.before, planted.after)):
+        return "the names of values"
+    if planted.within(rb"(?:/[^/\s:]+)+/"):
+        return "the folders of"
+    if planted.what == "a sign" and planted.within(rb"-?0(?![.\w])"):
+        return "spellings of equal constants"
+    if planted.what in ("a digit", "a hex word", "a sign") and planted.within(FLOAT + rb"|0x[0-9A-Fa-f]+|f0x\w+"):
         values = [
             [(each.value, each.indices) for each in Tracer().trace(run).stages[number].output.constants]
             for run in (execution, sabotaged)
@@ -143,7 +193,7 @@ def rule_that_ignores(planted, execution, sabotaged, number):
         is_rounding = planted.within(FLOAT + rb"|(?<=float )0x\w{16}")  # LLVM writes a float as a double
         is_padding = re.search(rb"\b(?:[su]?i(?:[1-7]|9|1[0-5]|65)|tf32|f[46]E\w+)\b|x(?:i[1-7]|tf32)>", planted.before)
         if values[0] == values[1] and (is_rounding or is_padding) and not planted.within(rb'"[^"]*\d\.\d[^"]*"'):
-            return "another spelling of the same bits"
+            return "spellings of equal constants"
     return None
 
 
@@ -165,8 +215,8 @@ def _is_clean(runs_of_case):
     return compared and len(traces) > 1 and all(c.verdict in ("pass", "blind") for c in runs_of_case.cells().values())
 
 
-def _try_one(runs_of_case, chance, tally):
-    hosts = chance.choice(sorted(runs_of_case.executions))
+def _try_one(runs_of_case, chance, tally, api):
+    hosts = chance.choice(sorted(hosts for hosts in runs_of_case.executions if "s390x" in hosts))
     execution = runs_of_case.executions[hosts]
     number = chance.choice([at for at, done in enumerate(execution.done) if done.step.kind is not Kind.PREPARE])
     planted = chance.choice(PLACES)(execution.done[number], chance)
@@ -175,27 +225,34 @@ def _try_one(runs_of_case, chance, tally):
     goes_on = planted.done.step.ends_as_expected(planted.done.result.status)
     later = execution.done[number + 1 :] if goes_on else []
     sabotaged = replace(execution, done=[*execution.done[:number], planted.done, *later])
-    again = CaseRuns(
-        runs_of_case.planned, {**runs_of_case.executions, hosts: sabotaged}, runs_of_case.members, runs_of_case.tracer
-    )
-    if again.fails:
+    executions = {**runs_of_case.executions, hosts: sabotaged}
+    planned = [replace(runs_of_case.planned[0], hosts=hosts)]
+    again = CaseRuns(planned, executions, runs_of_case.members, runs_of_case.tracer, runs_of_case.counterparts)
+    [cell] = again.cells().values()
+    excuse = not cell.verdict.is_fault and excuse_for(planted, execution, sabotaged, number, api)
+    if cell.verdict.is_fault:
         tally.caught[planted.what] += 1
-    elif rule := rule_that_ignores(planted, execution, sabotaged, number):
-        tally.ignored[rule] += 1
+    elif excuse and any(excuse in note for note in cell.unjudged):
+        tally.ignored[excuse] += 1
     else:
         line, column = planted.line
         shown = line[max(column - 70, 0) : column] + b"<HERE>" + line[column : column + 50]
-        tally.survivors.append(f"{runs_of_case.planned[0].id} step {number + 1}: {planted.what}: {shown!r}")
+        tally.survivors.append(
+            f"{runs_of_case.planned[0].id} step {number + 1}: {planted.what}: {shown!r}: {cell.verdict}"
+        )
 
 
 def sabotage(paths, places_for_each_case, seed, tally=None):
     tally = tally or Tally()
     selection = Selection.of(Options(paths=tuple(paths)))
     planned = selection.whole()
-    with open_engine(selection.config, inputs=folders_read({cell.case for cell in planned})) as engine:
+    with (
+        open_engine(selection.config, inputs=folders_read({cell.case for cell in planned})) as engine,
+        open_endiff() as api,
+    ):
         for runs_of_case in filter(_is_clean, engine.case_runs(planned)):
             chance = random.Random(f"{seed} {runs_of_case.planned[0].id}")
             goal = tally.places + places_for_each_case
             while tally.places < goal:
-                _try_one(runs_of_case, chance, tally)
+                _try_one(runs_of_case, chance, tally, api)
     return tally

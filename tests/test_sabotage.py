@@ -16,6 +16,14 @@ func.func @f(%a: vector<3xi32>) -> (vector<3xi32>, f32) attributes {crc = "0x123
   %2 = arith.constant 1.5 : f32
   return %1, %2 : vector<3xi32>, f32
 }
+func.func @g(%a: i32, %b: i32, %c: i1) -> i32 {
+  scf.if %c { %r = func.call @g(%b, %a, %c) : (i32, i32, i1) -> i32 }
+  cf.cond_br %c, ^one, ^other
+^one:
+  return %a : i32
+^other:
+  return %b : i32
+}
 """
 
 
@@ -24,7 +32,7 @@ def show(tally):
 
 
 def test_a_seeded_sample(project):
-    tally = sabotage([project.write("extra.mlir", EXTRA)], 60, seed=1)
+    tally = sabotage([project.write("extra.mlir", EXTRA)], 120, seed=1)
     sabotage([FIXTURES / name for name in QUICK], 25, seed=1, tally=tally)
     show(tally)
     assert tally.survivors == []

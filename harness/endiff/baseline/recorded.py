@@ -9,18 +9,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from endiff.config.known_bugs import KnownBug, KnownFinding
+from endiff.judge.case_judge import MARKED_PEER_DISAGREES
+from endiff.judge.compare import NO_CONSTANT
 from endiff.judge.findings import alias_of
+from endiff.judge.peers import REST_OF_OUTPUT
 from endiff.judge.result import Alias, Basis, Cell, Failure, Finding, Verdict, place_of
 
 _DESCRIBING = ("digest", "kind", "index", "expected", "actual")
-_LAID_ON_THE_MARKED_HOST = "counts against it alone"  # so 0.2.0 passed a host whose value an XFAIL host disputed
 
 
 def holds(before: Cell, cell: Cell) -> bool:
     """Whether a baseline's cell has all that is wrong with this one. Some of its findings may have gone."""
     is_same_output = bool(cell.output_digest) and cell.output_digest == before.output_digest
-    if not before.failure and is_same_output and cell.forgiven_by == "XFAIL":
-        return any(note.endswith(_LAID_ON_THE_MARKED_HOST) for note in before.unjudged)
+    if not before.failure and cell.forgiven_by == "XFAIL":
+        return _was_passed_for_a_marker(before, cell, is_same_output)
     if not cell.failure or not before.failure or (cell.failure.verdict is Verdict.ERROR and not cell.bad_input):
         return False
     if (cell.failure.status or before.failure.status) and cell.failure != before.failure:
@@ -29,7 +31,7 @@ def holds(before: Cell, cell: Cell) -> bool:
     if cell.failure.verdict != before.failure.verdict and not (by_alias and _was_a_dispute(before.failure, cell)):
         return False
     recorded = Counter((finding.place, finding.digest, finding.step) for finding in before.findings)
-    for finding in cell.findings:
+    for finding in _seen_by_first_release(cell.findings) if by_alias else cell.findings:
         names = _names(finding, by_alias, by_released=True, may_be_partial=is_same_output)
         keys = ((place_of(name.constant), name.digest, name.step) for name in names)
         key = next((key for key in keys if recorded[key]), None)
@@ -41,12 +43,29 @@ def holds(before: Cell, cell: Cell) -> bool:
 
 def matches(bug: KnownBug, cell: Cell, by_alias: bool = True) -> bool:
     """Whether the entry says just how the cell fails."""
-    if not cell.failure or len(bug.findings) != len(cell.findings):
+    findings: Sequence[Finding] = cell.findings
+    if by_alias and len(bug.findings) < len(findings):
+        findings = _seen_by_first_release(findings)
+    if not cell.failure or len(bug.findings) != len(findings):
         return False
     recorded = Failure(Verdict(bug.verdict), bug.step, bug.status)
     if recorded != cell.failure and not (by_alias and _is_seen_from_the_end(recorded, cell)):
         return False
-    return _all_paired(bug, cell.findings, by_alias)
+    return _all_paired(bug, findings, by_alias)
+
+
+def _was_passed_for_a_marker(before: Cell, cell: Cell, is_same_output: bool) -> bool:
+    """Both releases passed a host that disagreed only with one marked XFAIL. The first kept no digest of output."""
+    if before.output_digest:
+        return is_same_output and any(note.endswith("counts against it alone") for note in before.unjudged)
+    return before.verdict is Verdict.PASS and cell.note.endswith(MARKED_PEER_DISAGREES)
+
+
+def _seen_by_first_release(findings: Sequence[Finding]) -> Sequence[Finding]:
+    """It knew a constant that one host lacks only by its line, in the finding for the rest of the output."""
+    if not any(finding.constant == REST_OF_OUTPUT for finding in findings):
+        return findings
+    return [finding for finding in findings if NO_CONSTANT not in (finding.expected, finding.actual)]
 
 
 def _names(finding: Finding, by_alias: bool, by_released: bool, may_be_partial: bool = False) -> list[Alias]:

@@ -9,12 +9,12 @@ from dataclasses import replace
 from itertools import pairwise
 
 from endiff.cases.directives import Directives
+from endiff.cases.expected_errors import expects_error, verifies_diagnostics
 from endiff.cases.flags import Role, has_role
 from endiff.cases.model import NO_SUCH_COMMAND, PIPE, SOURCE, TEMPORARY, Case, Kind, Step, flag_name, scratch_name
 from endiff.cases.steps import make_step
 
 _SPLIT_MARKER = "// -----"
-_EXPECTED_ERROR = re.compile(rb"expected-error(?:-re)? *(?:@\S+ *)?\{\{")
 _CONTENT = re.compile(rb"^[ \t]*[^/\s]", re.MULTILINE)
 
 
@@ -65,7 +65,7 @@ def _part_round_trip(blank: Case, steps: tuple[Step, ...], source: bytes) -> Ite
         return replace(make_step(step.tool, *args, stdin=stdin), env=step.env, cwd=step.cwd, folders=step.folders)
 
     def case_of(suffix: str, text: bytes, *writing: Step) -> Case:
-        may_be_invalid = any(each.may_reject for each in steps) and bool(_EXPECTED_ERROR.search(text))
+        may_be_invalid = verifies_diagnostics(steps) and expects_error(text)
         own = (*writing, half(*flags[1], stdin=PIPE))
         return replace(blank, pipeline=blank.pipeline + suffix, steps=own, may_be_invalid=may_be_invalid)
 

@@ -46,7 +46,6 @@ class Step:
     must_crash: bool = False  # `not --crash`
     may_fail: bool = False  # a later `||` or `;` makes up for its failure
     may_crash: bool = False  # a later `||` does so for a signal too
-    host_specific: bool = False  # hosts were asked for different things, by `%if` or by lit's configuration
     env: tuple[tuple[str, str], ...] = ()  # from `env` and `export`
     cwd: str = "."  # its working folder, inside the scratch folder
     folders: tuple[str, ...] = ()  # that the test has made in the scratch folder by now

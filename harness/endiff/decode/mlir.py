@@ -1,12 +1,13 @@
 """Find the constants in MLIR text, in custom or generic form, and what each belongs to.
 
 The scanner parses no dialect. It follows brackets, operation names, symbols and attribute names, which is
-enough to say where a constant stands.
+enough to say where a constant stands. `mlir_outline.py` takes the extents of statements from it too.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from endiff import limits
 from endiff.decode import mlir_attributes as attributes
@@ -40,7 +41,7 @@ class _Op:
 
 
 @dataclass(slots=True)
-class _Frame:
+class Frame:
     """An open brace. `op` is the operation being read in a region, or the one that a dictionary belongs to."""
 
     op: _Op
@@ -54,7 +55,7 @@ def decode(text: bytes, reading: Reading) -> Document:
     chunks, start, line = [], 0, 1
     while True:
         end = text.find(SPLIT_MARKER, start) if reading.split else -1
-        chunks.append(_Scanner(text, start, len(text) if end < 0 else end, line, reading).scan())
+        chunks.append(Scanner(text, start, len(text) if end < 0 else end, line, reading).scan())
         if end < 0:
             return Document("mlir", tuple(chunks))
         line += text.count(b"\n", start, end)
@@ -68,12 +69,12 @@ def _digest_line(what: str, data: bytes) -> bytes:
     return f"\n{what}: {len(data)} bytes with SHA-256 {bytes_digest(data)}".encode()
 
 
-class _Scanner:
+class Scanner:
     def __init__(self, text: bytes, start: int, end: int, line: int, reading: Reading) -> None:
         self.text, self.position, self.end, self.reading = text, start, end, reading
         self.cursor = Cursor(text, start, line, start)
         self.ops = [_Op("", None)]
-        self.frames = [_Frame(self.ops[0])]
+        self.frames = [Frame(self.ops[0])]
         self.aliases: dict[bytes, _Op] = {}
         self.types: dict[str, str] = {}
         self.blobs: dict[str, bytes] = {}
@@ -88,9 +89,7 @@ class _Scanner:
     def scan(self) -> Chunk:
         try:
             tokens.require_few_constants(self.text, self.position, self.end)
-            while (match := tokens.TOKEN.match(self.text, self.position, self.end)) and match.lastgroup != "stop":
-                self.position = match.end()
-                _ACTIONS[match.lastgroup](self, match, self.frames[-1])
+            self.read_tokens()
             if len(self.frames) > 1 or self.frames[0].brackets:
                 raise DecodeError("the text ends inside a bracket")
         except DecodeError as error:
@@ -110,6 +109,16 @@ class _Scanner:
             self.postfix,
             loose,
         )
+
+    def read_tokens(self) -> None:
+        actions = _list_actions(type(self))
+        for match in self.list_tokens():
+            actions[match.lastgroup](self, match, self.frames[-1])
+
+    def list_tokens(self) -> Iterator[re.Match[bytes]]:
+        while (match := tokens.TOKEN.match(self.text, self.position, self.end)) and match.lastgroup != "stop":
+            self.position = match.end()
+            yield match
 
     def _placed(self) -> list[Constant]:
         constants = []
@@ -146,7 +155,7 @@ class _Scanner:
     def _problem(self, position: int, error: DecodeError) -> None:
         self.problems.append(f"line {self.cursor.line_at(position)}: {error}")
 
-    def _add(self, frame: _Frame, constant: Constant, start: int) -> None:
+    def _add(self, frame: Frame, constant: Constant, start: int) -> None:
         constant.line, constant.start = self.cursor.line_at(start), start
         self.cursor.cut(start, self.position, constant.type.encode())
         self._attach(frame, constant)
@@ -156,44 +165,44 @@ class _Scanner:
         if self.total > limits.CONSTANTS:
             raise too_many_constants()
 
-    def _attach(self, frame: _Frame, constant: Constant) -> None:
+    def _attach(self, frame: Frame, constant: Constant) -> None:
         self._count(1)
         constant.role = ".".join(filter(None, (frame.path, frame.key, constant.role)))
         frame.op.constants.append(constant)
 
-    def _start_op(self, frame: _Frame, name: str, start: int, has_results: bool = False) -> None:
+    def _start_op(self, frame: Frame, name: str, start: int, has_results: bool = False) -> None:
         name = f"builtin.{name}" if name == "module" else name
         frame.op = _Op(name, frame.owner, has_results, self.cursor.line_at(start))
         self.ops.append(frame.op)
 
-    def _push(self, frame: _Frame) -> None:
+    def _push(self, frame: Frame) -> None:
         if len(self.frames) > limits.NESTING:
             raise tokens.too_deep()
         self.frames.append(frame)
 
-    def on_open(self, match: re.Match[bytes], frame: _Frame) -> None:
+    def on_open(self, match: re.Match[bytes], frame: Frame) -> None:
         frame.brackets += match["open"]
         if len(frame.brackets) > limits.NESTING:
             raise tokens.too_deep()
 
-    def on_close(self, match: re.Match[bytes], frame: _Frame) -> None:
+    def on_close(self, match: re.Match[bytes], frame: Frame) -> None:
         frame.brackets = frame.brackets[:-1]
 
-    def on_region(self, match: re.Match[bytes], frame: _Frame) -> None:
-        self._push(_Frame(frame.op, owner=frame.op))
+    def on_region(self, match: re.Match[bytes], frame: Frame) -> None:
+        self._push(Frame(frame.op, owner=frame.op))
 
-    def on_dictionary(self, match: re.Match[bytes], frame: _Frame) -> None:
-        self._push(_Frame(frame.op, path=".".join(filter(None, (frame.path, frame.key)))))
+    def on_dictionary(self, match: re.Match[bytes], frame: Frame) -> None:
+        self._push(Frame(frame.op, path=".".join(filter(None, (frame.path, frame.key)))))
 
-    def on_end(self, match: re.Match[bytes], frame: _Frame) -> None:
+    def on_end(self, match: re.Match[bytes], frame: Frame) -> None:
         if len(self.frames) > 1:
             self.frames.pop()
 
-    def on_results(self, match: re.Match[bytes], frame: _Frame) -> None:
+    def on_results(self, match: re.Match[bytes], frame: Frame) -> None:
         if match["result_op"] and frame.path is None and not frame.brackets:
             self._start_op(frame, name_of(match["result_op"]), match.start("results"), has_results=True)
 
-    def on_word(self, match: re.Match[bytes], frame: _Frame) -> None:
+    def on_word(self, match: re.Match[bytes], frame: Frame) -> None:
         word, start = match["name"], match.start("name")
         quoted = word.startswith(b'"')
         if match["key"]:
@@ -208,7 +217,7 @@ class _Scanner:
         elif quoted:
             self._string(frame, word, start)
 
-    def _string(self, frame: _Frame, word: bytes, start: int) -> None:
+    def _string(self, frame: Frame, word: bytes, start: int) -> None:
         op, key = frame.op, "" if frame.path else frame.key
         syntax = dialects.syntax_of(op.name)
         if key in ("sym_name", syntax.symbol_key):
@@ -219,13 +228,13 @@ class _Scanner:
             data = unescape(word[1:-1])
             self._add(frame, Constant(Value(BYTE, len(data), data), f"!llvm.array<{len(data)} x i8>"), start)
 
-    def on_symbol(self, match: re.Match[bytes], frame: _Frame) -> None:
+    def on_symbol(self, match: re.Match[bytes], frame: Frame) -> None:
         op = frame.op
         in_module = op.parent is None or dialects.holds_symbols(op.parent.name)
         if in_module and op.name and frame.path is None and not (op.symbol or op.has_results or frame.brackets):
             op.symbol = name_of(match["symbol"][1:])
 
-    def on_number(self, match: re.Match[bytes], frame: _Frame) -> None:
+    def on_number(self, match: re.Match[bytes], frame: Frame) -> None:
         literal, start = match["literal"], match.start("literal")
         syntax = dialects.syntax_of(frame.op.name)
         is_attribute = (
@@ -245,11 +254,11 @@ class _Scanner:
             if is_attribute:
                 self._problem(start, error)
 
-    def _scalar(self, frame: _Frame, literal: bytes, type_name: str, start: int) -> None:
+    def _scalar(self, frame: Frame, literal: bytes, type_name: str, start: int) -> None:
         if kind := find_element(type_name):
             self._add(frame, Constant(scalar(literal, kind, self.reading.printed), type_name), start)
 
-    def on_elements(self, match: re.Match[bytes], frame: _Frame) -> None:
+    def on_elements(self, match: re.Match[bytes], frame: Frame) -> None:
         form, start, body = match["form"], match.start("form"), match.end()
         close = tokens.end_of_literal(self.text, body, self.end)
         self.position = close + 1
@@ -303,17 +312,17 @@ class _Scanner:
             return text
         return _TYPE_ALIAS.sub(lambda alias: self.types.get(alias[0], alias[0]), text[:1000])[:1000]
 
-    def on_location(self, match: re.Match[bytes], frame: _Frame) -> None:
+    def on_location(self, match: re.Match[bytes], frame: Frame) -> None:
         start = self.position
         self.on_nested(match, frame)
         if tokens.holds_constant(self.text, start, self.position):
             line = self.cursor.line_at(start)
             self.unjudged.append(f"line {line}: a constant in a location is compared only where it is printed, as text")
 
-    def on_nested(self, match: re.Match[bytes], frame: _Frame) -> None:
+    def on_nested(self, match: re.Match[bytes], frame: Frame) -> None:
         self.position = tokens.closing(self.text, self.position, self.end) + 1
 
-    def on_definition(self, match: re.Match[bytes], frame: _Frame) -> None:
+    def on_definition(self, match: re.Match[bytes], frame: Frame) -> None:
         alias = match["alias"]
         if len(self.frames) > 1 or frame.brackets:  # no definition: `memref.global @g : !type = ...`
             return
@@ -324,7 +333,7 @@ class _Scanner:
         ):
             self.types[alias.decode()] = self._take_type(head)
 
-    def on_use(self, match: re.Match[bytes], frame: _Frame) -> None:
+    def on_use(self, match: re.Match[bytes], frame: Frame) -> None:
         if alias := self.aliases.get(match["use"]):
             alias.is_used = True
             if frame.op.name or frame.op is self.ops[0] or frame.path is not None:
@@ -334,7 +343,7 @@ class _Scanner:
                 self._count(len(alias.constants))
                 frame.op.constants += tuple(alias.constants)
 
-    def on_resources(self, match: re.Match[bytes], frame: _Frame) -> None:
+    def on_resources(self, match: re.Match[bytes], frame: Frame) -> None:
         end = resources.end_of_section(self.text, self.position, self.end)
         for name, start, close in resources.builtin_blobs(self.text, self.position, end):
             self.position = start
@@ -342,12 +351,12 @@ class _Scanner:
             self.cursor.cut(start, close)
         self.position = end + len(resources.CLOSER)
 
-    def on_other(self, match: re.Match[bytes], frame: _Frame) -> None:
+    def on_other(self, match: re.Match[bytes], frame: Frame) -> None:
         pass
 
 
-_ACTIONS: dict[str | None, Callable[..., None]] = {
-    "angle": _Scanner.on_nested,
-    None: _Scanner.on_other,
-    **{name.removeprefix("on_"): action for name, action in vars(_Scanner).items() if name.startswith("on_")},
-}
+@cache
+def _list_actions(scanner: type[Scanner]) -> dict[str | None, Callable[..., None]]:
+    """By the name of the group that a token matches."""
+    named = {name.removeprefix("on_"): getattr(scanner, name) for name in dir(scanner) if name.startswith("on_")}
+    return {"angle": scanner.on_nested, None: scanner.on_other} | named

@@ -5,26 +5,21 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
+from endiff.decode.mlir_outline import Statement, blocks, outline
 from endiff.decode.text import STRING
 
 _STRING = STRING.decode()
 _NAME = r"[\w$.-]+"
 _SYMBOL = rf'(?:{_NAME}|"[^"\\\n]+")'
 _COMMENT = re.compile(rf"({_STRING})|//.*")
-_FUNCTION = re.compile(
-    rf"\b(?:func|llvm)\.func\s+(?P<words>(?:\w+\s+)*)@(?P<name>{_SYMBOL})\s*(?=\()"
-    r'|"(?:func|llvm)\.func"\(\)\s*<(?=\{)'
-)
+_HEAD = re.compile(rf'[\w.]+\s+(?P<words>(?:\w+\s+)*)@(?P<name>{_SYMBOL})\s*(?=\()|"[\w.]+"\(\)\s*<(?=\{{)')
 _LLVM_FUNCTION = re.compile(
     rf"^define (?P<words>[^@\n]*)@(?P<name>{_SYMBOL})\((?P<body>.*(?:\n(?!define ).*)*)", re.MULTILINE
 )
-_ALIAS = re.compile(rf"^\s*([!#]{_NAME})\s*=\s*(.*\S)", re.MULTILINE)
 _ALIAS_USE = re.compile(rf"[!#]{_NAME}")
 _MARK = re.compile(rf"{_STRING}|->|[<>]=|[-\[\](){{}}<>,]")
-_BRACE = re.compile(rf"{_STRING}|[{{}}]")
 _TYPE_NAME = re.compile(r"\s*!?[\w.]+")
 _ARROW = re.compile(r"\s*->\s*")
-_BEFORE_BODY = re.compile(r"\s*(attributes\s*)?(?=\{)")
 _HIDDEN = {"private", "internal", "nested"}
 _PRINTS = re.compile(r"\b(?:print|call)\b")
 _CALL = re.compile(rf"(?:call|callee =) @({_SYMBOL})")
@@ -47,10 +42,20 @@ def functions_in(source: str, is_llvm_ir: bool) -> list[Function]:
     """Those that have a body."""
     if is_llvm_ir:
         return _functions_of_llvm_ir(source)
-    text = _COMMENT.sub(r"\1", source)
-    aliases = dict(_ALIAS.findall(text))
-    found = (_function(text, match, aliases) for match in _FUNCTION.finditer(text))
+    text = source.encode(errors="replace")
+    top = outline(text)
+    aliases = {each.op: _read_alias(text, each) for each in top if each.op.startswith(("!", "#"))}
+    statements = sorted((each for block in blocks(top) for each in block), key=lambda each: each.start)
+    found = (_function(text, each, aliases) for each in statements if each.op in ("func.func", "llvm.func"))
     return [function for function in found if function]
+
+
+def _read_alias(text: bytes, alias: Statement) -> str:
+    return " ".join(_code(text, alias.op_start, alias.end).partition("=")[2].split())
+
+
+def _code(text: bytes, start: int, end: int) -> str:
+    return _COMMENT.sub(r"\1", text[start:end].decode(errors="replace"))
 
 
 def _functions_of_llvm_ir(source: str) -> list[Function]:
@@ -90,25 +95,27 @@ def _line(text: str, match: re.Match[str]) -> int:
     return text.count("\n", 0, match.start()) + 1
 
 
-def _function(text: str, match: re.Match[str], aliases: Mapping[str, str]) -> Function | None:
+def _function(source: bytes, statement: Statement, aliases: Mapping[str, str]) -> Function | None:
+    text, body = _code(source, statement.op_start, statement.end), _body(source, statement)
+    match = _HEAD.match(text)
+    if match is None or not body[1:-1].strip():
+        return None
     name, words, start = match["name"], match["words"], match.end()
     arguments: list[str] | None
     if name:
         name = name.strip('"')
-        arguments, results, end = _signature(text, start)
-        body = _body(text, end)
+        arguments, results = _signature(text, start)
     else:  # the generic form
         end = end_of_brackets(text, start)
         properties = {key.strip(): value.strip() for key, _, value in _entries(text[start + 1 : end - 1])}
         name, words = properties.get("sym_name", "").strip('"'), properties.get("sym_visibility", "").strip('"')
         spelling = properties.get("function_type", "()")
-        arguments, results, _ = _signature(spelling, 0) if spelling.startswith("(") else (None, [], 0)
-        body = _body(text, text.find("(", end) + 1)
-    if not body[1:-1].strip() or not name:
+        arguments, results = _signature(spelling, 0) if spelling.startswith("(") else (None, [])
+    if not name:
         return None
     return Function(
         name,
-        _line(text, match),
+        source.count(b"\n", 0, statement.op_start) + 1,
         _HIDDEN.isdisjoint(words.split()),
         None if arguments is None else tuple(_expanded(each, aliases) for each in arguments),
         tuple(_expanded(each, aliases) for each in results),
@@ -121,8 +128,8 @@ def _entries(text: str) -> Iterator[tuple[str, str, str]]:
     return (entry.partition("=") for entry in split_list(text))
 
 
-def _signature(text: str, start: int) -> tuple[list[str], list[str], int]:
-    """The types of the arguments and of the results, and where they end."""
+def _signature(text: str, start: int) -> tuple[list[str], list[str]]:
+    """The types of the arguments and of the results."""
     end = end_of_brackets(text, start)
     arguments, results = _types(text[start + 1 : end - 1]), []
     if arrow := _ARROW.match(text, end):
@@ -130,7 +137,7 @@ def _signature(text: str, start: int) -> tuple[list[str], list[str], int]:
         is_list = text.startswith("(", start)
         end = end_of_brackets(text, start) if is_list else _end_of_type(text, start)
         results = _types(text[start + 1 : end - 1] if is_list else text[start:end])
-    return arguments, results, end
+    return arguments, results
 
 
 def _types(text: str) -> list[str]:
@@ -144,16 +151,15 @@ def _end_of_type(text: str, start: int) -> int:
     return end_of_brackets(text, end) if text.startswith("<", end) else end
 
 
-def _body(text: str, start: int) -> str:
-    """With its braces; empty for a declaration."""
-    opening = _BEFORE_BODY.match(text, start)
-    if not opening:
-        return ""
-    depth = 0
-    for brace in _BRACE.finditer(text, opening.end()):
-        depth += (brace[0] == "{") - (brace[0] == "}")
-        if not depth:
-            return _body(text, brace.end()) if opening[1] else text[opening.end() : brace.end()]
+def _body(text: bytes, function: Statement) -> str:
+    """With its braces; empty for a declaration. All its other braces hold attributes."""
+    is_generic = text.startswith(b'"', function.op_start)
+    for start, end in reversed(function.braces):
+        before = _code(text, function.op_start, start).rstrip()
+        depths = [0, *(depth for _, depth in _marks(before, 0))]
+        is_after_signature = not depths[-1] and not before.endswith("attributes")
+        if before.endswith("(") if is_generic else is_after_signature:
+            return _code(text, start, end)
     return ""
 
 

@@ -16,6 +16,8 @@ from endiff.judge.result import Basis, Cell, Finding, Verdict
 from endiff.judge.samples import join_samples
 from endiff.judge.verdicts import decide, forgive
 
+MARKED_PEER_DISAGREES = "which disagrees"
+
 _AT_FAULT = (Outcome.FAILED, Outcome.WRONG, Outcome.BROKEN)
 _NEVER_NOISE = ("byte-swap", "word-swap", "nan-sign", "last-bit")
 _ANY_CELL = Cell("", "", (), None, Verdict.SKIPPED)
@@ -66,7 +68,9 @@ class CaseJudge:
         if trace.expected_to_fail and cell.verdict.is_fault:
             return replace(cell, note="the test is marked XFAIL, but not for this")
         if cell.verdict is Verdict.DIFFERS and not cell.incomplete and self._disputes_only_marked_hosts(cell, trace):
-            return forgive(cell, "XFAIL", f"the test is marked XFAIL for {cell.findings[0].against}, which disagrees")
+            return forgive(
+                cell, "XFAIL", f"the test is marked XFAIL for {cell.findings[0].against}, {MARKED_PEER_DISAGREES}"
+            )
         return cell
 
     def items(self, trace: Trace) -> list[Item]:

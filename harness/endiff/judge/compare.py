@@ -13,6 +13,8 @@ from endiff.values.document import Constant
 from endiff.values.elements import BYTE, Element
 from endiff.values.value import BLOCK, Order, Rows, Value, from_raw, require_room
 
+NO_CONSTANT = "no such constant"
+
 _SHOWN = 4  # elements quoted in a finding
 
 
@@ -149,7 +151,7 @@ def unlike(expected: Constant | None, actual: Constant | None) -> Finding:
 
 def _extent(constant: Constant | None) -> str:
     if constant is None:
-        return "no such constant"
+        return NO_CONSTANT
     return f"{constant.value.count if constant.value else 0} elements, {constant.type}"
 
 

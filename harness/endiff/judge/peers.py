@@ -27,7 +27,7 @@ from endiff.judge.tolerance import rounded_like
 from endiff.values.document import Constant, Document
 
 # Known-bugs files and baselines hold these names.
-_REST, _DIAGNOSTICS, _STATUS = "the rest of the output", "the diagnostics", "the exit status"
+REST_OF_OUTPUT, _DIAGNOSTICS, _STATUS = "the rest of the output", "the diagnostics", "the exit status"
 _PRINTED, _FILES = "what the program printed", "the names of the files written"
 
 
@@ -142,7 +142,7 @@ class _StepComparison:
         documents = [stage.output for stage in trace.stages] + ([trace.source] if trace.source else [])
         from_entries = any(map(normalise.has_layout_entries, documents))
         rules = normalise.rules_for_output(ours.document, self.ours.step, from_entries)
-        yield from self._text(ours.name or _REST, read, rules, (theirs.document, ours.document))
+        yield from self._text(ours.name or REST_OF_OUTPUT, read, rules, (theirs.document, ours.document))
         if ours.digest != theirs.digest and read(self.ours) == read(self.theirs) and _have_same_bits(ours, theirs):
             what = "bytes of the binary" if ours.document.format == "bytecode" else "spellings of equal constants"
             yield Item(Outcome.NOTED, self.number, f"the {what} differ between hosts, and are not compared")
@@ -200,10 +200,10 @@ class _StepComparison:
             expected, actual = _with_tensors_mended(expected, self.peer), _with_tensors_mended(actual, self.own)
         if expected == actual:
             return
-        finding = file_finding(ours.name or _REST, expected, actual)
+        finding = file_finding(ours.name or REST_OF_OUTPUT, expected, actual)
         summaries = [normalise.output_lines(each.document) for each in (theirs, ours)]
         if not ours.name and summaries[0] != summaries[1]:
-            as_text = text_finding(_REST, summaries[0], summaries[1], ())
+            as_text = text_finding(REST_OF_OUTPUT, summaries[0], summaries[1], ())
             finding = replace(finding, alias=as_text.released or alias_of(as_text))
         yield self._dispute(finding)
 

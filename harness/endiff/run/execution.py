@@ -151,7 +151,8 @@ class Execution:
         self.expected_to_fail = any(standing.expected_to_fail for standing in standings)
         for host, standing in zip(self.hosts, standings, strict=True):
             reason = standing.unsupported or case.absent.get(host)
-            if reason and not (self.commands_of and reason == NO_SUCH_COMMAND):
+            is_for_comparison = self.commands_of or case.origin.compares_targets
+            if reason and not (is_for_comparison and reason == NO_SUCH_COMMAND):
                 raise Unsupported(reason)
         self.mlir = min(self.toolbox.toolchain(host).mlir for host in self.hosts)
         if self.mlir < case.directives.min_mlir:
