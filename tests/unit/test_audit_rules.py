@@ -174,6 +174,13 @@ def test_a_short_tensor_is_wrong_where_its_bytes_or_its_symbol_prove_it():
         assert audited(contents, {"w": FLOATS, "short": SHORT[short]}, layout=layout).verdict == verdict
 
 
+def test_a_reversed_short_tensor_among_other_data_does_not_pass_at_any_offset():
+    arrays = {"w": FLOATS, "mean": np.full(3, 0.5, "f4")}
+    for length in range(1, 9):
+        contents = stored(FLOATS, "big") + b"x" * length + stored(arrays["mean"], "little") + b"x"
+        assert audited(contents, arrays, min_found=1).verdict == "blind"
+
+
 def test_a_reversed_number_in_code_or_inside_a_tensor_is_chance():
     table = np.arange(60, 70, dtype="i4")  # 64 is a reversed f32 2.0
     arrays = {"w": FLOATS, "table": table, "two": np.array(2, "f4")}
@@ -182,11 +189,28 @@ def test_a_reversed_number_in_code_or_inside_a_tensor_is_chance():
     assert audited(contents, arrays, layout=layout).verdict == "pass"
 
 
+def test_a_programs_own_variables_are_no_reversed_tensors():
+    pads, heads = np.array([0, 0, 0, 0, 1, 0, 0, 0]), np.array([8])
+    arrays = {"w": FLOATS, "pads": pads, "heads": heads}
+    constants = stored(FLOATS, "big") + stored(pads, "big")
+    variables = b"pointer!" + stored(pads, "little") + b"pointer!" + stored(heads, "little") + b"pointer!"
+    layout = Layout(
+        sections=[FileRange(0, 184, ".rodata"), FileRange(184, 280, ".data")], symbols=[FileRange(264, 272)]
+    )
+    assert audited(constants + variables, arrays, layout=layout).verdict == "pass"
+
+
 def test_one_reversed_copy_among_equal_short_tensors_does_not_pass():
     arrays = {"w": FLOATS, "a": np.array([2]), "b": np.array([2]), "c": np.array([5])}
     for order, verdict in (("big", "pass"), ("little", "blind")):
         contents = b"".join(stored(array, order if name == "b" else "big") for name, array in arrays.items())
         assert audited(contents, arrays).verdict == verdict
+
+
+def test_a_reversed_one_after_zeros_and_padding_does_not_pass():
+    arrays = {"w": FLOATS, "a": np.array([1]), "x": np.array(0.3, "f4"), "zero": np.array([0]), "b": np.array([1])}
+    start = b"".join(stored(arrays[name], "big") for name in ("w", "a", "x")) + bytes(12)
+    assert [audited(start + stored(arrays["b"], order), arrays).verdict for order in OTHER] == ["pass", "blind"]
 
 
 def test_a_reversed_short_tensor_does_not_hide_as_another():

@@ -9,8 +9,8 @@ from math import floor
 from endiff.audit.findings import finding_for
 from endiff.audit.layout import Layout
 from endiff.audit.model import Model
-from endiff.audit.sightings import Sightings
-from endiff.audit.tensors import Role, Tensor
+from endiff.audit.sightings import Doubt, Sightings
+from endiff.audit.tensors import SHORTEST, Role, Tensor
 from endiff.judge.items import Item, Outcome
 from endiff.judge.result import Cell, Report
 from endiff.judge.verdicts import decide
@@ -18,7 +18,7 @@ from endiff.report.words import counted
 from endiff.values.value import Order
 
 _NAMED = 3  # tensors in a cell's reason or a note; the cell's `unjudged` has them all
-_COMPRESSION = 16  # how many times smaller than the model a quantized copy of it can be
+_COMPRESSION = 8  # how many times smaller than the model a quantized copy of it can be
 _STATES = {"right": "right", "wrong": "wrong", "not_found": "not found", "cannot_show": "unable to show a swap"}
 
 
@@ -38,7 +38,7 @@ def report_of(
     cells, unmet = [], []
     for each in searched:
         doubt, own_shortfall = _doubt(each), _own_shortfall(model, each, searched, min_found)
-        cells.append(_cell(model, each, expected, blank, doubt or shortfall or own_shortfall))
+        cells.append(_cell(model, each, expected, blank, doubt or _with_doubts(shortfall or own_shortfall, each)))
         if (doubt or own_shortfall) and not shortfall and len(searched) > 1 and not cells[-1].findings:
             unmet.append(f"{each.name} is blind. If it is not meant to hold weights, leave it out of the audit.")
     cells[0] = replace(cells[0], unjudged=tuple(account.unjudged()))
@@ -64,11 +64,17 @@ def _cell(model: Model, searched: SearchedArtefact, expected: Order, blank: Cell
 
 def _doubt(searched: SearchedArtefact) -> str:
     """Why this artefact cannot pass, however little is asked for."""
-    matches = [doubt.match for doubt in searched.seen.doubts.values() if doubt.bars_pass]
-    if not matches:
-        return ""
-    places = (f"{match.tensor.name} at {searched.layout.describe(match.start)}" for match in matches)
-    return f"it may hold a tensor in the wrong order, which is nowhere in the right one: {_some(places)}"
+    places = _places((doubt for doubt in searched.seen.doubts.values() if doubt.bars_pass), searched.layout)
+    return places and f"it may hold a tensor in the wrong order, and has no sure copy in the right one: {places}"
+
+
+def _with_doubts(shortfall: str, searched: SearchedArtefact) -> str:
+    places = _places(searched.seen.doubts.values(), searched.layout)
+    return f"{shortfall}; perhaps in the wrong order: {places}" if shortfall and places else shortfall
+
+
+def _places(doubts: Iterable[Doubt], layout: Layout) -> str:
+    return _some(f"{doubt.match.tensor.name} at {layout.describe(doubt.match.start)}" for doubt in doubts)
 
 
 def _own_shortfall(
@@ -77,19 +83,18 @@ def _own_shortfall(
     """What other artefacts hold does not speak for one that may be a second copy of the model."""
     seen = searched.seen
     required = [tensor for tensor in model.long if tensor.is_required]
-    here = [tensor for tensor in required if seen.holds(tensor)]
     lacking = sum(tensor.size for tensor in required if not seen.holds(tensor))
     if not lacking or seen.unexplained < min(tensor.size for tensor in required):
         return ""
-    if not any(map(seen.holds, model.long)):
-        # A program has data of its own, and may keep its weights in another file.
-        if searched.layout.sections and seen.unexplained * _COMPRESSION < lacking:
-            return ""
-        return f"it holds none of the tensors, and has {seen.unexplained:,} bytes that may be weights in another form"
+    has_room = seen.unexplained * _COMPRESSION >= lacking
     others = [each.seen for each in everything if each is not searched]
-    is_copy = any(other.holds(tensor) for tensor in here if tensor.is_distinctive for other in others)
-    if is_copy and seen.unexplained * 2 >= lacking:
-        return _Account(model, [searched]).shortfall(min_found)
+    here = list(filter(seen.holds, model.long))
+    shared = [tensor for tensor in here if any(other.holds(tensor) for other in others)]
+    if any(tensor.nonzero_bytes >= SHORTEST for tensor in shared):
+        return _Account(model, [searched]).shortfall(min_found) if has_room else ""
+    # A program has data of its own, and may keep its weights in another file.
+    if len(shared) == len(here) and (has_room or not searched.layout.sections):
+        return f"it holds none of the tensors, and has {seen.unexplained:,} bytes that may be weights in another form"
     return ""
 
 

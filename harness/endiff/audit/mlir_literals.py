@@ -61,7 +61,7 @@ class _ArrayFinder:
     def arrays(self) -> Iterator[Tensor]:
         for constant in self._constants:
             name = constant.blob if constant.blob and not constant.owned else constant.label
-            is_global = constant.owned and not constant.role and constant.type != "i64"
+            is_global = constant.owned and not constant.role
             if "<" in constant.type or (is_global and not self._starts_in_list(constant)):
                 yield from self._tensors(name, constant)
         yield from self._passed_over(0, len(self._text), in_attribute=False)
@@ -151,7 +151,7 @@ class _ArrayFinder:
             return
         type_text, _ = self._type_after(close)
         spelling = self._text[start : body - 1].decode()
-        is_tensor = type_text.startswith("tensor<") and "?" not in type_text
+        is_tensor = type_text.startswith("tensor<") and not {"?", "*"} & set(type_text)
         has_alias = self._text.find(b"#", body, close) >= 0 and not _HEX_STRING.search(self._text, body, close)
         if is_tensor and not has_alias and not spelling.endswith((".uninitialized", ".byte_pattern")):
             type_ = attributes.shaped(type_text)

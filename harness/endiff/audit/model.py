@@ -13,8 +13,11 @@ class Model:
     def __init__(self, tensors: Sequence[Tensor]) -> None:
         self.tensors = tensors  # in the order of the files
         dense = dict.fromkeys(tensor.dense for tensor in tensors if tensor.dense)
+        identities = {tensor: _identity(tensor) for tensor in (*tensors, *dense)}
         firsts: dict[object, Tensor] = {}
-        self.first_equal = {tensor: firsts.setdefault(_identity(tensor), tensor) for tensor in (*tensors, *dense)}
+        for tensor in sorted(identities, key=lambda tensor: tensor.role is not Role.WEIGHT):
+            firsts.setdefault(identities[tensor], tensor)
+        self.first_equal = {tensor: firsts[identity] for tensor, identity in identities.items()}  # a weight, if any is
         self.copies = Counter(self.first_equal.values())  # how many tensors each of the first ones stands for
 
     @cached_property

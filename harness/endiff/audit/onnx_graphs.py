@@ -8,7 +8,6 @@ import numpy as np
 
 from endiff.audit.arrays import from_array, from_sparse, unknown_type
 from endiff.audit.files import companion, library, mapped
-from endiff.audit.layout import FileBytes
 from endiff.audit.tensors import LONGEST_SETTING, Role, Tensor
 from endiff.errors import DecodeError, UsageError
 
@@ -30,7 +29,6 @@ def read_onnx(path: Path) -> Iterator[Tensor]:
 class _ArrayFinder:
     def __init__(self, onnx: Any, path: Path) -> None:
         self._onnx, self._path, self._file = onnx, path, str(path)
-        self._external: dict[str, FileBytes] = {}
 
     def model(self, model: Any) -> Iterator[Tensor]:
         yield from self._graph(model.graph)
@@ -51,7 +49,7 @@ class _ArrayFinder:
 
     def _nodes(self, nodes: Iterable[Any]) -> Iterator[Tensor]:
         for node in nodes:
-            output = node.output[0] if node.output else node.name
+            output = str(node.output[0] if node.output else node.name)
             is_constant = node.op_type == "Constant"
             is_table = node.op_type in _TABLE_OPERATORS or node.domain == _TABLE_DOMAIN
             for attribute in node.attribute:
@@ -75,6 +73,7 @@ class _ArrayFinder:
             yield from self._graph(graph)
 
     def _dense(self, name: str, tensor: Any) -> Iterator[Tensor]:
+        name = str(name)  # protobuf gives bytes for a name that is not UTF-8
         is_external = self._onnx.external_data_helper.uses_external_data(tensor)
         raw = self._external_data(tensor) if is_external else tensor.raw_data
         if tensor.data_type not in self._onnx.helper.get_all_tensor_dtypes():
@@ -92,9 +91,7 @@ class _ArrayFinder:
     def _external_data(self, tensor: Any) -> bytes:
         """onnx's own loader refuses a link, which is what every file in a hub's cache is."""
         place = self._onnx.external_data_helper.ExternalDataInfo(tensor)
-        if place.location not in self._external:
-            self._external[place.location] = mapped(companion(self._path, place.location))
-        contents, start = self._external[place.location], place.offset or 0
+        contents, start = mapped(companion(self._path, place.location)), place.offset or 0
         stop = len(contents) if place.length is None else start + place.length
         if not start <= stop <= len(contents):
             raise UsageError(f"{self._path}: the external data of {tensor.name} lies past the end of {place.location}")

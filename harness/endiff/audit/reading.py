@@ -51,8 +51,9 @@ class Placement:
             return True
         if between.strip(b"\0"):
             return False
-        is_padding = len(between) < width and not self.is_packed and self.layout.address(match.start) % width == 0
-        return is_padding or (self.has_zeros and len(between) % width == 0)
+        if not self.is_packed and self.layout.address(match.start) % width == 0:
+            return len(between) < width or self.has_zeros
+        return self.has_zeros and len(between) % width == 0
 
     def earliest_end(self, match: Match) -> int:
         """Of a tensor that it might follow."""
@@ -114,7 +115,7 @@ def _extended(
                 before, in_step, score = ending_there[at], True, ending_there[at].score
     form = match.form
     if not placement.is_aligned(match):
-        if not (form.is_right or in_step or match.tensor.nonzero_bytes > 2):
+        if not (form.is_right or in_step or match.tensor.nonzero_bytes > 1):
             return None
         score -= _UNALIGNED
     elif not placement.is_aligned(match, form.width):

@@ -13,6 +13,8 @@ from endiff.audit.search import Match
 from endiff.audit.tensors import ALWAYS_COUNTS
 
 _SPARSE = 4  # a tensor with fewer bytes that are not zero can turn up in any padding
+_FEW = 16  # and one with fewer than these, in a program's own tables
+_PADDING = 1 << 16  # bytes, at most
 
 
 class _StartEvidence(IntEnum):
@@ -32,20 +34,35 @@ def settle(matches: Sequence[Match], layout: Layout, contents: FileBytes, short:
     as_reversed = _Overlaps(match for match in own if not match.form.is_right)
     settled = [match for match in as_expected.matches if _is_right(match, as_reversed.of(match), evidence)]
     right = {match.tensor for match in settled}
+    everything = _Overlaps(own)
     for match in as_reversed.matches:
-        rivals = as_expected.of(match)
+        rivals, is_right_too = as_expected.of(match), match.tensor in right
         is_wrong = _is_wrong(match, rivals, evidence)
         if is_wrong and not match.tensor.is_distinctive:
+            is_declared = match.start in layout.starts
             if match.form.regroup:
                 # Small integers in the wrong width are the right ones a few bytes on, or narrower ones among zeros.
-                is_declared = match.start in layout.starts
-                is_wrong = match.tensor not in right and (is_declared or not rivals)
-            elif match.tensor in right:
+                is_wrong = not is_right_too and (is_declared or not rivals)
+            elif is_right_too:
                 # With the tensor right elsewhere, this may be short tensors among padding.
                 is_wrong = _is_wrong(match, rivals + _short_matches(match, short, contents, layout), evidence)
+            if match.tensor.nonzero_bytes < (_FEW if is_right_too or match.form.regroup else _SPARSE):
+                is_wrong = is_wrong and (is_declared or _is_beside_tensor(match, everything, contents))
         if is_wrong:
             settled.append(match)
     return settled
+
+
+def _is_beside_tensor(match: Match, others: "_Overlaps", contents: FileBytes) -> bool:
+    """Whether only zeros part it from another match, or from an end of the file."""
+    start, stop = match.core
+    before, after = contents[max(start - _PADDING, 0) : start], contents[stop : stop + _PADDING]
+    previous = start - (len(before) - len(before.rstrip(b"\0"))) - 1
+    following = stop + len(after) - len(after.lstrip(b"\0"))
+    if previous < 0 or following == len(contents):
+        return True
+    neighbours = (*others.between(previous, previous + 1), *others.between(following, following + 1))
+    return any(other.tensor.is_distinctive or other.tensor.nonzero_bytes >= _SPARSE for other in neighbours)
 
 
 def is_packed(matches: Iterable[Match], layout: Layout) -> bool:
@@ -148,6 +165,8 @@ class _Overlaps:
         self._reach = list(accumulate((match.core[1] for match in self.matches), max))
 
     def of(self, match: Match) -> list[Match]:
-        start, stop = match.core
+        return self.between(*match.core)
+
+    def between(self, start: int, stop: int) -> list[Match]:
         near = self.matches[bisect_right(self._reach, start) : bisect_left(self._starts, stop)]
         return [other for other in near if other.core[1] > start]

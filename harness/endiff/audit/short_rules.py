@@ -2,8 +2,9 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,12 +14,21 @@ from endiff.audit.model import Model
 from endiff.audit.reading import Item, Placement, likeliest_reading
 from endiff.audit.search import Match
 from endiff.audit.sightings import Doubt, Sightings
-from endiff.audit.tensors import Tensor
+from endiff.audit.tensors import SHORTEST, Role, Tensor
 
 _ODDS = 10_000  # against any of the matches being there by chance, for one to stand by its bytes alone
 _COMPANY = 4  # different tensors side by side that show a place to be the model's
 _SCALAR = 8  # bytes
 _FURTHEST = 1 << 16  # bytes of padding between neighbours
+_CONSTANTS = (".rodata", ".lrodata", ".srodata", ".sdata")  # sections
+
+
+class Extent(NamedTuple):
+    """From the first byte of a tensor in an artefact to after its last."""
+
+    tensor: Tensor
+    start: int
+    stop: int
 
 
 @dataclass(frozen=True)
@@ -32,48 +42,63 @@ class _Copy:
 
 
 class ShortRules:
-    """`gaps` are what the long tensors leave, and `long_spans` are the sorted places of those."""
+    """`gaps` are what the `long` tensors leave."""
 
-    def __init__(self, model: Model, placement: Placement, gaps: Gaps, long_spans: Sequence[tuple[int, int]]) -> None:
+    def __init__(self, model: Model, placement: Placement, gaps: Gaps, long: Sequence[Extent]) -> None:
         self._model, self._placement, self._layout, self._gaps = model, placement, placement.layout, gaps
-        self._long_starts = [start for start, _ in long_spans]
-        self._long_edges = {edge for span in long_spans for edge in span}
+        self._long_starts = sorted(each.start for each in long if each.tensor.nonzero_bytes >= SHORTEST)
+        self._long_edges = {edge for each in long for edge in (each.start, each.stop)}
         self._chances = gaps.total * max(len(model.short), 1)
 
     def judge(self, matches: Sequence[Match], seen: Sightings) -> None:
         copies = [copy for copy in self._copies(matches) if self._is_credible(copy)]
         right = [copy for copy in copies if copy.match.form.is_right]
         wrong = [copy for copy in copies if not copy.match.form.is_right]
-        counts = Counter(copy.match.tensor for copy in right)
-        # Two tensors with the same bytes are both there. One that is only a part of another may still have a copy.
-        own = seen.right | {match.tensor for copy in right for match in _right_within(copy) if _is_all_of(match, copy)}
-        seen.right |= {match.tensor for copy in right for match in _right_within(copy) if match.tensor.is_short}
-        seen.right |= own
+        # A tensor that is only a part of another, or stands alone among other data, may have its own copy elsewhere.
+        own = set(seen.right)
+        for copy in right:
+            for match in _right_within(copy):
+                is_all_of_it = match.core == copy.match.core
+                if is_all_of_it or match.tensor.is_short:
+                    seen.right.add(match.tensor)
+                if is_all_of_it and (self._is_placed(copy) or self._is_improbable(match)):
+                    own.add(match.tensor)
         spare_bytes = self._single_bytes()
         for copy in wrong:
-            match = copy.match
-            if match.form.regroup and match.tensor in own and not self._is_improbable(match):
-                continue  # small integers in the wrong width are the right ones, a few bytes on
-            core = self._placement.contents[slice(*match.core)]
-            may_be_byte = spare_bytes[core] > 0
-            if may_be_byte and match.tensor in own:
-                spare_bytes[core] -= 1
-            elif not may_be_byte and self._is_proved(copy, match.tensor in own):
-                seen.add(match)
-            elif copy.in_company or self._is_symbol(match) or match.tensor not in seen.right:
-                is_chance = not (copy.in_company or self._is_symbol(match)) and match.form.size <= _SCALAR
-                _doubt(seen, match, match.tensor not in own and not is_chance)
+            self._judge_wrong(copy, own, spare_bytes, seen)
+        counts = Counter(copy.match.tensor for copy in right)
         for copy in right:
             if copy.in_company and counts[copy.match.tensor] > self._model.copies[copy.match.tensor]:
                 self._doubt_spare_copy(copy, own, seen)
 
+    def _judge_wrong(self, copy: _Copy, own: set[Tensor], spare_bytes: Counter[bytes], seen: Sightings) -> None:
+        match, tensor = copy.match, copy.match.tensor
+        core = self._placement.contents[slice(*match.core)]
+        if self._is_improbable(match):
+            seen.add(match)
+        elif match.form.regroup and tensor in own:
+            # Small integers in the wrong width are the right ones a few bytes on, or else the reversed ones.
+            if not _is_covered(copy, self._placement.is_aligned):
+                for rival in self._reversed_rivals(copy):
+                    _doubt(seen, rival, rival.tensor not in own)
+        elif spare_bytes[core] and tensor in own:
+            spare_bytes[core] -= 1
+        elif tensor not in own and self._is_proved_by_place(copy):
+            seen.add(match)
+        elif self._is_placed(copy) or tensor not in seen.right:
+            may_be_chance = not copy.in_company and match.form.size <= _SCALAR
+            _doubt(seen, match, tensor not in own and not may_be_chance)
+
     def _doubt_spare_copy(self, copy: _Copy, own: set[Tensor], seen: Sightings) -> None:
         """The file has more of this tensor than the model does. A reversed i64 64 reads as an f32 2.0 and padding."""
-        for rival in copy.rivals:
-            is_missing = not rival.form.is_right and not rival.form.regroup and rival.tensor not in own
-            is_placed = rival.start == copy.match.start or not self._placement.is_packed
-            if is_missing and is_placed and rival.core == copy.match.core and self._placement.is_aligned(rival):
+        for rival in self._reversed_rivals(copy):
+            if rival.tensor not in own and (rival.start == copy.match.start or not self._placement.is_packed):
                 _doubt(seen, rival, True)
+
+    def _reversed_rivals(self, copy: _Copy) -> list[Match]:
+        """Reversed tensors that the same bytes could be."""
+        rivals = (rival for rival in copy.rivals if not rival.form.is_right and not rival.form.regroup)
+        return [rival for rival in rivals if rival.core == copy.match.core and self._placement.is_aligned(rival)]
 
     def _single_bytes(self) -> Counter[bytes]:
         """With the padding after it, `true` reads as a reversed 1."""
@@ -107,7 +132,8 @@ class ShortRules:
     def _has_company(self, run: Sequence[Item], gap_start: int, gap_stop: int) -> bool:
         after_long = gap_start in self._long_edges and self._is_padding(gap_start, run[0].match.start)
         before_long = gap_stop in self._long_edges and self._is_padding(run[-1].match.span[1], gap_stop)
-        return after_long or before_long or len({m.tensor for m, _ in run if m.form.is_right}) >= _COMPANY
+        tensors = {item.match.tensor for item in run if item.match.form.is_right}
+        return (after_long or before_long or len(tensors) >= _COMPANY) and self._is_among_constants(run[0].match.start)
 
     def _is_padding(self, start: int, stop: int) -> bool:
         if stop - start > _FURTHEST or self._layout.section_at(start - 1) != self._layout.section_at(stop):
@@ -120,24 +146,32 @@ class ShortRules:
         match = copy.match
         if not match.tensor.is_short and not copy.in_step:
             return False
-        if self._is_improbable(match) or self._is_symbol(match):
+        if self._is_improbable(match):
             return True
         if match.form.regroup:
             return copy.in_company and copy.in_step
-        return copy.in_company or (self._placement.is_aligned(match) and self._is_among_data(match.start))
+        if self._is_symbol(match):
+            return True
+        if copy.in_company:
+            return True
+        symbol = self._layout.symbol_at(match.start)
+        may_be_weight = self._holds_long(symbol) if symbol else self._is_among_constants(match.start)
+        may_start_there = self._placement.is_aligned(match) or (match.form.size > 2 and match.tensor.nonzero_bytes > 1)
+        return may_be_weight and may_start_there and match.tensor.role is Role.WEIGHT
 
-    def _is_among_data(self, offset: int) -> bool:
-        if symbol := self._layout.symbol_at(offset):
-            return self._holds_long(symbol)
+    def _is_among_constants(self, offset: int) -> bool:
         section = self._layout.section_at(offset)
-        return section is None or "data" in section.name or self._holds_long(section)
+        return section is None or section.name.startswith(_CONSTANTS) or self._holds_long(section)
 
     def _holds_long(self, span: FileRange) -> bool:
         return bisect_left(self._long_starts, span.start) < bisect_left(self._long_starts, span.stop)
 
     def _is_symbol(self, match: Match) -> bool:
+        """Whether it is the whole of a symbol that may be a weight, and not one of a program's variables."""
         symbol = self._layout.symbol_at(match.start)
-        return symbol is not None and (symbol.start, symbol.stop) == (match.start, match.start + match.tensor.size)
+        if symbol is None or (symbol.start, symbol.stop) != (match.start, match.start + match.tensor.size):
+            return False
+        return self._is_among_constants(match.start) or match.tensor.nonzero_bytes > 1
 
     def _is_improbable(self, match: Match) -> bool:
         """Numbers with one byte that is not zero are common in any file, however many they are."""
@@ -148,16 +182,13 @@ class ShortRules:
                 values |= number
         return len(values) > 2 and bool(256 ** len(values) > _ODDS * self._chances)
 
-    def _is_proved(self, copy: _Copy, is_right_too: bool) -> bool:
-        match = copy.match
-        if self._is_improbable(match):
-            return True
-        if is_right_too or match.tensor.nonzero_bytes < 2:
+    def _is_placed(self, copy: _Copy) -> bool:
+        return copy.in_company or self._is_symbol(copy.match)
+
+    def _is_proved_by_place(self, copy: _Copy) -> bool:
+        if copy.match.tensor.nonzero_bytes < 2:
             return False
-        if self._is_symbol(match):
-            return True
-        reads_right = any(rival.form.is_right and rival.tensor is match.tensor for rival in copy.rivals)
-        return copy.in_company and copy.in_step and not reads_right and not _is_covered(copy)
+        return self._is_symbol(copy.match) or (copy.in_company and copy.in_step and not _is_covered(copy))
 
 
 def _doubt(seen: Sightings, match: Match, bars_pass: bool) -> None:
@@ -183,13 +214,10 @@ def _right_within(copy: _Copy) -> list[Match]:
     return [whole, *(rival for rival in rivals if (rival.start - whole.start) % min(rival.form.width, 4) == 0)]
 
 
-def _is_all_of(match: Match, copy: _Copy) -> bool:
-    return match.core == copy.match.core
-
-
-def _is_covered(copy: _Copy) -> bool:
-    """Whether right tensors, wherever they start, could account for each of its bytes that is not zero."""
+def _is_covered(copy: _Copy, counts: Callable[[Match], bool] = lambda rival: True) -> bool:
+    """Whether right tensors could account for each of its bytes that is not zero."""
     match = copy.match
-    covered = {at for rival in copy.rivals if rival.form.is_right for at in range(*rival.core)}
+    right = [rival for rival in copy.rivals if rival.form.is_right and counts(rival)]
+    covered = {at for rival in right for at in range(*rival.core)}
     data = match.form.read(0, match.form.size)
     return all(at in covered for at, byte in enumerate(data, match.start) if byte)

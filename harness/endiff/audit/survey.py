@@ -13,7 +13,7 @@ from endiff.audit.reading import Placement
 from endiff.audit.rows import search_rows
 from endiff.audit.rules import is_packed, settle
 from endiff.audit.search import Match, search
-from endiff.audit.short_rules import ShortRules
+from endiff.audit.short_rules import Extent, ShortRules
 from endiff.audit.short_search import search_short
 from endiff.audit.sightings import Sightings
 from endiff.audit.tensors import Tensor
@@ -42,8 +42,8 @@ def survey(
     seen = Sightings(unclear={match.tensor: match for match in reversed(matches)})
     for match in settled:
         seen.add(match)
-    spans = [(match.start, min(match.start + match.tensor.size, len(contents))) for match in settled]
-    gaps = data.without(spans)
+    extents = [Extent(match.tensor, match.start, match.start + match.tensor.size) for match in settled]
+    gaps = data.without((each.start, each.stop) for each in extents)
 
     room = gaps.total
     matrices = [tensor for tensor in model.long if _may_have_rows(tensor, seen, room)]
@@ -51,7 +51,7 @@ def survey(
     for match, row_spans in search_rows(contents, layout, gaps, matrices, expected):
         seen.add(match)
         rows.append(row_spans)
-        spans.append((int(row_spans.min()), int(row_spans.max())))
+        extents.append(Extent(match.tensor, int(row_spans.min()), int(row_spans.max())))
     gaps = gaps.without(np.concatenate(rows))
 
     placement = _placement(contents, layout, model, settled)
@@ -59,7 +59,7 @@ def survey(
     short = [tensor for tensor in model.short if tensor.size > 1]
     forms = _forms(short, usual_forms, expected) + _forms(short, misswapped_forms, expected)
     found = search_short(contents, layout, gaps, [form for form in forms if form.size > 1])
-    ShortRules(model, placement, gaps, sorted(spans)).judge(unsettled + found, seen)
+    ShortRules(model, placement, gaps, extents).judge(unsettled + found, seen)
     _judge_by_name(contents, layout, model, expected, seen)
     seen.unexplained = gaps.without(section[:2] for section in layout.sections if section.is_code_or_notes).total
     return seen

@@ -71,7 +71,7 @@ def audit(
     from endiff.report.files import require_writable
 
     options = Options.of(reports)
-    require_writable(options)
+    require_writable(options, [*artefacts, *weights])
     with progress("Auditing") as advance:
         report = run(artefacts, weights, target, min_found, advance)
     sys.exit(publish(report, options, verbose, github))
