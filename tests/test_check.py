@@ -19,7 +19,7 @@ def test_with_nothing_named_it_shows_the_resource_and_krnl_faults(project):
     run = project.check()
     assert run.status == 0
     assert "[117440512, 1880162560]" in run.out
-    assert "00 00 00 07 became 07 00 00 00" in run.out
+    assert "00 00 00 07 became 07 00 00 00" in project.check("--verbose").out
     assert f"{NATIVE} for sparc" in run.out
     assert "\x1b" not in run.out
 

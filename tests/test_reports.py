@@ -94,3 +94,11 @@ def test_the_page_filters_its_cells_in_a_browser(hostile, project):
         0,
         4,
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "could_help"), [("%0 = arith.newer : i32", True), ("%0 = arith.addi %none, %none : i32", False)]
+)
+def test_a_newer_release_is_advised_only_where_it_could_help(api, text, could_help):
+    reasons = [cell.reason for cell in api.check(text, "mlir-opt").cells]
+    assert {"--mlir" in reason for reason in reasons} == {could_help}

@@ -28,7 +28,6 @@ from endiff.toolchains.files import capture
 from endiff.toolchains.probe import byte_order
 from endiff.toolchains.toolbox import open_toolbox
 from processes import eventually, processes_with, run_endiff, with_mount
-from projects import GOOD
 
 pytestmark = pytest.mark.docker
 
@@ -225,12 +224,14 @@ def test_a_mirror_that_answers_with_an_error_leads_to_no_other_suite(daemon, bas
     assert {path.split("/")[3] for path in teams_mirror.requests} == {"bookworm"}
 
 
-def test_a_temporary_folder_that_the_engine_cannot_see(docker_runtime, project, tmp_path):
-    (tmp_path / "private").mkdir()
-    project.write("a.mlir", GOOD)
-    prefix = [*with_mount("-t", "tmpfs", "tmpfs", tmp_path / "private"), "env", f"TMPDIR={tmp_path}/private"]
-    run = project.check("a.mlir", "--runtime", "docker", "--host", "native", "--no-cache", prefix=prefix)
-    assert (run.status, run.verdicts) == (0, ["pass"])
+def test_a_temporary_folder_that_the_engine_cannot_see(base_image, project, tmp_path):
+    private = tmp_path / "private"
+    private.mkdir()
+    project.write("endiff.yaml", f"runtime: docker\nimages: {{native: {{image: '{base_image}', tools: [env]}}}}\n")
+    prefix = [*with_mount("-t", "tmpfs", "tmpfs", private), "env", f"TMPDIR={private}"]
+    assert run_endiff("exec", "env", "echo", "ran", prefix=prefix).stdout == "ran\n"
+    unseen = run_endiff("exec", "env", "true", prefix=[*prefix, f"ENDIFF_CACHE={private}/cache"])
+    assert unseen.returncode == 3 and "Keep the tests and ENDIFF_CACHE in a folder that is shared" in unseen.stderr
 
 
 @pytest.mark.slow

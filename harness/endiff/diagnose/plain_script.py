@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from endiff.cases.compilers import HOST_COMPILER, HOST_EMULATOR
 from endiff.cases.model import Step
 from endiff.cases.passes import commands
 from endiff.cases.probes import ANY_DIALECT
@@ -102,6 +103,9 @@ def _commands(reduction: Reduction, planned: Planned, hosts: Sequence[str], name
             given = [runner_of(reduction.cell.mlir or 0), *given[1:]]
         settings = [f"{variable}={shlex.quote(value)}" for variable, value in step.env]
         command = [f"on_{host}", *given] if step.is_tool else given
+        of_the_host = {HOST_COMPILER: f"{HOSTS[host].gnu}-gcc", HOST_EMULATOR: HOSTS[host].qemu}
+        if step.tool in of_the_host:
+            command = [of_the_host[step.tool], *given[1:]]
         return [*settings, *(_NAME.sub(lambda m: filled.get(m[0], m[0]), each) for each in command)]
 
     lines = [" | ".join(map(" ".join, pipeline)) for pipeline in commands(steps, reduction.draft.name, start)]

@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from endiff.cleanup import random_name, scratch_folder
-from endiff.digests import digest_of as digest_of
-from endiff.digests import file_digest as file_digest
+from endiff.digests import digest_of, file_digest
 from endiff.errors import ToolchainError
 from endiff.launch.local import LocalLauncher
 from endiff.locks import locked
