@@ -46,8 +46,8 @@ class ProfileReader:
                 (line, column, count if is_code else None) for line, column, count, is_code, *_ in file["segments"]
             ]
             for part in parts:
-                if name := file["filename"].partition(f"{part.prefix}/")[2]:
-                    counts[part.tree / name] = Counts(segments)
+                if (path := part.tree / file["filename"].rpartition(f"{part.prefix}/")[2]) in part.files:
+                    counts[path] = Counts(segments)
         return counts
 
     def _run(self, folder: Path, name: str, *args: str) -> Sequence[str]:

@@ -6,10 +6,12 @@ from functools import partial
 from pathlib import Path
 
 from endiff.config.tools import MLIR_TOOLS, ToolSettings
+from endiff.digests import digest_of
 from endiff.errors import ToolchainError, UsageError
 from endiff.launch.command import Program
 from endiff.platforms import Platform, native
 from endiff.releases import RUNNERS, nearest_packaged
+from endiff.toolchains.built.coverage import with_counts
 from endiff.toolchains.built.registry import BuiltToolchain, all_built, choose
 from endiff.toolchains.debian.trees import Debian
 from endiff.toolchains.emulated_jit import with_emulated_jit
@@ -199,17 +201,23 @@ def _with_project(
     from endiff.toolchains.built.projects import build_project
 
     settings = sources.settings
-    products = build_project(sources.debian, name, settings.projects[name], host, base.mlir, built, sources.jobs)
-    tools = {
-        tool: file_program(sources.runtime, host, path, products.sysroot, products.library_path)
-        for tool, path in products.tools.items()
-    }
-    return replace(
+    project = settings.projects[name]
+    products = build_project(
+        sources.debian, name, project, host, base.mlir, built, sources.jobs, settings.covered_files
+    )
+    tools = {}
+    for tool, path in products.tools.items():
+        program = file_program(sources.runtime, host, path, products.sysroot, products.library_path)
+        tools[tool] = replace(program, digest=digest_of(program.digest, products.helpers))
+    toolchain = replace(
         _with_tools(base, tools, Supplier.PROJECT),
         origin=f"{base.origin}; {products.origin}",
         plugins=(*base.plugins, *products.substitutions),
-        substitutions={
-            **base.substitutions,
-            **products.substitutions,
-        },
+        substitutions={**base.substitutions, **products.substitutions},
+        instrumented=(*base.instrumented, *products.instrumented),
     )
+    if not products.instrumented:
+        return toolchain
+    # Any tool may load a plugin. A result that was cached without its counts must not serve.
+    counting = toolchain.tools if project.plugins else tools
+    return replace(toolchain, tools={**toolchain.tools, **{tool: with_counts(counting[tool]) for tool in counting}})

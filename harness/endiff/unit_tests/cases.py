@@ -14,6 +14,7 @@ from endiff.errors import UsageError
 
 _SUFFIXES = (".cpp", ".cc", ".cxx")
 _TEST = re.compile(r"^[ \t]*(?:TYPED_)?TEST(?:_[FP])?\s*\(\s*(\w+)\s*,\s*(\w+)\s*\)", re.MULTILINE)
+_BODY = re.compile(_TEST.pattern + r"(?:.*\}[ \t]*$|(?s:.*?)^\})", re.MULTILINE)  # as clang-format lays one out
 _OWN_MACRO = re.compile(r"^[ \t]*#[ \t]*define\b(?:.*\\\n)*.*\b(?:TYPED_)?TEST(?:_[FP])?\s*\(", re.MULTILINE)
 
 
@@ -21,6 +22,7 @@ _OWN_MACRO = re.compile(r"^[ \t]*#[ \t]*define\b(?:.*\\\n)*.*\b(?:TYPED_)?TEST(?
 class UnitTest(Origin):
     name: str
     lifts_skips: bool
+    skips: frozenset[str]  # each GTEST_SKIP that it may meet, with the lines before it
 
     mode = "unit-tests"
 
@@ -65,22 +67,43 @@ def unit_test_cases(file: Case, lifts_skips: bool) -> list[Case]:
     code = "\n".join(code_lines(_text_of(file.text_path)))
     cases: dict[str, Case] = {}
     filters: list[str] = []
-    for test in _TEST.finditer(_OWN_MACRO.sub(lambda macro: "\n" * macro[0].count("\n"), code)):
+    plain = _OWN_MACRO.sub(lambda macro: "\n" * macro[0].count("\n"), code)
+    shared = _skips(_BODY.sub("", code))  # of fixtures and helpers
+    for test in _TEST.finditer(plain):
         suite, name = test.groups()
         # A test with parameters or types has a prefix and a number in its name.
         own = [f"{suite}.{name}", f"*/{suite}.{name}/*", f"{suite}/*.{name}", f"*/{suite}/*.{name}"]
         line = test.string.count("\n", 0, test.start()) + 1
-        cases.setdefault(own[0], _case(file, own[0], ":".join(own), line, lifts_skips))
+        body = _BODY.match(plain, test.start())
+        skips = shared | _skips(body[0] if body else plain[test.start() :])
+        cases.setdefault(own[0], _case(file, UnitTest(own[0], lifts_skips, skips), ":".join(own), line))
         filters += own
     if macro := _OWN_MACRO.search(code):
         line = code.count("\n", 0, macro.start()) + 1
-        cases[""] = _case(file, "tests-that-macros-define", f"-{':'.join(filters)}", line, lifts_skips)
+        cases[""] = _case(
+            file, UnitTest("tests-that-macros-define", lifts_skips, shared), f"-{':'.join(filters)}", line
+        )
     return list(cases.values())
 
 
-def _case(file: Case, name: str, filter: str, line: int, lifts_skips: bool) -> Case:
+def lift_new_skips(case: Case, before: Sequence[Case]) -> Case:
+    """For the gate. The same object unless the test has a skip that it did not have among the base's cases."""
+    if not isinstance(case.origin, UnitTest):
+        return case
+    origins = [old.origin for old in before if old.pipeline == case.pipeline]
+    if any(isinstance(old, UnitTest) and case.origin.skips <= old.skips for old in origins) or not case.origin.skips:
+        return case
+    return replace(case, origin=replace(case.origin, lifts_skips=True))
+
+
+def _skips(code: str) -> frozenset[str]:
+    lines = ["".join(line.split()) for line in code.split("\n") if line.strip()]
+    return frozenset("".join(lines[max(at - 2, 0) : at + 1]) for at, line in enumerate(lines) if "GTEST_SKIP" in line)
+
+
+def _case(file: Case, test: UnitTest, filter: str, line: int) -> Case:
     step = Step("googletest", (f"--gtest_filter={filter}", "--gtest_print_time=0"), Kind.RUN, format="text")
-    return replace(file, pipeline=name, steps=(step,), line=line, origin=UnitTest(name, lifts_skips))
+    return replace(file, pipeline=test.name, steps=(step,), line=line, origin=test)
 
 
 def _text_of(path: Path) -> str:

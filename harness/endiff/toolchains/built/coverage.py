@@ -3,9 +3,11 @@
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from endiff.digests import digest_of
+from endiff.launch.command import Program
 from endiff.platforms import Platform, native
 from endiff.toolchains.built.trees import CLANG, NEVER_LOADED, keep_runnable
 from endiff.toolchains.debian.recipes import architecture, llvm_program
@@ -27,12 +29,18 @@ class Instrumented:
     carried: Mapping[Path, bytes] = field(default_factory=dict)  # what was compiled, where that is not the file's text
 
 
+def with_counts(program: Program) -> Program:
+    """The program, told where to write the counts of any code that has them."""
+    return replace(program, env={**program.env, **COVERAGE_ENV}, digest=digest_of(program.digest, PROFILE))
+
+
 def coverage_flags(files: Sequence[Path], scratch: Path) -> list[str]:
     """For clang. Counting only these files keeps each command's profile to a few kilobytes."""
     if not files:
         return []
-    patterns = (re.sub(r"[^\w/.-]", "?", str(file), flags=re.ASCII) for file in files)
-    (scratch / "covered").write_text("[clang]\n" + "".join(f"src:{pattern}\n" for pattern in patterns))
+    # By name alone, since an `#include` may spell the folder in any way.
+    patterns = (re.sub(r"[^\w.-]+", "*", file.name, flags=re.ASCII) for file in files)
+    (scratch / "covered").write_text("[clang]\n" + "".join(f"src:*/{pattern}\n" for pattern in patterns))
     return [f"-fprofile-instr-generate={os.devnull}", "-fcoverage-mapping", f"-fprofile-list={scratch / 'covered'}"]
 
 

@@ -1,13 +1,15 @@
 """Build mlir-opt and mlir-translate on this machine, from Debian's LLVM source or the user's."""
 
 import re
+import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from endiff import releases
+from endiff.digests import digest_of
 from endiff.errors import UsageError
 from endiff.platforms import Platform, host_named, native
 from endiff.progress import say
@@ -152,12 +154,26 @@ def _recipe_options(builder: CMakeBuilder, recipe: Path) -> list[str]:
 
 def _generators(debian: Debian, request: BuildRequest, source: _LlvmSource, pace: BuildPace) -> Path:
     """A folder of tablegen programs that run here. Debian's serve only if theirs is the very same source."""
-    folder, title = work_folder(request.name) / "tablegen", f"tablegen {source.version}"
     needed = _needed_generators(request, source)
-    # Once there are built ones, they stay: others would mean generating every header again.
-    packaged = None if folder.is_dir() else _packaged_generators(debian, source)
+    packaged = _packaged_generators(debian, source)
     if packaged and all((packaged / name).is_file() for name in needed):
         return packaged
+
+    def make(programs: Path) -> Mapping[str, str]:
+        built = _build_generators(debian, source, needed, pace)
+        for name in needed:
+            shutil.copy(built / name, programs)
+        return {}
+
+    # Every build whose tablegen has the same source shares these.
+    return debian.store.install(
+        f"built-tablegen-{digest_of(trees.tablegen_digest(source.root), *needed)[:16]}", make
+    ).root
+
+
+def _build_generators(debian: Debian, source: _LlvmSource, needed: Sequence[str], pace: BuildPace) -> Path:
+    """One folder for each tree, so that an edit to its tablegen compiles only what has changed."""
+    folder, title = work_folder("tablegen") / digest_of(str(source.root))[:12], f"tablegen {source.version}"
     with occupied(debian.store, folder, title), debian.store.writing():
         builder = _fresh_builder(debian, native(), source, folder)
         # These run on this machine as they are, so they must not need Debian's C library.

@@ -1,8 +1,6 @@
 """The MLIR that a project is built against: Debian's development packages, or a build of endiff's."""
 
 import re
-import shlex
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +12,7 @@ from endiff.toolchains.built.trees import development_tree, tablegen_tree
 from endiff.toolchains.debian.mirror import SUITE
 from endiff.toolchains.debian.recipes import llvm_program
 from endiff.toolchains.debian.trees import Debian
-from endiff.toolchains.elf import libraries, library_folders
+from endiff.toolchains.elf import library_folders, runtime_libraries
 
 
 @dataclass(frozen=True)
@@ -26,6 +24,7 @@ class MlirInstall:
     assertions: bool = False
     suite: str = SUITE  # of Debian's, whose libraries go with it
     link_flags: tuple[str, ...] = ()
+    runtime: tuple[Path, ...] = ()  # the C and C++ libraries to link
     find_root: Path | None = None  # if set, CMake looks for libraries and headers nowhere on this machine
 
 
@@ -37,12 +36,11 @@ def packaged_mlir(debian: Debian, host: Platform, mlir: int) -> MlirInstall:
         )
     files, generators = debian.trees(development_tree(host, mlir), tablegen_tree(mlir))
     folders = library_folders(files.root, host)
-    search, runtime = ":".join(map(str, folders)), shlex.join(map(str, _runtime_libraries(folders)))
+    search = ":".join(map(str, folders))
     options = (
         f"-DENDIFF_NATIVE_TOOLS={llvm_program(generators.root, mlir, '')}",
         *(f"-DCMAKE_FIND_ROOT_PATH_MODE_{kind}=ONLY" for kind in ("INCLUDE", "LIBRARY")),
         "-DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER",
-        *(f"-DCMAKE_{language}_STANDARD_LIBRARIES={runtime}" for language in ("C", "CXX")),
     )
     return MlirInstall(
         files.root / f"usr/lib/llvm-{mlir}",
@@ -51,14 +49,9 @@ def packaged_mlir(debian: Debian, host: Platform, mlir: int) -> MlirInstall:
         files.digest,
         suite=debian.release(mlir).source(files.facts["suite"]).suites[0],
         link_flags=(f"-Wl,-rpath-link,{search}",),
+        runtime=tuple(runtime_libraries(folders)),
         find_root=files.root,
     )
-
-
-def _runtime_libraries(folders: Sequence[Path]) -> list[Path]:
-    """The C and C++ libraries that MLIR was built against. The compiler's own may be too old to link it with."""
-    cxx = next(path for folder in folders if (path := folder / "libstdc++.so.6").exists())
-    return [cxx, *filter(None, libraries(cxx, folders).values())]
 
 
 def built_mlir(name: str, toolchain: BuiltToolchain) -> MlirInstall:

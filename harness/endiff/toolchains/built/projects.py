@@ -4,7 +4,7 @@ import shlex
 import shutil
 import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,9 +16,12 @@ from endiff.errors import ToolchainError, UsageError
 from endiff.places import cache_dir, write_whole
 from endiff.platforms import Platform, native
 from endiff.toolchains.built.cmake import BuildPace, CMakeBuilder, cmake_builder, copy_recipe, occupied
+from endiff.toolchains.built.coverage import Instrumented
 from endiff.toolchains.built.llvm import llvm_folder
 from endiff.toolchains.built.log import LOG
 from endiff.toolchains.built.project_advice import MISSING_HEADER, with_advice
+from endiff.toolchains.built.project_coverage import find_instrumented, request_coverage, runtime_library
+from endiff.toolchains.built.project_helpers import helpers_digest
 from endiff.toolchains.built.project_mlir import MlirInstall, built_mlir, packaged_mlir
 from endiff.toolchains.built.project_packages import ProjectPackages, fetch_packages
 from endiff.toolchains.built.project_targets import LIBRARY, PROGRAM, CMakeTargets, ask_for_targets
@@ -41,6 +44,8 @@ class BuiltProject:
     sysroot: Path | None  # with `library_path`, has every library that the tools load
     library_path: tuple[Path, ...]
     origin: str  # for people: the project's name, with its revision where it has one
+    helpers: str  # a digest of what its tools may start or open
+    instrumented: tuple[Instrumented, ...]
 
 
 @dataclass(frozen=True)
@@ -96,14 +101,19 @@ def build_project(
     mlir: int,
     toolchain: BuiltToolchain | None,
     jobs: int | None = None,
+    covered: Collection[Path] = (),
 ) -> BuiltProject:
-    """Rebuild what changed, with at most `jobs` compilers at a time."""
+    """Rebuild what changed, with at most `jobs` compilers at a time. The tools count the lines of `covered`."""
+    source = project.source.resolve()
+    can_count = host.debian and not (toolchain and toolchain.borrowed)  # that takes clang, and its runtime
+    covered = [file for file in covered if can_count and file.is_relative_to(source)]
     with configured_project(debian, name, project, host, mlir, toolchain) as build:
         files = {target: build.targets.file_of(target, PROGRAM) for target in project.tools.values()}
         files |= {target: build.targets.file_of(target, LIBRARY) for target in project.plugins.values()}
         programs = {target: build.targets.file_of(target, PROGRAM) for target in project.build_programs}
         build.targets.require(project.build_first)
         pace = BuildPace(jobs)
+        request_coverage(debian, host, build.builder, build.folder, covered)
         with _COMPILING, with_advice(project.source, None if toolchain else mlir):
             if toolchain and not toolchain.borrowed:
                 _make_libraries(debian, build, [*programs, *project.build_first, *files], toolchain, jobs)
@@ -115,12 +125,16 @@ def build_project(
         trim_cache(_objects(build.folder), _KEPT_OBJECT_BYTES)
         files |= {target: Path(f"{path}{_REAL}") for target, path in programs.items()}
         substitutions = {label: str(_stamped(files[target])) for label, target in project.plugins.items()}
+        instrumented = (find_instrumented(build.builder, build.folder, source, covered),) if covered else ()
+        helpers = helpers_digest(source, build.folder)
     return BuiltProject(
         {label: files[target] for label, target in project.tools.items()},
         {build_substitution(name): str(build.folder), **substitutions},
         build.against.sysroot,
         build.packages.library_folders,
-        _origin(debian, name, project.source.resolve()),
+        _origin(debian, name, source),
+        helpers,
+        instrumented,
     )
 
 
@@ -167,11 +181,13 @@ def _options(recipe: Path, source: Path, folder: Path, against: MlirInstall, pac
         f"-DCMAKE_EXE_LINKER_FLAGS_INIT={shlex.join([*against.link_flags, *packages.link_flags])}",
         *(f"-DCMAKE_{kind}_LINKER_FLAGS_INIT={shlex.join(packages.link_flags)}" for kind in ("SHARED", "MODULE")),
     ]
+    runtime = shlex.join(map(str, (runtime_library(folder), *against.runtime)))
     for language in ("C", "CXX"):
         options += [
             f"-DCMAKE_{language}_COMPILER_LAUNCHER={launcher}",
             f"-DCMAKE_{language}_FLAGS_RELEASE={flags}",
             f"-DCMAKE_{language}_FLAGS_INIT={shlex.join(includes)}",
+            f"-DCMAKE_{language}_STANDARD_LIBRARIES={runtime}",
         ]
     return [*options, *against.options]
 

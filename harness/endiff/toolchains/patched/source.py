@@ -65,7 +65,7 @@ def git_of(debian: Debian, repository: Path) -> Git | None:
 
 def patched_source(debian: Debian, checkout: LlvmCheckout, mlir: int) -> PatchedSource:
     git = git_of(debian, checkout.repository)
-    base = checkout.base or (_where_head_left_upstream(git) if git else "")
+    base = checkout.base or (where_head_left_upstream(git) if git else "")
     package = package_source(debian, mlir, git, base, llvm_version(checkout.tree))
     at_base = listings.list_commit(git, base) if git else package.listing
     tree = listings.with_line_ends_of(at_base, checkout.tree, listings.list_folder(checkout.tree))
@@ -89,7 +89,7 @@ def patched_source(debian: Debian, checkout: LlvmCheckout, mlir: int) -> Patched
     return PatchedSource(package, checkout.tree, {p: read(p) for p in changed if is_code(p) and not is_of_llvm(p)})
 
 
-def _where_head_left_upstream(git: Git) -> str:
+def where_head_left_upstream(git: Git) -> str:
     """LLVM's own repository counts before a fork. With nothing to go by, every commit is the user's."""
     remotes = re.findall(
         r"^remote\.(\S+)\.url \S*[/:]llvm/llvm-project",

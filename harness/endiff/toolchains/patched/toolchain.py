@@ -14,7 +14,7 @@ from endiff.launch.command import Program
 from endiff.places import cache_dir
 from endiff.platforms import Platform
 from endiff.releases import RUNNERS
-from endiff.toolchains.built.coverage import COVERAGE_ENV, Instrumented
+from endiff.toolchains.built.coverage import Instrumented, with_counts
 from endiff.toolchains.built.registry import BuiltToolchain
 from endiff.toolchains.built.source import Revision, revision
 from endiff.toolchains.debian import recipes
@@ -139,7 +139,7 @@ class CheckoutTools:
             with suppress(FileExistsError):
                 (folder / name).symlink_to(target)
         runners = {
-            name: replace(tool, digest=digest_of(tool.digest, str(folder)), env={**tool.env, **COVERAGE_ENV})
+            name: with_counts(replace(tool, digest=digest_of(tool.digest, str(folder))))
             for name, tool in toolchain.tools.items()
             if name in RUNNERS
         }
