@@ -4,9 +4,9 @@ import signal
 import pytest
 from endiff.api import open_endiff
 from endiff.launch.docker_daemon import DockerDaemon
+from endiff.locks import locked
 from endiff.toolchains.containers.base import MADE, OFFICIAL, make_base
 from endiff.toolchains.debian.trees import open_debian
-from filelock import FileLock
 from forks import start_fork_server
 from hypothesis import HealthCheck, settings
 from processes import run_endiff
@@ -70,7 +70,7 @@ def corpus_run(tmp_path_factory, worker_id):
 
     def run(*options):
         file = folder / f"corpus{''.join(options).replace('/', '-')}.json"
-        with FileLock(f"{file}.lock"):
+        with locked(file.with_suffix(".lock")):
             if not file.exists():
                 result = run_endiff("check", "--all", "--json", file, *options, cwd=folder, anew=True)
                 assert file.exists(), result.stderr

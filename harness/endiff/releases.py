@@ -32,11 +32,11 @@ class Release:
 
 RELEASES = (
     Release(16, ("bookworm",), "mlir-cpu-runner"),
-    Release(17, ("trixie",), "mlir-cpu-runner",
+    Release(17, (), "mlir-cpu-runner",
             flags=("finalize-memref-to-llvm", "load-pass-plugin", "load-dialect-plugin", "run-reproducer", "mem2reg"),
             types=("tf32", "f8E4M3FNUZ", "f8E5M2FNUZ", "f8E4M3B11FNUZ"),
             features=(Feature.PLUGINS, Feature.PROPERTIES, Feature.STABLE_BYTECODE)),
-    Release(18, ("trixie",), "mlir-cpu-runner", features=(Feature.BLOBS_TO_LLVM_IR,)),
+    Release(18, (), "mlir-cpu-runner", features=(Feature.BLOBS_TO_LLVM_IR,)),
     Release(19, ("bookworm", "trixie", "sid"), "mlir-cpu-runner",
             types=("f8E4M3",),
             features=(Feature.BLOBS_TO_SPIRV, Feature.SPLIT_MARKERS)),

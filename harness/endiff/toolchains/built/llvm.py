@@ -28,7 +28,7 @@ from endiff.toolchains.built.registry import (
 )
 from endiff.toolchains.built.request import BACK_ENDS, BUILD, PACKAGED, BuildRequest
 from endiff.toolchains.built.trees import GENERATORS, RARER_GENERATORS, llvm_source, tablegen_tree
-from endiff.toolchains.debian.apt import NoSuchPackage
+from endiff.toolchains.debian.complaints import NoSuchPackage
 from endiff.toolchains.debian.recipes import llvm_program
 from endiff.toolchains.debian.trees import Debian
 from endiff.toolchains.debian.versions import snapshot

@@ -15,7 +15,7 @@ from endiff.config.tools import Repository
 from endiff.digests import digest_of
 from endiff.platforms import HOSTS, Platform, native
 from endiff.progress import ShowProgress
-from endiff.toolchains.debian.apt import NoSuchPackage
+from endiff.toolchains.debian.complaints import NoSuchPackage
 from endiff.toolchains.debian.mirror import ADVICE
 from endiff.toolchains.debian.offers import OfferFinder, PackageOffer, WantedPackages
 from endiff.toolchains.debian.sources import AptSource

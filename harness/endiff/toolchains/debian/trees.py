@@ -15,8 +15,9 @@ from endiff.launch.local import LocalLauncher
 from endiff.launch.system import run_job
 from endiff.platforms import Platform
 from endiff.progress import ShowProgress, step
-from endiff.toolchains.debian.apt import Apt, Unavailable
+from endiff.toolchains.debian.apt import Apt
 from endiff.toolchains.debian.choice import ReleaseChoice
+from endiff.toolchains.debian.complaints import Unavailable
 from endiff.toolchains.debian.mirror import ADVICE, SUITE
 from endiff.toolchains.debian.offers import OfferFinder, PackageOffer, WantedPackages
 from endiff.toolchains.debian.sources import AptSource

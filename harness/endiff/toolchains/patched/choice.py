@@ -8,7 +8,7 @@ from endiff.config.llvm_checkout import LlvmCheckout, find_llvm_tree
 from endiff.config.project import Config
 from endiff.config.tools import MLIR_TOOLS
 from endiff.toolchains.built.source import llvm_version
-from endiff.toolchains.debian.apt import NoSuchPackage
+from endiff.toolchains.debian.complaints import NoSuchPackage
 from endiff.toolchains.debian.trees import open_debian
 from endiff.toolchains.patched.package_source import packaged_version, revision_of
 from endiff.toolchains.patched.source import git_of

@@ -1,6 +1,7 @@
 """How endiff's own time grows with the findings and the stated names of one file, and how soon a limit is refused.
 
-The tools are stand-ins that print their input, so that the time is endiff's. Run: .venv/bin/python tests/scaling.py
+The tools are stand-ins that print their input, so that the time is endiff's.
+Run: PYTHONPATH=tests .venv/bin/python benchmarks/scaling.py
 """
 
 import resource

@@ -1,4 +1,4 @@
-"""Time endiff, an earlier commit of it, and real lit, for the benchmark."""
+"""Time endiff and real lit, for the benchmark."""
 
 import os
 import resource
@@ -101,11 +101,3 @@ def _lit_on(host, folder, paths):
 
 def _settings(tool):
     return "".join(f"export {name}={shlex.quote(value)}\n" for name, value in tool.env.items())
-
-
-def at_commit(commit, top, folder):
-    """An environment in which `endiff` is that commit of the repository at `top`."""
-    folder.mkdir()
-    archive = subprocess.run(["git", "archive", commit], cwd=top, check=True, capture_output=True).stdout
-    subprocess.run(["tar", "-x"], cwd=folder, input=archive, check=True)
-    return {**os.environ, "PYTHONPATH": str(folder / "harness")}

@@ -10,17 +10,16 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from functools import cached_property
 from pathlib import Path
 from random import Random
 
 from endiff.config.tools import ToolSettings
 from endiff.toolchains.toolbox import open_toolbox
-from timing import at_commit, endiff, lit, median, timed
+from patches import patch_rows
+from timing import endiff, lit, median, timed
 from upstream import source_tree, with_constants
 
 TOP = Path(__file__).parents[1]
-BATCHING_COMMIT = "335b864"
 PIPELINES = ("", "--canonicalize", "--cse", "--convert-arith-to-llvm", "--convert-arith-to-spirv")
 SMALL_FAULT = """// RUN: mlir-opt %s --cse --canonicalize --convert-arith-to-spirv --symbol-dce | FileCheck %s
 func.func @right() -> vector<4xi32> {
@@ -101,11 +100,17 @@ class Benchmark:
         beside("the same, nothing changed", self._check(folder, *wanted), theirs)
 
     def hunt(self):
-        self._beside_batching("`hunt --cases 200`", "hunt", "--cases", "200", "--seed", "1", runs=1)
+        row("`hunt --cases 200`", endiff(self._top, "hunt", "--cases", "200", "--seed", "1", runs=1))
 
     def reduce(self):
         (self._top / "fault.mlir").write_text(SMALL_FAULT)
-        self._beside_batching("`reduce` of a small fault", "reduce", "fault.mlir", "--no-cache", runs=self._runs)
+        args = ("reduce", "fault.mlir", "--no-cache")
+        warm, anew = (endiff(self._top, *args, *more, runs=self._runs) for more in ((), ("--no-batch",)))
+        beside("`reduce` of a small fault", warm, anew, "`--no-batch`")
+
+    def patch(self):
+        for measured in patch_rows(self._top):
+            row(*measured)
 
     def watch(self):
         folder = self._cases(1, faulty_one_in=None)
@@ -150,16 +155,6 @@ class Benchmark:
         self._require_faults(2 * count, count // faulty_one_in)
         beside(work, ours, lit(folder, [f"{number}.mlir" for number in range(count)], self._lit_one_in))
         return folder, ours
-
-    @cached_property
-    def _batching(self):
-        env = at_commit(BATCHING_COMMIT, TOP, self._top / BATCHING_COMMIT)
-        timed([sys.executable, "-m", "endiff", "setup"], self._top, env)
-        return env
-
-    def _beside_batching(self, work, *args, runs):
-        ours, theirs = (endiff(self._top, *args, runs=runs, env=env) for env in (None, self._batching))
-        beside(work, ours, theirs, BATCHING_COMMIT)
 
     def _large_constant(self, megabytes):
         folder, count = Path(tempfile.mkdtemp(dir=self._top)), megabytes * 1_000_000 // 8
