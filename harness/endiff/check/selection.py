@@ -93,6 +93,10 @@ class Selection:
 
     @property
     def warnings(self) -> list[str]:
+        own = self.config.llvm_checkout or self.config.toolchains or self.config.tools or self.config.projects
+        if not own and find_llvm_tree(self.options.paths):
+            chosen = "`--mlir`, or `mlir:` in endiff.yaml, chooses Debian's tools, so this checkout's code does not run"
+            return [chosen, *self.search.warnings]
         return list(self.search.warnings)
 
     def cases_in(self, file: Path) -> list[Case]:

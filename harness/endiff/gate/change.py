@@ -16,7 +16,8 @@ from endiff.places import from_here
 from endiff.plan.cells import Planned
 from endiff.run.inputs import files_read
 from endiff.toolchains.model import Supplier, Toolchain
-from endiff.toolchains.patched.parts import FOLDERS, is_code
+from endiff.toolchains.patched.carry import build_advice
+from endiff.toolchains.patched.parts import BORROWED, BORROWED_SINCE, FOLDERS, is_code
 
 Sources = Mapping[Path, Sequence[int]]  # the changed ones, each with the numbers of its changed lines
 Sharpen = Callable[[Collection[Case]], Sequence[tuple[Planned, Cell]]]  # gives their variants, judged against the base
@@ -48,6 +49,9 @@ def judge_change(
     toolchains = checker.engine.toolchains.values()
     used = [path for path in sources if _may_be_in_a_tool(path, checkout.repository)]
     if checker.selection.config.llvm_checkout:
+        if borrowed := [path for path in sources if _is_borrowed_by_llvm(path, checkout.repository, report)]:
+            reason = f"LLVM itself is built from {_some(borrowed)}. {build_advice(checkout.repository)}"
+            return replace(report, unmet=(*report.unmet, reason))
         built = {path for toolchain in toolchains for part in toolchain.instrumented for path in part.files}
         used = [path for path in used if path in built or not path.exists() or path.suffix in (".td", ".pdll")]
     elif used and toolchains and not same_tools and not _runs_own_tool(report, whole, toolchains):
@@ -75,6 +79,10 @@ def _may_be_in_a_tool(path: Path, repository: Path) -> bool:
         return True
     name = str(path.relative_to(repository))
     return name.startswith(tuple(f"{folder}/" for folder in FOLDERS)) and is_code(name)
+
+
+def _is_borrowed_by_llvm(path: Path, repository: Path, report: Report) -> bool:
+    return (report.mlir or 0) >= BORROWED_SINCE and str(path.relative_to(repository)).startswith(BORROWED)
 
 
 def _runs_own_tool(report: Report, whole: Sequence[Planned], toolchains: Collection[Toolchain]) -> bool:

@@ -4,6 +4,8 @@ MLIR_FOLDERS = ("mlir", "cmake", "third-party/unittest")
 # Debian's LLVM is one shared library, so no file of these can be linked in front of it.
 LLVM_FOLDERS = ("llvm/include", "llvm/lib", "llvm/cmake", "llvm/utils/TableGen", "llvm/tools")
 FOLDERS = (*MLIR_FOLDERS, *LLVM_FOLDERS)
+# From this release on, LLVM's support library includes these too.
+BORROWED_SINCE, BORROWED = 21, ("libc/shared/", "libc/src/__support/", "third-party/siphash/")
 
 # The programs that write sources during a build, and where the code is that decides what they write.
 _TABLEGEN = ("mlir/include/mlir/TableGen/", "mlir/lib/TableGen/")

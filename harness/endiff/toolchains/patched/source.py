@@ -17,7 +17,7 @@ from endiff.toolchains.patched.carry import build_advice, carry_over
 from endiff.toolchains.patched.includes import IncludeGraph
 from endiff.toolchains.patched.listing import Listing, content_name, differing
 from endiff.toolchains.patched.package_source import PackageSource, package_source
-from endiff.toolchains.patched.parts import is_code, is_of_llvm, is_unit
+from endiff.toolchains.patched.parts import LLVM_FOLDERS, is_code, is_of_llvm, is_unit
 from endiff.toolchains.stock import HOST_TOOLS, TEST_TOOLS
 
 _MOST_FILES, _MOST_UNITS = 50, 100  # by which a base may differ from the package, and still be built as it is
@@ -70,7 +70,12 @@ def patched_source(debian: Debian, checkout: LlvmCheckout, mlir: int) -> Patched
     at_base = listings.list_commit(git, base) if git else package.listing
     tree = listings.with_line_ends_of(at_base, checkout.tree, listings.list_folder(checkout.tree))
     is_users_tree = checkout.tree == checkout.repository
-    left_out = (listings.list_left_out(git) if is_users_tree else at_base) if git else {}
+    left_out = (listings.list_left_out(git) if is_users_tree else dict(at_base)) if git else {}
+    # A tree that has never had a part of LLVM, such as one that was unpacked for MLIR alone, has not changed it.
+    lacking = tuple(f"{folder}/" for folder in LLVM_FOLDERS if not (checkout.tree / folder).is_dir())
+    if lacking and not (git and any(path.startswith(lacking) for path in at_base)):
+        left_out |= {path: name for path, name in package.listing.items() if path.startswith(lacking)}
+        at_base = {**left_out, **at_base}
     whole = {**left_out, **tree}
 
     def read(path: str) -> bytes | None:
