@@ -46,6 +46,7 @@ def test_lines_that_handle_raw_bytes(line):
         'emitError("memref.reinterpret_cast<x> or memcpy()");',
         "int n = sizeof(char *) * 2; // memcpy(",
         "Value data = op.getData();",
+        "auto flags = gep->getNoWrapFlags().getRaw();",
     ],
 )
 def test_lines_that_do_not(line):

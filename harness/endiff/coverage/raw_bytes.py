@@ -24,7 +24,7 @@ KINDS = (
     ),
     Kind(
         "a constant's raw data",
-        r"\b(?:getRawData|getFromRawBuffer|getRawDataValues|getRaw|getRawIntOrFloat)\s*\(",
+        r"\b(?:getRawData|getFromRawBuffer|getRawDataValues|ConstantData\w+::getRaw|getRawIntOrFloat)\s*\(",
         f"a dense constant that is no splat, {_VALUES}",
     ),
     Kind(
