@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import replace
 
 import pytest
+from endiff.baseline import renames
 from endiff.baseline.changes import changed_host_first, counted_changes
 from endiff.baseline.comparison import Baseline
 from endiff.baseline.earlier_cells import Slot
@@ -165,3 +166,23 @@ def test_the_host_that_changed_comes_first_and_the_fault_counts_once(little, big
 def test_no_host_is_blamed_where_outputs_were_not_recorded():
     hosts = ("x86_64", "s390x")
     assert outcome([cell(host=h) for h in hosts], [cell("differs", host=h) for h in hosts]) == (1, ["new", "new"])
+
+
+@pytest.mark.parametrize("are_alike", [False, True])
+def test_many_renamed_files_are_paired_rightly_with_few_comparisons(monkeypatch, are_alike):
+    def files(name, value):
+        symbols = {number: "" if are_alike else number for number in range(1000)}
+        text = "module attributes {{my.w{0} = dense<[{0}, {1}]> : tensor<2xi32>}} {{}}"
+        return {name.format(number): fingerprint(text.format(own, value)) for number, own in symbols.items()}
+
+    ranked, rank = [], renames._rank
+    monkeypatch.setattr(renames, "_rank", lambda *pair: ranked.append(pair) or rank(*pair))
+    pairs = renamed(files("t/t{}.mlir", 70000), files("t/t{}_new.mlir", 70001))
+    assert len(set(pairs.values())) == 1000
+    assert are_alike or all(old == new.replace("_new", "") for new, old in pairs.items())
+    assert len(ranked) < 40_000
+
+
+def test_a_variant_that_the_tools_no_longer_take_is_lost_unless_its_test_was_edited():
+    assert outcome([cell()], [cell("skipped", dropped=True)]) == (1, ["lost"])
+    assert outcome([cell()], [cell("skipped", dropped=True, text=BIAS)])[1] == [""]

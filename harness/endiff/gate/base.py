@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from endiff.cases.files import read_cases
-from endiff.cases.model import OWN, Case
+from endiff.cases.model import Case
 from endiff.check.checker import fingerprints
 from endiff.check.selection import Selection
 from endiff.config.project import Config
@@ -42,10 +41,7 @@ class Base:
 
     def cases_of(self, paths: Iterable[Path]) -> dict[Path, list[Case]]:
         """For each test of the working tree, its own cases at the base, whether or not the base selects it."""
-        planned: dict[Path, list[Case]] = {}
-        for case in dict.fromkeys(cell.case for cell in self.planned):
-            if case.origin is OWN:
-                planned.setdefault(case.path, []).append(case)
+        planned = own_cases(self.planned)
         old_paths = {path: self.old_path(path) for path in paths}
         with self.entered():
             return {path: planned.get(old) or self._read(old) for path, old in old_paths.items()}
@@ -58,7 +54,7 @@ class Base:
             yield
 
     def _read(self, file: Path) -> list[Case]:
-        return read_cases(file, self.selection.reader) if file.is_file() else []
+        return self.selection.cases_in(file) if file.is_file() else []
 
 
 def plan_base(checkout: Checkout, head: Selection, whole: Sequence[Planned], same_tools: bool) -> Base:
@@ -81,6 +77,16 @@ def plan_base(checkout: Checkout, head: Selection, whole: Sequence[Planned], sam
     return replace(base, selection=selection, planned=cells, doubt=counterparts.doubt(selection.config))
 
 
+def own_cases(cells: Iterable[Planned]) -> dict[Path, list[Case]]:
+    """By file, those that are read from it, without the variants and programs that modes add."""
+    files: dict[Path, list[Case]] = {}
+    for case in dict.fromkeys(cell.case for cell in cells):
+        if not (case.origin.is_made_up or case.origin.compares_targets or case.invalid):
+            files.setdefault(case.path, []).append(case)
+    return files
+
+
 def _without_lit(selection: Selection) -> Selection:
     """It can still read a file's keys and markers."""
-    return Selection(selection.options, selection.config.model_copy(update={"lit": False}), selection.root)
+    config = selection.config.model_copy(update={"lit": False, "llvm_checkout": None})
+    return Selection(selection.options, config, selection.root)

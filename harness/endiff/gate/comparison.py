@@ -11,7 +11,7 @@ from endiff.gate.baseline import BaseRun
 from endiff.gate.losses import AcceptedLosses
 from endiff.gate.stock_faults import has_stock_tools, name_listed_fault
 from endiff.gate.strict import choose_stricter
-from endiff.judge.result import Cell
+from endiff.judge.result import Cell, Verdict
 from endiff.judge.verdicts import forgive
 from endiff.plan.cells import Planned
 
@@ -41,7 +41,7 @@ class Comparison:
 
     def settle(self, own: Judged, strict: Judged | None) -> Cell:
         first = self._against_base(own)
-        if self._run.trouble and self._is_switched_off(first, strict):
+        if self._is_switched_off(first, strict):
             first = replace(first, change="lost", note="the base has this cell")
         cell = choose_stricter(first, self._against_base(strict)) if strict else first
         is_hidden = cell is not first and cell.verdict.is_fault
@@ -62,9 +62,15 @@ class Comparison:
         return cell
 
     def _is_switched_off(self, cell: Cell, strict: Judged | None) -> bool:
-        """Where the base has no verdicts: whether a cell that it has goes unjudged through the change's doing."""
-        could_be_judged = strict.cell.is_judged if strict else cell.id in self._left_out
-        return could_be_judged and not cell.is_judged and cell.id in self._baseline.earlier
+        """Whether the change keeps a cell from running that was blind at the base, or of which the base cannot tell.
+
+        A blind cell still compares its hosts, and would show a fault that came later.
+        """
+        before = self._baseline.earlier.get(cell.id)
+        if cell.verdict is not Verdict.SKIPPED or cell.change or before is None:
+            return False
+        would_run = strict.cell.verdict is not Verdict.SKIPPED if strict else cell.id in self._left_out
+        return would_run and (before.verdict is Verdict.BLIND or bool(self._run.trouble))
 
 
 def find_probes(judged: Sequence[Judged], checker: Checker) -> list[Planned]:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from endiff.baseline.renames import renamed
-from endiff.cases.search import Search
 from endiff.check.digests import fingerprint_of
 from endiff.check.selection import Selection
 from endiff.config.known_bugs import load_known_bugs
@@ -18,6 +17,7 @@ from endiff.gate.lit_site import sites_at
 from endiff.gate.paths import at_revision
 from endiff.places import write_whole
 from endiff.plan.cells import Planned, in_table_order, panel_hosts
+from endiff.unit_tests.cases import SearchWithUnitTests
 
 
 def settings_at(checkout: Checkout, head: Selection) -> tuple[Config, Path]:
@@ -99,7 +99,8 @@ def _before_any_file(checkout: Checkout, head: Selection) -> Config:
 
 
 def _may_hold_fixtures(path: Path, config: Config) -> bool:
-    return path.exists() and (config.lit or bool(Search(config.exclude).fixtures([path], may_be_empty=True)))
+    search = SearchWithUnitTests(config.exclude)
+    return path.exists() and (config.lit or bool(search.fixtures([path], may_be_empty=True)))
 
 
 def _usual_hosts(config: Config) -> set[str]:

@@ -3,18 +3,19 @@
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from itertools import chain
 
-from endiff.cases.model import OWN, Case
+from endiff.cases.model import Case
 from endiff.check.checker import Checker, open_checker
 from endiff.check.selection import Selection
 from endiff.digests import digest_of
 from endiff.errors import UsageError
-from endiff.gate.base import Base, plan_base
+from endiff.gate.base import Base, own_cases, plan_base
 from endiff.gate.base_needs import find_needs
 from endiff.gate.baseline import run_base
 from endiff.gate.change import judge_change, with_base
 from endiff.gate.changed_sources import changed_sources
-from endiff.gate.checkout import checked_out
+from endiff.gate.checkout import Checkout, checked_out
 from endiff.gate.comparison import Comparison, count_own_faults, find_probes
 from endiff.gate.losses import plan_left_out
 from endiff.gate.strict import StrictPlan, judge_strictly, plan_strictly
@@ -27,31 +28,35 @@ from endiff.sharpen.origin import Sharpening
 ShowProgress = Callable[[str], AbstractContextManager[Progress]]
 
 
-def gate(
-    ref: str,
+def gate(ref: str, head: Selection, same_tools: bool, progress: ShowProgress) -> Report:
+    if not head.has_fixtures:
+        raise UsageError("the gate needs your fixtures", "Name them as arguments, or as `fixtures:` in endiff.yaml.")
+    with checked_out(ref, head.root, head.paths) as checkout:
+        return gate_against(checkout, head, same_tools, progress)
+
+
+def gate_against(
+    checkout: Checkout,
     head: Selection,
     same_tools: bool,
     progress: ShowProgress,
     sessions: tuple[KeptSession, KeptSession] | tuple[None, None] = (None, None),
 ) -> Report:
-    """`sessions` keep the tools of the working tree and of the base warm from one gate to the next."""
-    if not head.has_fixtures:
-        raise UsageError("the gate needs your fixtures", "Name them as arguments, or as `fixtures:` in endiff.yaml.")
-    with checked_out(ref, head.root, head.paths) as checkout:
-        sources = changed_sources(checkout)
-        head = with_base(head, checkout, sources)
-        planned = head.whole()
-        base = plan_base(checkout, head, planned, same_tools)
-        if base.settings.fail_on != head.config.fail_on:
-            head = _with_settings(head, fail_on="any")
-            base = replace(base, settings=base.settings.model_copy(update={"fail_on": "any"}))
-        strict = plan_strictly(head, planned, base)
-        left_out = [*strict.left_out, *plan_left_out(base, [*planned, *strict.left_out])]
-        whole = [*planned, *left_out]
-        with open_checker(head, whole, None, sessions[0], also_run=strict.cells.values()) as checker:
-            sides = _Sides(checker, base, progress, sessions[1])
-            report = sides.report(whole, {cell.id for cell in left_out}, strict)
-            return judge_change(report, checker, planned, checkout, sources, same_tools, sides.sharpen)
+    """`sessions` keep the tools of the working tree and of the base warm from one call to the next."""
+    sources = changed_sources(checkout)
+    head = with_base(head, checkout, sources)
+    planned = head.whole()
+    base = plan_base(checkout, head, planned, same_tools)
+    if base.settings.fail_on != head.config.fail_on:
+        head = _with_settings(head, fail_on="any")
+        base = replace(base, settings=base.settings.model_copy(update={"fail_on": "any"}))
+    strict = plan_strictly(head, planned, base)
+    left_out = [*strict.left_out, *plan_left_out(base, [*planned, *strict.left_out])]
+    whole = [*planned, *left_out]
+    with open_checker(head, whole, None, sessions[0], also_run=strict.cells.values()) as checker:
+        sides = _Sides(checker, base, progress, sessions[1])
+        report = sides.report(whole, {cell.id for cell in left_out}, strict)
+        return judge_change(report, checker, planned, checkout, sources, same_tools, sides.sharpen)
 
 
 @dataclass(frozen=True)
@@ -78,8 +83,8 @@ class _Sides:
         head, old = (_with_settings(side, sharpen=True) for side in (self.checker.selection, self.base.selection))
         whole = head.plan(list(cases))
         old_paths = {self.base.old_path(case.path) for case in cases}
-        old_cases = dict.fromkeys(cell.case for cell in self.base.planned if cell.case.path in old_paths)
-        base = replace(self.base, selection=old, planned=old.plan([each for each in old_cases if each.origin is OWN]))
+        old_files = own_cases(cell for cell in self.base.planned if cell.case.path in old_paths)
+        base = replace(self.base, selection=old, planned=old.plan(list(chain.from_iterable(old_files.values()))))
         variants = [cell for cell in whole if isinstance(cell.case.origin, Sharpening)]
         sides = replace(self, checker=Checker(head, whole, None, self.checker.engine), base=base)
         cells, _ = sides._compare(whole, variants, (), plan_strictly(head, whole, base))

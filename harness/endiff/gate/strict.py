@@ -1,7 +1,7 @@
 """The second judgement: the working tree's tests and tools, under the base's settings, keys and markers."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -10,13 +10,13 @@ from endiff.baseline.earlier_cells import EarlierCells
 from endiff.baseline.recorded import holds
 from endiff.cases.directives import Directives
 from endiff.cases.files import corpus
-from endiff.cases.model import OWN, Case
+from endiff.cases.model import Case
 from endiff.cases.reading import Reader
 from endiff.cases.suite import CONFIG_NAMES
 from endiff.check.checker import Checker, Judged, slots
 from endiff.check.selection import Selection
 from endiff.errors import EndiffError
-from endiff.gate.base import Base
+from endiff.gate.base import Base, own_cases
 from endiff.gate.keys import Role, settings_with, strict_directives, strict_settings
 from endiff.gate.markers import lift_new_markers
 from endiff.gate.paths import in_working_tree
@@ -107,7 +107,8 @@ def _judges_alike(head: Selection, strict: Selection) -> bool:
 def _is_same(cell: Planned, own: Planned | None) -> bool:
     if own is None or cell.skip != own.skip:
         return False
-    names = (each.name for each in fields(Case) if each.name not in ("origin", "other_checks"))
+    unlike_anyway = ("origin", "other_checks") if cell.case.origin.is_made_up else ("other_checks",)  # by identity
+    names = (each.name for each in fields(Case) if each.name not in unlike_anyway)
     return cell.case is own.case or all(getattr(cell.case, name) == getattr(own.case, name) for name in names)
 
 
@@ -128,7 +129,7 @@ def _as_given(case: Case) -> Path:
 
 def _with_base_keys(strict: Selection, planned: list[Planned], base: Base) -> list[Planned]:
     """Plan again each file whose keys or markers are not the base's."""
-    files = _own_cases(planned)
+    files = own_cases(planned)
     before = base.cases_of(files)
     hosts = in_table_order((*strict.hosts, *panel_hosts(strict.config.hosts)))
 
@@ -158,14 +159,6 @@ def _with_base_keys(strict: Selection, planned: list[Planned], base: Base) -> li
     cases = [lift(case) for first in edited for case in restated.cases_in(_as_given(first))]
     paths = {first.path for first in edited}
     return [*(cell for cell in planned if cell.case.path not in paths), *strict.plan(cases)]
-
-
-def _own_cases(cells: Iterable[Planned]) -> dict[Path, list[Case]]:
-    files: dict[Path, list[Case]] = {}
-    for case in dict.fromkeys(cell.case for cell in cells):
-        if case.origin is OWN and not case.invalid:
-            files.setdefault(case.path, []).append(case)
-    return files
 
 
 @dataclass(frozen=True)
