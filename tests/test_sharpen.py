@@ -123,6 +123,24 @@ def test_what_follows_the_tool_does_not_take_its_variants_away(project, ending):
     assert {name: cell["verdict"] for name, cell in variants(run).items()} == {"decimal": "pass", "resource": "wrong"}
 
 
+@pytest.mark.slow
+def test_raw_bytes_in_generated_code_are_traced_to_their_constant(project):
+    """The mock writes each byte of a large weight as a big-endian host's memory would hold it."""
+    project.write("a.mlir", "// RUN: my-emit %s\nmemref.global @w : memref<4xi32> = dense<0>\n")
+    for host, order in ((NATIVE, "little"), ("s390x", "big")):
+        script = f"""#!{sys.executable}
+import re, sys
+words = re.findall(r"-?\\d+", open(sys.argv[1]).read().partition("dense<[")[2]) if ".mlir" in sys.argv[1] else []
+data = b"".join(int(word).to_bytes(4, "{order}", signed=True) for word in words)
+print("char v1[] = {{" + ", ".join(map(hex, data if len(data) > 1024 else [])) + "}};")
+"""
+        project.write(host, script).chmod(0o755)
+    project.write("endiff.yaml", f"tools: {{{NATIVE}: {{my-emit: {NATIVE}}}, s390x: {{my-emit: s390x}}}}")
+    [finding] = variants(project.check("a.mlir", "--sharpen", "--sharpen-budget", "3"))["grown"]["findings"]
+    assert (finding["kind"], finding["line"]) == ("byte-swap", 2)
+    assert "@w : memref<1028xi32>" in finding["cause"]
+
+
 def test_a_test_that_can_have_no_variant_says_so(project):
     project.write("a.mlir", I24.replace("mlir-opt", "not mlir-opt --no-such-pass"))
     [cell] = variants(project.check("a.mlir", "--sharpen")).values()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import zip_longest
 
 from endiff.cases.model import Kind
@@ -74,6 +75,8 @@ def are_alike(one: ProgramRun, other: ProgramRun, tolerance: float | None, leewa
     """Whether both ran, and gave the same but for rounding."""
     if one.record is None or other.record is None:
         return False
+    if one.record.lines != other.record.lines and not leeway.in_text:  # to describe that would take far longer
+        return False
     return one.digest == other.digest or not any(differences(one.record, other.record, tolerance, leeway))
 
 
@@ -82,7 +85,7 @@ def differences(expected: Record, actual: Record, tolerance: float | None, leewa
         yield text_finding(_STATUS, [f"exit {expected.status}"], [f"exit {actual.status}"], ())
     is_other_text = expected.lines != actual.lines
     if is_other_text and not leeway.in_text:
-        yield text_finding(PRINTED, list(expected.lines), list(actual.lines), ())
+        yield _describe_printed(expected.lines, actual.lines)
     for at, (wanted, found) in enumerate(zip_longest(expected.series, actual.series)):
         left, right = (_constant(each) if each else None for each in (wanted, found))
         if left and right and left.type == right.type:
@@ -93,6 +96,12 @@ def differences(expected: Record, actual: Record, tolerance: float | None, leewa
                 yield finding
         elif not (is_other_text and leeway.in_text and (wanted or found).label == PRINTED):
             yield unlike(left, right)
+
+
+@lru_cache(maxsize=2)
+def _describe_printed(expected: tuple[str, ...], actual: tuple[str, ...]) -> Finding:
+    """A program can print a million lines, and is judged several times before an alarm."""
+    return text_finding(PRINTED, list(expected), list(actual), ())
 
 
 def items(evidence: ProgramEvidence) -> Iterator[Item]:
@@ -151,10 +160,15 @@ def _against_the_peer(evidence: ProgramEvidence, record: Record) -> Iterator[Ite
         finding = replace(finding, against=peer.name, basis=Basis.PEER, cause=cause, alias=None)
         finding = replace(finding, step=len(own.steps), stage=str(Kind.RUN), line=evidence.entry.line)
         yield Item(Outcome.DISPUTED, len(own.steps), finding=finding)
-    telling = any(each.own.shows_swap() for each in record.series) or printed_numbers(record.lines, 0).shows_swap
+    telling = any(each.own.shows_swap() for each in record.series) or _read_numbers(record.lines).shows_swap
     yield Item(Outcome.AGREED, len(own.steps), compared=_count(record), shows_swap=telling)
     if not telling:
         yield Item(Outcome.UNSEEN, reason=_NOTHING_TELLING)
+
+
+@lru_cache(maxsize=2)
+def _read_numbers(lines: tuple[str, ...]) -> Item:
+    return printed_numbers(lines, 0)
 
 
 def _count_unequal(expected: Record, actual: Record) -> int:
@@ -164,7 +178,7 @@ def _count_unequal(expected: Record, actual: Record) -> int:
 
 
 def _count(record: Record) -> int:
-    return sum(each.value.count for each in record.series) + printed_numbers(record.lines, 0).compared
+    return sum(each.value.count for each in record.series) + _read_numbers(record.lines).compared
 
 
 def _constant(series: Series) -> Constant:

@@ -30,7 +30,7 @@ from endiff.execute.lowering import (
 )
 from endiff.execute.machines import Machine, choose_machine
 from endiff.execute.origin import entry_of
-from endiff.execute.records import read_record
+from endiff.execute.records import Record, read_record
 from endiff.judge.evidence import ending_of
 from endiff.launch.command import Program
 from endiff.platforms import TARGETS, Platform, native_target
@@ -90,6 +90,7 @@ class ProgramRuns:
         self._source = part_of(source.read(), entry)
         self._results: dict[str, Result] = {}
         self._runs: dict[Build, ProgramRun] = {}
+        self._records: dict[str, Record] = {}
         self._modules: dict[Build, _Module] = {}
 
     def own_steps(self, hosts: Hosts) -> tuple[Step, ...]:
@@ -149,8 +150,10 @@ class ProgramRuns:
             raise EndiffError("the program was killed from outside", "Check that the machine has memory to spare.")
         if result.stopped or result.status < 0:
             return replace(run, ending=_ending(result))
-        record = read_record(result.stdout.read(), driver.slices, result.status)
-        return replace(run, record=record, digest=f"{result.stdout.digest} {result.status} {driver.slices}")
+        digest = f"{result.stdout.digest} {result.status} {driver.slices}"
+        if digest not in self._records:  # most runs give the same
+            self._records[digest] = read_record(result.stdout.read(), driver.slices, result.status)
+        return replace(run, record=self._records[digest], digest=digest)
 
     def _module(self, build: Build) -> Steps[_Module]:
         key = Build(build.hosts, build.target, build.without, in_own_order=build.in_own_order)
