@@ -33,8 +33,13 @@ def test_a_c_program_is_compiled_and_run_on_each_host(project):
     project.write("unchecked.mlir", compiled("*(char *)table", "first"))
     in_a_folder = [TO_OBJECT, "mkdir %t.d && cd %t.d", "cc -DFIRST=table[0] %S/main.c %t -o %t.exe && %t.exe"]
     project.write("folder.mlir", lit_test(in_a_folder, TABLE))
+    with_ir = "mlir-translate --mlir-to-llvmir %s {} -DFIRST=table[1] %S/main.c -o %t.exe && %t.exe | FileCheck %s"
+    for name, way in {"file": "-o %t.ll && clang %t.ll", "pipe": "| clang -x ir -"}.items():
+        project.write(f"{name}.mlir", lit_test([with_ir.format(way)], f"{TABLE}// CHECK: 70000"))
     run = project.check(".")
     assert verdicts(run, "qemu") == {
+        "file": ["pass", "pass"],
+        "pipe": ["pass", "pass"],
         "right": ["pass", "pass"],
         "checked": ["differs", "differs"],
         "unchecked": ["differs", "differs"],

@@ -57,7 +57,7 @@ def test_folders_and_settings_are_substituted(project):
         ("here=$(dirname %s)/opts.json", "$(...)"),
         ('mlir-opt %s "$(cat %S/flags | head -1)"', "$(...)"),
         ("mlir-opt %s `cat %S/flags`", "backticks"),
-        ("clang -S -emit-llvm %S/a.c -o - | mlir-translate --import-llvm", "more of clang than gcc can do"),
+        ("clang -S -emit-llvm %S/a.c -o - | mlir-translate --import-llvm", "more of clang than the host's gcc can do"),
         ("cc %S/a.c %mlir_c_runner_utils -o %t", "links programs statically"),
         ("cc %S/a.c -o%S/a.out", "outside its scratch folder"),
         ("llvm-objcopy --strip-all %S/a.o", "outside its scratch folder"),

@@ -2,16 +2,19 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
 
 from endiff.cases.paths import SCRATCH
-from endiff.cases.shell import Unsupported
+from endiff.cases.shell import Pipeline, ShellCommand, Unsupported
 from endiff.toolchains.stock import RUNNER_LIBRARIES
 
 HOST_COMPILER, HOST_EMULATOR = "gcc", "qemu"  # the tools of those steps
 
 _COMPILER = re.compile(r"(?:cc|gcc|clang)(?:-\d+)?")
 _ONLY_CLANG = re.compile(r"-(?:cc1.*|emit-llvm|Xclang|mllvm|target|-target=.*|xir|flto.*|fuse-ld=.*)|[^-].*\.(?:ll|bc)")
+_LLVM_IR = re.compile(r"[^-].*\.(?:ll|bc)")
 _NOT_C = re.compile(r"[^-].*\.(?:cc|cpp|cxx|cu)|-xc\+\+|-l(?:std)?c\+\+")
 _SHARED_LIBRARY = re.compile(rf"[^-].*\.so(?:\.\d+)*|.*(?:{'|'.join(RUNNER_LIBRARIES)}).*|-fsanitize=.*")
 _ENDINGS = {"-S": ".s", "-c": ".o"}
@@ -22,6 +25,26 @@ def is_c_compiler(tool: str) -> bool:
     return bool(_COMPILER.fullmatch(tool))
 
 
+def with_llc_for_ir(pipelines: Sequence[Pipeline], line: int) -> Iterator[Pipeline]:
+    """gcc reads no LLVM IR, so where clang is to link some, the host's llc first makes an object of it."""
+    for number, pipeline in enumerate(pipelines):
+        *before, command = pipeline.commands
+        tool, *args = command.words
+        modules = [arg for arg in args if _LLVM_IR.fullmatch(arg)]
+        if before and "-" in args and ("-xir" in args or ("-x", "ir") in pairwise(args)):
+            modules, args = ["-", *modules], [arg for arg in args if arg not in ("-x", "ir", "-xir")]
+        if not (tool.startswith("clang") and is_c_compiler(tool) and modules and links_program(args)):
+            yield pipeline
+            continue
+        objects = {module: f"%t.ir-{line}-{number}-{at}.o" for at, module in enumerate(modules)}
+        joint = pipeline.joint
+        for module, name in objects.items():
+            llc = ["llc", "-relocation-model=pic", "-filetype=obj", module, "-o", name]
+            yield Pipeline(joint, [*before, ShellCommand(llc, spelling=llc)])
+            joint, before = "&&", []
+        yield Pipeline(joint, [replace(command, words=[tool, *(objects.get(arg, arg) for arg in args)])])
+
+
 def gcc_arguments(tool: str, words: Sequence[str]) -> list[str]:
     """A program is linked statically, so that the emulator needs no libraries."""
     args: list[str] = []
@@ -30,9 +53,8 @@ def gcc_arguments(tool: str, words: Sequence[str]) -> list[str]:
             word = args.pop() + word
         args += ["-o", word[2:]] if re.match("-o.", word) else [word]
     inputs = [arg for before, arg in zip(("", *args), args, strict=False) if before != "-o"]
-    advice = f"`tools:` in endiff.yaml can name a {tool} for each host"
     if any(_ONLY_CLANG.fullmatch(arg) or _NOT_C.fullmatch(arg) for arg in inputs):
-        raise Unsupported(f"asks more of {tool} than gcc can do with C; {advice}")
+        raise Unsupported(f"asks more of {tool} than the host's gcc can do with C")
     if not links_program(args):
         return args
     if any(map(_SHARED_LIBRARY.fullmatch, inputs)):

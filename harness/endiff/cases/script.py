@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from endiff.cases.actions import Action, CommandReader, Vocabulary
+from endiff.cases.compilers import with_llc_for_ir
 from endiff.cases.lit import RunLine, Settings
 from endiff.cases.model import Kind, Step
 from endiff.cases.shell import Pipeline, ShellCommand, Unsupported, pipelines
@@ -29,7 +30,7 @@ class Unit:
 
 def units(runs: Sequence[RunLine], path: Path, vocabulary: Vocabulary, settings: Settings) -> Iterator[Unit]:
     reader = CommandReader(path, vocabulary, settings)
-    for run in runs:
+    for number_of_line, run in enumerate(runs):
         try:
             found = pipelines(run.text)
             spaced = found if run.spaced == run.text else pipelines(run.spaced)
@@ -38,6 +39,8 @@ def units(runs: Sequence[RunLine], path: Path, vocabulary: Vocabulary, settings:
             yield Unit(run, 0, (), (Action(step, writes=(".",) if re.search("%[/{]?[tT]", run.text) else ()),))
             continue
         conditional = any(pipeline.joint == "||" for pipeline in found)
+        if not conditional and "clang" not in vocabulary.tools:
+            found, spaced = (list(with_llc_for_ir(each, number_of_line)) for each in (found, spaced))
         for number, pipeline in enumerate(found):
             later = {each.joint for each in found[number + 1 :]}
             if actions := _actions(reader, pipeline, later, conditional, settings.pipefail):
