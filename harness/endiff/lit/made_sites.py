@@ -28,7 +28,7 @@ def template_in(folder: Path) -> Path | None:
 def config_of_template(folder: Path) -> Path | None:
     """The configuration that CMake's build of the suite loads, if the folder has a template that names one."""
     template = template_in(folder)
-    texts = strings_in(template.read_text(errors="replace")) if template else []
+    texts = strings_in(template.read_text("utf-8-sig", "replace")) if template else []
     names = [text.rpartition("/")[2] for text in reversed(texts)]
     return next((folder / name for name in names if is_config_name(name) and (folder / name).is_file()), None)
 
@@ -65,7 +65,7 @@ class SiteMaker:
     def text(self, config: Path) -> str:
         """The project's own template, filled in; without one, the attributes that its configuration reads."""
         if template := template_in(config.parent):
-            return self._filled(template.read_text(errors="replace"), config)
+            return self._filled(template.read_text("utf-8-sig", "replace"), config)
         files = [config, *(path for name in LOCAL_NAMES for path in config.parent.rglob(name))]
         return self.plain(files, _top_of(config)) + f"lit_config.load_config(config, {str(config)!r})\n"
 

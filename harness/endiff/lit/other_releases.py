@@ -15,6 +15,7 @@ def accept_other_releases() -> None:
     lit.LitConfig.LitConfig.maxIndividualTestTime = None  # read-only since 23; endiff has a time-out of its own
     lit.LitConfig.LitConfig.quiet = True
     lit.LitConfig.LitConfig.echo_all_commands = False
+    lit.LitConfig.LitConfig.pass_env = ()  # new in 24
     removed = {
         "is_string": lambda value: isinstance(value, str),
         "to_bytes": lambda text: text if isinstance(text, bytes) else text.encode(),
