@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from endiff.cleanup import scratch_folder
+from endiff.cleanup import scratch_for_tools
 from endiff.config.tools import ToolSettings
 from endiff.errors import EndiffError, ToolchainError
 from endiff.launch.command import Interactive, Program
@@ -21,7 +21,10 @@ _QUESTION = re.compile(r"--?(version|help[-\w]*|host-supports-[-\w]+|show-dialec
 
 def main(tree: str, host: str, name: str, *args: str) -> int:
     settings = _without_builds(pickle.loads(Path(tree, SETTINGS).read_bytes()), name)
-    with scratch_folder() as scratch, open_toolbox(settings, scratch=scratch, inputs=(), hosts=[host]) as toolbox:
+    with (
+        scratch_for_tools(settings.runtime) as scratch,
+        open_toolbox(settings, scratch=scratch, inputs=(), hosts=[host]) as toolbox,
+    ):
         toolchain = toolbox.toolchain(host)
         program = toolbox.llvm_tool(name) if name in TEST_TOOLS else toolchain.tools.get(name)
         if program is None:
