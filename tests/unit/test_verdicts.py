@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 from itertools import combinations
+from pathlib import Path
 from types import SimpleNamespace
 
+import endiff
 import pytest
 from endiff.check.fail_on import unless_lit_shows
 from endiff.judge.items import Item, Outcome
@@ -78,3 +80,9 @@ def test_a_shard_need_not_judge_anything():
 def test_fail_on_lit_forgives_no_exchange_of_a_case_that_lit_fails(turns_red, verdict):
     exchange = replace(BLANK, hosts=("x86_64", "s390x"), verdict=Verdict.WRONG)
     assert unless_lit_shows(exchange, SimpleNamespace(script=("mlir-opt",)), turns_red).verdict == verdict
+
+
+def test_one_module_sets_verdicts():
+    package = Path(endiff.__file__).parent
+    setting = [file.relative_to(package) for file in package.rglob("*.py") if "verdict=" in file.read_text()]
+    assert setting == [Path("judge/verdicts.py")]

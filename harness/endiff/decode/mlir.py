@@ -111,9 +111,16 @@ class Scanner:
         )
 
     def read_tokens(self) -> None:
-        actions = _list_actions(type(self))
+        actions = self._list_actions()
         for match in self.list_tokens():
             actions[match.lastgroup](self, match, self.frames[-1])
+
+    @classmethod
+    @cache
+    def _list_actions(cls) -> dict[str | None, Callable[..., None]]:
+        """By the name of the group that a token matches."""
+        named = {name.removeprefix("on_"): getattr(cls, name) for name in dir(cls) if name.startswith("on_")}
+        return {"angle": cls.on_nested, None: cls.on_other} | named
 
     def list_tokens(self) -> Iterator[re.Match[bytes]]:
         while (match := tokens.TOKEN.match(self.text, self.position, self.end)) and match.lastgroup != "stop":
@@ -353,10 +360,3 @@ class Scanner:
 
     def on_other(self, match: re.Match[bytes], frame: Frame) -> None:
         pass
-
-
-@cache
-def _list_actions(scanner: type[Scanner]) -> dict[str | None, Callable[..., None]]:
-    """By the name of the group that a token matches."""
-    named = {name.removeprefix("on_"): getattr(scanner, name) for name in dir(scanner) if name.startswith("on_")}
-    return {"angle": scanner.on_nested, None: scanner.on_other} | named
