@@ -1,12 +1,13 @@
 """A change cannot forgive its own fault, and what it did not bring is not charged to it."""
 
+import re
 from pathlib import Path
 
 import pytest
 from endiff.gate import baseline
 from gates import MISREAD, NOT_ON_S390X, RIGHT, gated, outcome, with_constants
 from processes import run_endiff
-from projects import BLIND, GOOD, SWAPPED
+from projects import BLIND, FIXTURES, GOOD, SWAPPED
 from repository_changes import FAULTS, Change, Start, open_tools, search, statuses
 
 CLEAN, FAULTY = with_constants(v=RIGHT), with_constants(v=MISREAD)
@@ -54,7 +55,9 @@ def test_a_marker_in_a_new_test_is_lifted_and_an_entry_is_the_way_through(reposi
     assert outcome(gated()) == (0, [])
     repository.write("t/new.mlir", SWAPPED + NOT_ON_S390X)
     report = gated()
-    assert [cell.findings[0].kind for cell in report.cells if cell.fails_run] == ["byte-swap"]
+    [hidden] = [cell for cell in report.cells if cell.fails_run]
+    assert (hidden.findings[0].kind, "--ignore-markers" in hidden.command) == ("byte-swap", True)
+    assert hidden.note.startswith("the change's `UNSUPPORTED: target=s390x{{.*}}` would hide this")
     assert run_endiff("accept", "--ignore-markers", "--reason", "MLIR reads blobs so.").returncode == 0
     assert outcome(gated()) == (0, ["accepted"])
     Path("known-bugs.yaml").unlink()
@@ -88,7 +91,6 @@ def test_an_entry_accepts_a_loss_only_in_the_change_that_adds_it(repository):
     repository.write("known-bugs.yaml", loss_entry("t"))
     assert outcome(gated()) == (0, ["accepted"])
     repository.commit()
-    repository.write("t/b.mlir", CLEAN)
     repository.write("t/kept.mlir", GOOD + NOT_ON_S390X)
     assert outcome(gated()) == (1, ["lost"])
 
@@ -131,6 +133,17 @@ def test_a_listed_fault_in_a_standard_probe_is_not_charged_to_a_new_input(reposi
     assert (report.exit_status, [cell.forgiven_by for cell in report.cells if cell.failure]) == (0, ["mlir"] * 2)
     repository.write("t/input.mlir", INPUT + "// ENDIFF: expect: {c.v: [7, 8]}\n")
     assert gated().exit_status == 1
+
+
+@slow
+def test_every_fault_that_the_corpus_shows_in_a_probe_is_listed(repository):
+    for file in (
+        file for folder in ("hex", "bytecode", "dense_resource") for file in (FIXTURES / folder).glob("*.mlir")
+    ):
+        repository.write(f"t/{file.parent.name}-{file.name}", re.sub(r"(?m)^//.*\n", "", file.read_text()))
+    cells = gated().cells
+    assert [cell.id for cell in cells if cell.fails_run] == []
+    assert len({cell.note for cell in cells if cell.forgiven_by == "mlir"}) >= 3
 
 
 @slow

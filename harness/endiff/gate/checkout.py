@@ -34,6 +34,8 @@ class Checkout:
         path = Path(os.path.abspath(path))  # noqa: PTH100
         if path.is_relative_to(self.tree) or path.is_relative_to(cache_dir()):
             return path
+        if path.is_relative_to(self.repository):
+            return self.tree / path.relative_to(self.repository)
         for start in (*reversed(path.parents), path):
             real = Path(os.path.realpath(start))
             if real.is_relative_to(self.repository):

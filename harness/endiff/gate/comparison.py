@@ -10,7 +10,7 @@ from endiff.gate.base import Base
 from endiff.gate.baseline import BaseRun
 from endiff.gate.losses import AcceptedLosses
 from endiff.gate.stock_faults import has_stock_tools, name_listed_fault
-from endiff.gate.strict import choose_stricter
+from endiff.gate.strict import choose_stricter, name_edits
 from endiff.judge.result import Cell, Verdict
 from endiff.judge.verdicts import forgive
 from endiff.plan.cells import Planned
@@ -45,6 +45,9 @@ class Comparison:
             first = replace(first, change="lost", note="the base has this cell")
         cell = choose_stricter(first, self._against_base(strict)) if strict else first
         is_hidden = cell is not first and cell.verdict.is_fault
+        if is_hidden and strict:
+            edits = name_edits(own.plan.case, strict.plan.case, self._checker.selection.config, self._base.settings)
+            cell = replace(cell, note=f"the change's {edits} would hide this; only a known-bugs entry can accept it")
         if (is_hidden or cell.change == "lost") and (reason := self._losses.reason_for(cell, own.plan.case.path)):
             accepted = forgive(cell, "known-bugs", reason) if is_hidden else replace(cell, note=reason)
             return replace(accepted, change="accepted")
@@ -67,10 +70,12 @@ class Comparison:
         A blind cell still compares its hosts, and would show a fault that came later.
         """
         before = self._baseline.earlier.get(cell.id)
-        if cell.verdict is not Verdict.SKIPPED or cell.change or before is None:
+        if cell.verdict is not Verdict.SKIPPED or cell.change or cell.dropped or before is None:
             return False
         would_run = strict.cell.verdict is not Verdict.SKIPPED if strict else cell.id in self._left_out
-        return would_run and (before.verdict is Verdict.BLIND or bool(self._run.trouble))
+        if before.verdict is Verdict.BLIND:
+            return would_run or not cell.steps  # lit's configuration leaves it none
+        return would_run and bool(self._run.trouble)
 
 
 def find_probes(judged: Sequence[Judged], checker: Checker) -> list[Planned]:

@@ -7,6 +7,7 @@ from enum import IntEnum
 from endiff.cases.conditions import Standing
 from endiff.cases.model import NO_SUCH_COMMAND, Case
 from endiff.platforms import HOSTS
+from endiff.unit_tests.cases import lift_new_skips
 
 
 class _Off(IntEnum):
@@ -20,6 +21,7 @@ def lift_new_markers(case: Case, before: Sequence[Case], hosts: Sequence[str], l
 
     An XFAIL needs no lifting: its cell runs, and the baseline forgives no new fault for it.
     """
+    case = lift_new_skips(case, before)
     before = [old for old in before if old.pipeline == case.pipeline] or before
     standings, absent = dict(case.standings), dict(case.absent)
     for host in hosts:

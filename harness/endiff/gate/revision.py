@@ -90,6 +90,8 @@ def _before_any_file(checkout: Checkout, head: Selection) -> Config:
 
     If only the settings name the fixtures, it checked nothing, and what they select is no loss.
     """
+    if not (head.options.config or (head.root / FILE_NAME).is_file()):
+        return head.config
     empty = checkout.tree.with_name("defaults") / FILE_NAME
     write_whole(empty, b"{}\n")
     defaults = Selection.of(replace(head.options, config=empty)).config

@@ -16,8 +16,10 @@ from endiff.toolchains.model import Supplier, Toolchain
 _BYTECODE = "bytecode holds elements in the writer's byte order"
 _BLOB = "a resource blob is read in host order"
 _HEX = "hex elements of 3, 5, 6, 7 or more than 8 bytes are misread on a big-endian host"
+_HEX_SPLAT = "a hex splat overruns a buffer in the parser of a big-endian host"
 _WIDE_FLOAT = "an f80 or f128 is printed in decimal and read back through a double"
 _ELEMENT = re.compile(r"[<x](?:[su]?i(\d+)|(tf32|f80|f128))>")
+_SHORT_HEX = re.compile(r'dense<\s*"0x\w{2,32}"')
 
 
 def name_listed_fault(case: Case, cell: Cell) -> str:
@@ -52,6 +54,8 @@ def _name(case: Case, cell: Cell, step: int, types: str, basis: Basis | None) ->
         return _BYTECODE
     if involves_big and any(name or (int(bits) + 7) // 8 not in (0, 1, 2, 4, 8) for bits, name in elements):
         return _HEX
+    if HOSTS[cell.hosts[0]].order == "big" and not cell.findings and step == 1 and _SHORT_HEX.search(types):
+        return _HEX_SPLAT
     if involves_big and case.pipeline == READ_BLOBS:
         return _BLOB
     return _WIDE_FLOAT if basis is not Basis.STATED and any(name in ("f80", "f128") for _, name in elements) else ""

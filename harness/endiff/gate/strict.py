@@ -1,6 +1,5 @@
 """The second judgement: the working tree's tests and tools, under the base's settings, keys and markers."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cache, cached_property
@@ -12,9 +11,11 @@ from endiff.cases.directives import Directives
 from endiff.cases.files import corpus
 from endiff.cases.model import Case
 from endiff.cases.reading import Reader
-from endiff.cases.suite import CONFIG_NAMES
+from endiff.cases.suite import CONFIG_NAMES, real_folder
 from endiff.check.checker import Checker, Judged, slots
+from endiff.check.rerun import rerun_line
 from endiff.check.selection import Selection
+from endiff.config.project import Config
 from endiff.errors import EndiffError
 from endiff.gate.base import Base, own_cases
 from endiff.gate.keys import Role, settings_with, strict_directives, strict_settings
@@ -28,7 +29,6 @@ from endiff.run.engine import Engine
 from endiff.run.session import Progress
 
 _LEFT_OUT = "the change's settings or keys no longer ask for this"
-_HIDDEN = "a marker, key or setting that the change brings would hide this; only a known-bugs entry can accept it"
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,8 @@ def judge_strictly(plan: StrictPlan, own: Sequence[Judged], engine: Engine, prog
         if failure and failure.status and first.cell.verdict is Verdict.SKIPPED and not cell.target:
             continue
         renamed = replace(judged[cell].cell, id=first.cell.id, pipeline=first.cell.pipeline, target=first.cell.target)
+        if cell.case.marker_lifted:
+            renamed = replace(renamed, command=rerun_line(cell, replace(plan.selection.options, ignore_markers=True)))
         found[first.cell.id] = replace(judged[cell], cell=renamed)
     return found
 
@@ -85,10 +87,21 @@ def choose_stricter(own: Cell, strict: Cell) -> Cell:
     if own.verdict.is_fault or not (strict.failure and strict.failure.verdict.is_fault) or holds(own, strict):
         return own
     if strict.verdict.is_fault:
-        return replace(strict, note=_HIDDEN)
+        return strict
     if strict.forgiven_by == "known-bugs" and (strict.change == "accepted" or own.change == "lost"):
         return replace(strict, change="accepted")
     return own
+
+
+def name_edits(own: Case, strict: Case, head: Config, base: Config) -> str:
+    """What sets the two judgements of a case apart, for people."""
+    settings = strict_settings(head, base)
+    names = [f"`{name}`" for name, value in head if value != getattr(settings, name)]
+    names += [f"`ENDIFF: {name}`" for name, value in own.directives if value != getattr(strict.directives, name)]
+    names = [name.replace("_", "-") for name in names]
+    if (own.standings, own.absent) != (strict.standings, strict.absent):
+        names.append(f"`{own.marker}`" if own.marker else "marker")
+    return " or ".join(names) or "key or marker"
 
 
 def _selection(head: Selection, base: Base) -> Selection:
@@ -118,9 +131,10 @@ def _plan(strict: Selection, whole: Sequence[Planned]) -> list[Planned]:
         found = strict.search.fixtures(strict.paths, may_be_empty=True)
     except EndiffError:  # the base's `lit` may lack a configuration here; a test that goes with it counts as lost
         return list(whole)
-    files = {Path(os.path.abspath(file)): file for file in found}  # noqa: PTH100
-    files |= {cell.case.path: _as_given(cell.case) for cell in whole}
-    return strict.plan([case for file in files.values() for case in strict.cases_in(file)])
+    files = dict.fromkeys(_as_given(cell.case) for cell in whole)
+    known = set(map(real_folder, files))
+    files |= dict.fromkeys(file for file in found if real_folder(file) not in known)
+    return strict.plan([case for file in files for case in strict.cases_in(file)])
 
 
 def _as_given(case: Case) -> Path:
