@@ -14,7 +14,7 @@ from endiff.launch.system import Finished, run_job
 from endiff.progress import ShowProgress
 from endiff.toolchains.debian import complaints
 from endiff.toolchains.debian.complaints import NoSuchPackage as NoSuchPackage
-from endiff.toolchains.debian.complaints import Unavailable as Unavailable
+from endiff.toolchains.debian.complaints import Unavailable
 from endiff.toolchains.debian.mirror import Mirror, find_mirror, keyrings
 from endiff.toolchains.debian.sources import AptSource
 from endiff.toolchains.once import Once
