@@ -34,6 +34,7 @@ class Fault:
     constant: str  # as reports name it
     values: tuple[str, str]  # what it holds, and what comes out instead
     settings: dict = field(default_factory=dict)
+    weight: float = 1  # low where hosts or targets only disagree, since endiff then runs tools anew to rule out noise
 
     def test(self, is_wrong):
         text = self.text.replace("HOLE", self.wrong if is_wrong else self.right)
@@ -76,6 +77,7 @@ FAULTS = {
         _HEX,
         "@f",
         ("7", "0"),
+        weight=0.03,
     ),
     "target": Fault(
         "// RUN: mlir-opt %s --allow-unregistered-dialect %{krnl-model} \\\n"
@@ -101,6 +103,7 @@ FAULTS = {
         "@half",
         ("70001", "70001"),
         {"execute": True},
+        weight=0.05,
     ),
 }
 
@@ -287,7 +290,8 @@ def search(folder, seed, trials, among=None):
         for hosts in ((), ("s390x",))
     ]
     by_start = {}
-    for start, change in rng.sample(space, trials):
+    space.sort(key=lambda trial: rng.expovariate(FAULTS[trial[0].fault].weight))  # a weighted shuffle
+    for start, change in space[:trials]:
         by_start.setdefault(start, []).append(change)
     counts, through = Counter(), []
     with open_tools() as session:
@@ -298,7 +302,7 @@ def search(folder, seed, trials, among=None):
                 if status == 0:
                     through.append((start, change))
                     print("got through:", start, change, flush=True)
-            print(f"exit statuses so far: {dict(counts)}", flush=True)
+            print(f"{len(changes)} of {start}; exit statuses so far: {dict(counts)}", flush=True)
     return counts, through
 
 
