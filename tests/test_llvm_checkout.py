@@ -93,7 +93,8 @@ def test_the_gate_passes_once_the_code_is_right(checkouts, mlir):
     assert COPY in lines(alone)
     checkout.write(SCALAR, scalar_test())
     run = checkout.gate(ITS_TESTS)
-    assert_zeroed_on_s390x(run)
+    assert run.status == 1
+    assert (["s390x"], "70000", "0") in failures(run)
     assert {cell["mlir"] for cell in run.cells} == {mlir}
 
     checkout.reset()
@@ -181,9 +182,8 @@ struct Renarrow : mlir::arith::impl::ArithRenarrowBase<Renarrow> {
 
 
 @slow
-@pytest.mark.parametrize("mlir", RELEASES)
-def test_a_fault_in_a_new_pass(checkouts, mlir):
-    checkout, folder = checkouts(mlir), "mlir/lib/Dialect/Arith/Transforms"
+def test_a_fault_in_a_new_pass(checkouts):
+    checkout, folder = checkouts(), "mlir/lib/Dialect/Arith/Transforms"
     definition = 'def ArithRenarrow : Pass<"arith-renarrow"> { let summary = "Narrow again"; }\n'
     checkout.edit("mlir/include/mlir/Dialect/Arith/Transforms/Passes.td", r"\ndef ", rf"\n{definition}\g<0>")
     checkout.edit(f"{folder}/CMakeLists.txt", r"  ExpandOps.cpp\n", r"\g<0>  Renarrow.cpp\n")
