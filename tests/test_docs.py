@@ -65,7 +65,7 @@ def test_commands_settings_and_links_exist(page):
             for line in re.findall(r"^(?:\./)?endiff (.*)", block, re.MULTILINE):
                 parse(shlex.split(line, comments=True))
         if language == "yaml":
-            load_text(block, KnownBugs if "bugs:" in block else Config, page.name, TOP)
+            load_text(block, KnownBugs if re.search("^(bugs|lines):", block, re.M) else Config, page.name, TOP)
     for file, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
         linked = page.parent / file if file else page
         assert linked.exists()
@@ -75,7 +75,8 @@ def test_commands_settings_and_links_exist(page):
 
 def test_the_reference_has_every_key_and_public_name():
     text = (TOP / "docs/reference.md").read_text()
-    keys = [*REPORT_KEYS, *chain(*KEYS.values()), *(name.replace("_", "-") for name in Config.model_fields)]
+    settings = [name.replace("_", "-") for name, field in Config.model_fields.items() if not field.exclude]
+    keys = [*REPORT_KEYS, *chain(*KEYS.values()), *settings]
     assert Counter(keys) - Counter(re.findall(r"^\| `([-\w]+)` \|", text, re.MULTILINE)) == Counter()
     names = [name for module in (api, errors, options, results) for name in module.__all__]
     assert [name for name in names if f"`{name}`" not in text] == []

@@ -1,3 +1,3 @@
 """A cross-endian test harness for MLIR."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -18,7 +18,7 @@ from endiff.starter.bazel import bazel_programs
 from endiff.starter.cmake import Project, Targets, configured_targets, find_project
 from endiff.starter.pins import Pin, find_pin
 from endiff.starter.survey import DRIVER_ENDINGS, Usage, fixture_folders, own_files, usage_of
-from endiff.toolchains.debian.apt import NoSuchPackage
+from endiff.toolchains.debian.complaints import NoSuchPackage
 from endiff.toolchains.stock import HOST_TOOLS
 
 _LIBRARY_ENDING = re.compile(r"(\.so|\.dylib|%\{?\w*ext\}?)$")

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from endiff.places import write_whole
@@ -20,9 +21,8 @@ def update_mirror(folder: Path, package: PackageSource, files: Mapping[str, byte
     record = folder / _STATE
     if not record.is_file():
         for part in MLIR_FOLDERS:
-            shutil.rmtree(folder / part, ignore_errors=True)
             if (package.root / part).is_dir():
-                shutil.copytree(package.root / part, folder / part, symlinks=True, copy_function=os.link)
+                shutil.copytree(package.root / part, folder / part, copy_function=_link, dirs_exist_ok=True)
         write_whole(record, b"{}")
     state: dict[str, str] = json.loads(record.read_bytes())
     wanted = {path: "" if data is None else content_name(data) for path, data in files.items()}
@@ -36,6 +36,11 @@ def update_mirror(folder: Path, package: PackageSource, files: Mapping[str, byte
         if data is not None:
             write_whole(folder / path, data)
     write_whole(record, json.dumps(wanted).encode())
+
+
+def _link(source: str, destination: str) -> None:
+    with suppress(FileExistsError):  # of a run that was killed
+        os.link(source, destination)
 
 
 def _packaged(package: PackageSource, path: str) -> bytes | None:

@@ -154,8 +154,9 @@ class Objects:
 
     def _failure(self, name: str, job: Finished) -> ToolchainError:
         source, text = self._own.source, "\n".join(job.lines)
-        if not source.carried_from:  # the lines are then those of the user's files
-            text = text.replace(f"{self._own.top}/mlir/", f"{from_here(source.tree / 'mlir')}/")
+        # No one should be led to edit the copy in the cache. A file that was carried over has other line numbers.
+        folder = f"({source.package.name})/mlir" if source.carried_from else from_here(source.tree / "mlir")
+        text = text.replace(f"{self._own.top}/mlir/", f"{folder}/")
         self._compilers.show_once(text)
         first = next((line for line in text.splitlines() if "error: " in line), job.tail(1).strip())
         return source.build_failure(f"{self._own.commands.objects[name].source} does not compile", first)

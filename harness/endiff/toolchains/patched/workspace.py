@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import shutil
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +12,7 @@ from pydantic import TypeAdapter
 from endiff.digests import digest_of
 from endiff.launch.system import run_job
 from endiff.places import write_whole
-from endiff.toolchains.built.cmake import BuildPace, CMakeBuilder
+from endiff.toolchains.built.cmake import CONFIGURED, BuildPace, CMakeBuilder
 from endiff.toolchains.patched.commands import TOP, Commands, read_commands
 from endiff.toolchains.patched.includes import BUILD, IncludeGraph, includes_in
 from endiff.toolchains.patched.mirror import update_mirror
@@ -50,13 +49,17 @@ class Workspace:
         shaping = [(path, code[path]) for path in sorted(code) if is_cmake(path)]
         present = [(path, bool(code[path])) for path in sorted(code) if not code[path] or path not in package.listing]
         wanted = digest_of(repr((shaping, present, self._setup.prebuilt.configuration(self.top))))
-        stamp = self.folder / f"{wanted}.stamp"
-        if not stamp.is_file():
+        stamp = self.folder / "endiff-state"
+        if not stamp.is_file() or stamp.read_text() != wanted:
+            stamp.unlink(missing_ok=True)
             self._configure()
-            stamp.touch()
+            stamp.write_text(wanted)
 
     @cached_property
     def commands(self) -> Commands:
+        return self._stored_commands()
+
+    def _stored_commands(self) -> Commands:
         return TypeAdapter(Commands).validate_json((self.folder / _COMMANDS).read_bytes())
 
     @cached_property
@@ -115,13 +118,16 @@ class Workspace:
 
     def _configure(self) -> None:
         builder = self._setup.builder
-        shutil.rmtree(self.folder, ignore_errors=True)  # or a file whose rule is gone would still be found
+        (self.folder / CONFIGURED).unlink(missing_ok=True)
         entry, options = self._setup.prebuilt.configuration(self.top)
         for name in GENERATOR_SOURCES:
             self._point_to(name, self._packaged_generator(name))
         builder.configure(self._setup.title, entry, self.folder, [*builder.compiler_options, *options])
         database, targets = (self._ask_ninja(*words) for words in (("compdb", "-x"), ("targets", "all")))
         commands = read_commands(json.loads("\n".join(database)), targets, str(self.top))
+        earlier = self._stored_commands().generated if (self.folder / _COMMANDS).is_file() else {}
+        for file in earlier.keys() - commands.generated.keys():  # or the compiler would still find it
+            (self.top / file).unlink(missing_ok=True)
         write_whole(self.folder / _COMMANDS, TypeAdapter(Commands).dump_json(commands))
 
     def _packaged_generator(self, name: str) -> Path:
