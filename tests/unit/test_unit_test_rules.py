@@ -22,7 +22,7 @@ UNEQUAL = "/x/A.cpp:9: Failure\nExpected equality of these values:\n  data[0]\n 
 
 def cases(tmp_path, text):
     (tmp_path / "A.cpp").write_text(text)
-    return unit_test_cases(Case("A.cpp", tmp_path / "A.cpp", "A.cpp", "file"), lifts_skips=False)
+    return unit_test_cases(Case("A.cpp", tmp_path / "A.cpp", "A.cpp", "file"), {}, lifts_skips=False)
 
 
 def run(said="", ending="OK"):
@@ -62,3 +62,18 @@ def test_a_failure_that_both_orders_share_is_no_pass_and_hides_no_other():
 def test_a_skip_is_no_pass_and_output_that_is_cut_is_no_result():
     assert [item.outcome for item in judging.items(run("", "SKIPPED"), [run()], "A.cpp")] == [Outcome.NOT_RUN]
     assert judging.read_output("[ RUN      ] A.B\n") is None
+
+
+def test_a_skip_that_would_not_lift_is_no_skipped_cell():
+    items = judging.items(run("", "SKIPPED"), [run()], "A.cpp", is_lifted=True)
+    assert [item.outcome for item in items] == [Outcome.BROKEN]
+
+
+def test_a_listing_gives_the_names_that_the_source_has():
+    listing = (
+        "Running main() from gtest_main.cc\nPlain.\n  One\n  DISABLED_Two\n"
+        "Typed/0.  # TypeParam = int\n  Three\nSome/Pattern/Int.  # TypeParam = int\n  Four\n"
+        "Sizes/Valued.\n  Five/0  # GetParam() = 1\n  Five/Large  # GetParam() = 2\n"
+    )
+    names = {"Plain.One", "Plain.DISABLED_Two", "Typed.Three", "Pattern.Four", "Valued.Five"}
+    assert judging.read_listing(listing) == names

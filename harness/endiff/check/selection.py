@@ -21,7 +21,8 @@ from endiff.plan.cells import Planned, panel_hosts, plan, shard
 from endiff.platforms import host_named, target_named
 from endiff.toolchains.patched.carried_tests import CarriedTests
 from endiff.toolchains.patched.choice import with_checkout
-from endiff.unit_tests.cases import SearchWithUnitTests, has_unit_tests, unit_test_cases
+from endiff.unit_tests.cases import has_unit_tests, unit_test_cases
+from endiff.unit_tests.search import SearchWithUnitTests
 
 # The options that take the place of a setting of endiff.yaml.
 OVERRIDES = (
@@ -66,7 +67,7 @@ class Selection:
 
     @cached_property
     def search(self) -> Search:
-        return SearchWithUnitTests(self.config.exclude, self.reader.suites)
+        return SearchWithUnitTests(self.config.exclude, self.reader.suites, programs=self.config.unit_tests)
 
     @property
     def paths(self) -> list[Path]:
@@ -88,8 +89,8 @@ class Selection:
 
     @property
     def _own_fixtures(self) -> Sequence[Path]:
-        tree = None if self.config.fixtures else find_llvm_tree(())
-        return [path for name in _CHECK_MLIR if (path := tree / name).is_dir()] if tree else self.config.fixtures
+        tree = None if self.config.test_paths else find_llvm_tree(())
+        return [path for name in _CHECK_MLIR if (path := tree / name).is_dir()] if tree else self.config.test_paths
 
     @property
     def warnings(self) -> list[str]:
@@ -108,7 +109,7 @@ class Selection:
         if not own.text_path.is_file():
             return [replace(own, carried=None, skip="the test is newer than the package, and no part of the change")]
         if has_unit_tests(own.text_path):
-            return unit_test_cases(own, self.options.ignore_markers)
+            return unit_test_cases(own, self.config.unit_tests, self.options.ignore_markers)
         cases = read_cases(own.text_path, self.reader)
         return [replace(case, name=own.name, path=own.path, key=own.key, carried=carried) for case in cases]
 

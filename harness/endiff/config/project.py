@@ -1,5 +1,6 @@
 """`endiff.yaml`: what a project checks, and with which tools."""
 
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -38,6 +39,11 @@ class Config(ToolSettings):
     sharpen_budget: int | None = Field(default=None, ge=1)
     execute: bool = False
     matrix: Matrix = Matrix()
+
+    @property
+    def test_paths(self) -> tuple[Path, ...]:
+        """What a run takes that is given no path."""
+        return (*self.fixtures, *chain.from_iterable(self.unit_tests.values()))
 
     def packaged(self) -> Self:
         """The same settings with none but Debian's tools."""

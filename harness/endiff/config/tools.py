@@ -71,6 +71,8 @@ class ToolSettings(Section):
     tools: dict[HostAsWritten, HostTools] = Field(default_factory=dict)
     images: dict[HostAsWritten, TeamImage] = Field(default_factory=dict)
     projects: dict[ToolName, CMakeProject] = Field(default_factory=dict)
+    # Those of the tools that are googletest programs, each with the files and folders that hold its tests' source.
+    unit_tests: dict[ToolName, Annotated[tuple[FilePath, ...], OneOrMore]] = Field(default_factory=dict)
     # No file can state these.
     llvm_checkout: LlvmCheckout | None = Field(default=None, exclude=True)
     covered_files: tuple[Path, ...] = Field(default=(), exclude=True)  # of projects, whose lines are to be counted
@@ -81,6 +83,14 @@ class ToolSettings(Section):
         for key, hosts in (("tools", self.tools), ("images", self.images)):
             if "native" in hosts and (name := host_named("native").name) in hosts:
                 raise ValueError(f"{key}: 'native' and '{name}' are the same host on this machine; keep one")
+        return self
+
+    @model_validator(mode="after")
+    def _unit_tests_are_tools(self) -> "ToolSettings":
+        files = {name for host in self.tools.values() for name in host.programs}
+        targets = {name for project in self.projects.values() for name in project.tools}
+        if unknown := [name for name in self.unit_tests if name not in files | targets]:
+            raise ValueError(f"unit-tests: declare the program '{unknown[0]}' under `tools:`, or a project's `tools:`")
         return self
 
     def tool_names(self) -> frozenset[str]:

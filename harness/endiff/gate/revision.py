@@ -17,7 +17,7 @@ from endiff.gate.lit_site import sites_at
 from endiff.gate.paths import at_revision
 from endiff.places import write_whole
 from endiff.plan.cells import Planned, in_table_order, panel_hosts
-from endiff.unit_tests.cases import SearchWithUnitTests
+from endiff.unit_tests.search import SearchWithUnitTests
 
 
 def settings_at(checkout: Checkout, head: Selection) -> tuple[Config, Path]:
@@ -45,7 +45,7 @@ def selection_at(
     }
     config = config.model_copy(update=update)
     options = at_revision(replace(head.options, run=None), checkout)
-    given = options.paths or config.fixtures or tuple(map(checkout.twin, head.paths))
+    given = options.paths or config.test_paths or tuple(map(checkout.twin, head.paths))
     # A host or a target that the change takes out of endiff.yaml is coverage that it loses.
     hosts = in_table_order({*head.hosts, *(_usual_hosts(config) - _usual_hosts(head.config))})
     targets = (*head.targets, *(target for target in config.targets if target not in head.config.targets))
@@ -95,13 +95,13 @@ def _before_any_file(checkout: Checkout, head: Selection) -> Config:
     empty = checkout.tree.with_name("defaults") / FILE_NAME
     write_whole(empty, b"{}\n")
     defaults = Selection.of(replace(head.options, config=empty)).config
-    is_first_check = head.config.fixtures and not head.options.paths
+    is_first_check = head.config.test_paths and not head.options.paths
     names = settings_with(Role.JUDGES) if is_first_check else settings_with(Role.JUDGES, Role.SELECTS)
     return head.config.model_copy(update={name: getattr(defaults, name) for name in [*names, "known_bugs"]})
 
 
 def _may_hold_fixtures(path: Path, config: Config) -> bool:
-    search = SearchWithUnitTests(config.exclude)
+    search = SearchWithUnitTests(config.exclude, programs=config.unit_tests)
     return path.exists() and (config.lit or bool(search.fixtures([path], may_be_empty=True)))
 
 

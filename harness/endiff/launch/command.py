@@ -59,6 +59,7 @@ class Program:
     digest: str  # changes whenever the tool, a library of it or its emulator does
     env: Mapping[str, str] = field(default_factory=dict)
     parses_first: bool = False  # known to read no argument, file or variable before LLVM parses its arguments
+    question: str = "--version"  # an argument that it answers at once, and with no effect
 
     def start(self, command: Command) -> Exit:
         """Run a command that has only the arguments, in a new process."""

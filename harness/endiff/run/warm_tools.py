@@ -117,10 +117,10 @@ class WarmTools:
         """A tool that takes its arguments from elsewhere than `main`, as Rust's do, would never see a command's."""
         with tempfile.TemporaryDirectory(dir=self._scratch) as name:
             output = Path(name, "output")
-            command = Command(("--version",), Path(name), output, output, timeout)
+            command = Command((program.question,), Path(name), output, output, timeout)
             answers = [(start(command), output.read_bytes()) for start in (program.start, process.run)]
         if answers[0] != answers[1] or not process.is_ready:
-            raise CannotWarm("it does not answer --version as a new process does")
+            raise CannotWarm(f"it does not answer {program.question} as a new process does")
         return "yes"
 
     def _library_folder(self, host: str) -> Path:

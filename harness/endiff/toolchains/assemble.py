@@ -165,7 +165,11 @@ def _with_own_tools(sources: ToolSources, host: Platform, base: Toolchain | None
         name: file_program(sources.runtime, host, path, own.sysroot, own.library_path)
         for name, path in own.programs.items()
     }
-    found = _examined(sources, host, tools, own.programs)
+    # A googletest program would answer any question by running its tests.
+    asked = {name: path for name, path in own.programs.items() if name not in sources.settings.unit_tests}
+    if scripts_of_tests := [path for name, path in own.programs.items() if name not in asked and is_script(path)]:
+        raise UsageError(f"{scripts_of_tests[0]} is a script", "Name the googletest program itself; endiff adds qemu.")
+    found = _examined(sources, host, tools, asked)
     versions = {name: each.version for name, each in found.items()}
     stated = (versions.get("mlir-opt"), base.version if base else None, *versions.values())
     version = next(filter(None, stated), str(sources.settings.mlir))

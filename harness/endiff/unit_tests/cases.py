@@ -1,18 +1,18 @@
-"""Find the sources of unit tests, and the tests in each. Only their text is read, so planning builds nothing."""
+"""The tests in one googletest source. Only its text is read, so planning builds nothing."""
 
-import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from endiff.cases.files import corpus, read_source
+from endiff.cases.files import read_source
 from endiff.cases.model import Case, Kind, Origin, Step
-from endiff.cases.search import Search, is_excluded
 from endiff.coverage.raw_bytes import code_lines
-from endiff.errors import UsageError
 
-_SUFFIXES = (".cpp", ".cc", ".cxx")
+Programs = Mapping[str, Sequence[Path]]  # the user's own, each with the files and folders of its source
+FROM_SOURCE = "googletest"  # the tool of a test that belongs to none of those: endiff builds its file alone
+
+_SUFFIXES = (".cpp", ".cc", ".cxx", ".h", ".hpp", ".inc")
 _TEST = re.compile(r"^[ \t]*(?:TYPED_)?TEST(?:_[FP])?\s*\(\s*(\w+)\s*,\s*(\w+)\s*\)", re.MULTILINE)
 _BODY = re.compile(_TEST.pattern + r"(?:.*\}[ \t]*$|(?s:.*?)^\})", re.MULTILINE)  # as clang-format lays one out
 _OWN_MACRO = re.compile(r"^[ \t]*#[ \t]*define\b(?:.*\\\n)*.*\b(?:TYPED_)?TEST(?:_[FP])?\s*\(", re.MULTILINE)
@@ -30,31 +30,6 @@ class UnitTest(Origin):
         return f"googletest {self.name}"
 
 
-class SearchWithUnitTests(Search):
-    """A source that is named is taken anywhere. Folders are searched only where sources need nothing but MLIR."""
-
-    def fixtures(self, paths: Sequence[Path], may_be_empty: bool = False) -> list[Path]:
-        found, others = [], []
-        for path in paths:
-            if has_unit_tests(path):
-                found.append(path)
-            elif path.is_dir() and _is_for_unit_tests(path.resolve()):
-                found += self._sources_in(path, may_be_empty)
-            else:
-                others.append(path)
-        return [*(super().fixtures(others, may_be_empty) if others else ()), *dict.fromkeys(found)]
-
-    def _sources_in(self, top: Path, may_be_empty: bool) -> list[Path]:
-        sources = []
-        for folder, children, names in os.walk(top):
-            children[:] = sorted(name for name in children if not is_excluded(Path(folder, name), self.exclude))
-            files = (Path(folder, name) for name in sorted(names))
-            sources += [file for file in files if not is_excluded(file, self.exclude) and has_unit_tests(file)]
-        if not sources and not may_be_empty:
-            raise UsageError(f"{top} holds no unit tests")
-        return sources
-
-
 def has_unit_tests(path: Path) -> bool:
     if path.suffix not in _SUFFIXES or not path.is_file():
         return False
@@ -62,9 +37,10 @@ def has_unit_tests(path: Path) -> bool:
     return "RUN:" not in text and bool(_TEST.search(text))
 
 
-def unit_test_cases(file: Case, lifts_skips: bool) -> list[Case]:
+def unit_test_cases(file: Case, programs: Programs, lifts_skips: bool) -> list[Case]:
     """`file` is a case that only names the source."""
     code = "\n".join(code_lines(_text_of(file.text_path)))
+    tool = program_of(file.path, programs) or FROM_SOURCE
     cases: dict[str, Case] = {}
     filters: list[str] = []
     plain = _OWN_MACRO.sub(lambda macro: "\n" * macro[0].count("\n"), code)
@@ -76,14 +52,31 @@ def unit_test_cases(file: Case, lifts_skips: bool) -> list[Case]:
         line = test.string.count("\n", 0, test.start()) + 1
         body = _BODY.match(plain, test.start())
         skips = shared | _skips(body[0] if body else plain[test.start() :])
-        cases.setdefault(own[0], _case(file, UnitTest(own[0], lifts_skips, skips), ":".join(own), line))
+        cases.setdefault(own[0], _case(file, tool, UnitTest(own[0], lifts_skips, skips), ":".join(own), line))
         filters += own
     if macro := _OWN_MACRO.search(code):
         line = code.count("\n", 0, macro.start()) + 1
         cases[""] = _case(
-            file, UnitTest("tests-that-macros-define", lifts_skips, shared), f"-{':'.join(filters)}", line
+            file, tool, UnitTest("tests-that-macros-define", lifts_skips, shared), f"-{':'.join(filters)}", line
         )
     return list(cases.values())
+
+
+def program_of(path: Path, programs: Programs) -> str:
+    """The one whose source is named most closely; empty if the path belongs to none."""
+    real = path.resolve()
+    depths = {}
+    for name, sources in programs.items():
+        for source in map(Path.resolve, sources):
+            if real.is_relative_to(source):
+                depths[len(source.parts)] = name
+    return depths[max(depths)] if depths else ""
+
+
+def names_in(path: Path) -> set[str] | None:
+    """Those of the source's tests, as `Suite.Test`. None if it makes some with macros of its own."""
+    code = "\n".join(code_lines(_text_of(path)))
+    return None if _OWN_MACRO.search(code) else {".".join(test.groups()) for test in _TEST.finditer(code)}
 
 
 def lift_new_skips(case: Case, before: Sequence[Case]) -> Case:
@@ -101,14 +94,10 @@ def _skips(code: str) -> frozenset[str]:
     return frozenset("".join(lines[max(at - 2, 0) : at + 1]) for at, line in enumerate(lines) if "GTEST_SKIP" in line)
 
 
-def _case(file: Case, test: UnitTest, filter: str, line: int) -> Case:
-    step = Step("googletest", (f"--gtest_filter={filter}", "--gtest_print_time=0"), Kind.RUN, format="text")
+def _case(file: Case, tool: str, test: UnitTest, filter: str, line: int) -> Case:
+    step = Step(tool, (f"--gtest_filter={filter}", "--gtest_print_time=0"), Kind.RUN, format="text")
     return replace(file, pipeline=test.name, steps=(step,), line=line, origin=test)
 
 
 def _text_of(path: Path) -> str:
     return read_source(path).decode(errors="replace")
-
-
-def _is_for_unit_tests(folder: Path) -> bool:
-    return any(each.match("mlir/unittests") or each == corpus() / "unittests" for each in (folder, *folder.parents))

@@ -51,7 +51,20 @@ def read_output(text: str) -> TestRun | None:
     return TestRun("", len(endings) - skipped, skipped, tuple(dict.fromkeys(complaints)))
 
 
-def items(own: TestRun, others: Sequence[TestRun], file_name: str) -> Iterator[Item]:
+def read_listing(text: str) -> set[str]:
+    """The tests that --gtest_list_tests prints, without what parameters and types add to their names."""
+    names, suite = set(), ""
+    for line in text.splitlines():
+        word = line.partition("#")[0].strip()
+        if not line.startswith(" "):
+            parts = word.removesuffix(".").split("/") if word.endswith(".") and " " not in word else [""]
+            suite = parts[-2] if "# TypeParam" in line and len(parts) > 1 else parts[-1]
+        elif suite and word:
+            names.add(f"{suite}.{word.partition('/')[0]}")
+    return names
+
+
+def items(own: TestRun, others: Sequence[TestRun], file_name: str, is_lifted: bool = False) -> Iterator[Item]:
     """What fails alike in the other byte order is not endiff's business, and proves nothing."""
     alone = [each for each in own.complaints if not any(each in other.complaints for other in others)]
     if own.ending and not any(other.ending == own.ending for other in others):
@@ -63,6 +76,8 @@ def items(own: TestRun, others: Sequence[TestRun], file_name: str) -> Iterator[I
     elif own.ending or own.complaints:
         how = own.ending or " ".join(own.complaints[0].message.split())
         yield Item(Outcome.NOT_RUN, reason=f"the test fails alike in both byte orders: {how}")
+    elif is_lifted and not own.ran:
+        yield Item(Outcome.BROKEN, reason="its GTEST_SKIP cannot be lifted: endiff did not compile the program")
     elif not own.ran:
         yield Item(Outcome.NOT_RUN, reason="GTEST_SKIP" if own.skipped else "the test is disabled, or not compiled")
     else:

@@ -21,8 +21,9 @@ from endiff.run.session import Progress, drive
 from endiff.toolchains.once import in_parallel
 from endiff.toolchains.patched.unit_tests import LIFT_SKIPS
 from endiff.unit_tests import judging
-from endiff.unit_tests.cases import UnitTest
+from endiff.unit_tests.cases import FROM_SOURCE, UnitTest
 from endiff.unit_tests.judging import TestRun
+from endiff.unit_tests.programs import find_programs
 
 _MARKER = "GTEST_SKIP"
 
@@ -33,19 +34,16 @@ def check_unit_tests(engine: Engine, planned: Sequence[Planned], progress: Progr
     by_case: dict[Case, list[Planned]] = {}
     for each in filter(runs, planned):
         by_case.setdefault(each.case, []).append(each)
-    files = list(dict.fromkeys(case.path for case in by_case))
-    hosts = [
-        host for host in in_table_order((*engine.panel, *(each.hosts[0] for each in planned))) if HOSTS[host].debian
-    ]
-    built = in_parallel([partial(engine.toolbox.unit_tests, host, files) for host in hosts])
+    hosts = in_table_order((*engine.panel, *(each.hosts[0] for each in planned)))
+    built = in_parallel([partial(find_programs, engine, by_case, host) for host in hosts])
     programs = dict(zip(hosts, built, strict=True))
     with engine.session.block() as runner:
-        place = (engine.config, engine.toolbox, runner.scratch)
-        tests = [
-            _TestCells(case, tuple(hosts), None, EMPTY, *place, planned=own, programs=programs)
-            for case, own in by_case.items()
-        ]
-        drive(tests, runner, progress)
+        place, tests = (engine.config, engine.toolbox, runner.scratch), []
+        for case, own in by_case.items():
+            having = tuple(host for host in hosts if case.path in programs[host])
+            tests.append(_TestCells(case, having, None, EMPTY, *place, planned=own, programs=programs))
+        # A project's tests may read any file, which no argument names.
+        drive(tests, replace(runner, cache=None) if engine.config.unit_tests else runner, progress)
     for test in tests:
         cells |= test.cells
     return [cells[each] for each in planned]
@@ -81,19 +79,26 @@ class _TestCells(Execution):
         assert isinstance(self.case.origin, UnitTest)
         [host] = planned.hosts
         if host not in results:
-            return replace(blank_cell(planned), reason=f"unit tests need Debian's archives, and {host} has none")
+            return replace(blank_cell(planned), reason=self._name_missing(host))
         result = results[host]
         others = [_read(each) for other, each in results.items() if HOSTS[other].order != HOSTS[host].order]
-        items = list(judging.items(_read(result), others, self.case.path.name))
+        is_lifted = is_marked and self.case.origin.lifts_skips
+        items = list(judging.items(_read(result), others, self.case.path.name, is_lifted))
         blank = replace(
             blank_cell(planned),
             mlir=self.toolbox.toolchain(host).mlir,
             cached=result.cached,
             profiles=(result.profile,) if result.profile else (),
             marker=_MARKER if is_marked else "",
-            marker_lifted=is_marked and self.case.origin.lifts_skips,
+            marker_lifted=is_lifted,
         )
         return decide(blank, items, [item.finding for item in items if item.finding])
+
+    def _name_missing(self, host: str) -> str:
+        tool = self.case.steps[0].tool
+        if tool == FROM_SOURCE:
+            return f"unit tests need Debian's archives, and {host} has none"
+        return f"`tools:` in endiff.yaml names no {tool} for {host}"
 
 
 def _read(result: Result) -> TestRun:

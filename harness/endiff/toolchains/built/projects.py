@@ -170,7 +170,7 @@ def _options(recipe: Path, source: Path, folder: Path, against: MlirInstall, pac
     reuse = (recipe / "project/reuse.py", _objects(folder), source, folder, cache_dir())
     launcher = ";".join(map(str, (Path(sys.executable).resolve(), "-IS", *reuse)))
     roots = ";".join(str(root) for root in (against.find_root, packages.host_root) if root)
-    includes = [*_headers_as_in_a_checkout(folder, against), *packages.compile_flags]
+    includes = [*_headers_as_in_a_checkout(folder, against), *_skips_that_lift(recipe, folder), *packages.compile_flags]
     options = [
         f"-DCMAKE_TOOLCHAIN_FILE={recipe / 'llvm/host.cmake'}",
         f"-DENDIFF_AFTER_MLIR_CONFIG={recipe / 'project/packaged.cmake'}",
@@ -205,6 +205,14 @@ def _headers_as_in_a_checkout(folder: Path, against: MlirInstall) -> list[str]:
         link.unlink(missing_ok=True)
         link.symlink_to(against.prefix / "include")
     return ["-iquote", str(checkout)]
+
+
+def _skips_that_lift(recipe: Path, folder: Path) -> list[str]:
+    """By way of the build folder, since objects are reused only if their flags name no other."""
+    link = folder / "endiff-skips"
+    link.unlink(missing_ok=True)
+    link.symlink_to(recipe / "skips")
+    return ["-iquote", str(link), f"-I{link}"]
 
 
 def _emulator_option(

@@ -10,7 +10,7 @@ from endiff.toolchains.patched.host_build import HostBuild
 LIFT_SKIPS = "ENDIFF_LIFT_SKIPS"  # a variable, with which a unit test runs past its GTEST_SKIP
 ANY_UNIT_TEST = "mlir/unittests/Bytecode/BytecodeTest.cpp"  # a test from outside the tree is built in this one's place
 
-_HEADER = bundled("containers") / "cross/lift-skips.h"
+_SKIPS = bundled("containers") / "cross/skips"
 _HAS_TESTS = re.compile(rb"^\s*(?:TYPED_)?TEST(?:_[FP])?\s*\(", re.MULTILINE)
 
 
@@ -22,8 +22,9 @@ def add_unit_test(build: HostBuild, file: str) -> str:
     if link is None:
         raise UsageError(f"no CMakeLists.txt of the tree builds {file}", "Add it to the `add_mlir_unittest` beside it.")
     compilation = commands.objects[own[0]]
-    if str(_HEADER) not in compilation.words:
-        commands.objects[own[0]] = replace(compilation, words=(*compilation.words, "-include", str(_HEADER)))
+    if str(_SKIPS) not in compilation.words:
+        flags = ("-iquote", str(_SKIPS), "-include", "gtest/gtest.h")
+        commands.objects[own[0]] = replace(compilation, words=(*compilation.words, *flags))
 
     def has_other_tests(word: str) -> bool:
         is_other = word in commands.objects and word != own[0]

@@ -1,5 +1,5 @@
-// Read before each of MLIR's unit tests, so that one program can run with and without its skips.
-#include "gtest/gtest.h"
+// Found in front of googletest's own header, so that one program can run with and without its skips.
+#include_next <gtest/gtest.h>
 
 #include <cstdlib>
 
