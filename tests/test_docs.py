@@ -19,9 +19,25 @@ from endiff.judge import result as results
 from endiff.report.json_report import KEYS, REPORT_KEYS
 from projects import TOP
 
-PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/*.md"))]
+PAGES = [TOP / "README.md", TOP / "CHANGELOG.md", *sorted(TOP.glob("docs/*.md"))]
 BLOCK = re.compile(r"(?:^`([^`\n]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 GIT = {f"GIT_{who}_{what}": "tests" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+VARIES = re.compile(r" in [\d.]+s( \([\d:]+\))?$| \(\d+ from the cache\)", re.MULTILINE)
+
+
+def shows(shown, output):
+    """Whether those are the output's lines, whole and in order. A line of `...` stands for one or more."""
+    lines = VARIES.sub("", shown).splitlines()
+    pattern = "".join(r"(?:.*\n)+" if line == "..." else re.escape(line) + r"\n" for line in lines)
+    return bool(re.fullmatch(pattern, VARIES.sub("", output)))
+
+
+def test_a_block_must_show_whole_lines():
+    output = "one\n2 cells (1 from the cache): 2 pass\n1 passed in 0.5s\n"
+    assert shows("one\n2 cells: 2 pass\n1 passed in 7.25s\n", output)
+    assert shows("...\n2 cells: 2 pass\n...\n", output)
+    for wrong in ("", "one\n", "on\n...\n", "...\n2 pass\n...\n", "...\none\n...\n", "...\n1 passed\none\n"):
+        assert not shows(wrong, output), wrong
 
 
 @pytest.mark.parametrize(
@@ -38,8 +54,7 @@ def test_console_blocks(project, page):
             result = subprocess.run(command, shell=True, capture_output=True, text=True, env=environment)
             status = re.search(r"\[exit (\d)\]\n", shown)
             assert result.returncode == (int(status[1]) if status else 0), command + result.stdout + result.stderr
-            for line in shown.removesuffix(status[0] if status else "").splitlines():
-                assert line in result.stdout, command
+            assert shows(shown.removesuffix(status[0] if status else ""), result.stdout), f"{command}\n{result.stdout}"
 
 
 def anchors(page):

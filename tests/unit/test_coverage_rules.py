@@ -54,7 +54,7 @@ def test_lines_that_do_not(line):
 
 
 def test_the_manual_has_every_kind():
-    manual = (TOP / "docs/coverage.md").read_text().lower()
+    manual = (TOP / "docs/gate.md").read_text().lower()
     assert [kind.name for kind in KINDS if f"| {kind.name} |" not in manual] == []
 
 

@@ -1,4 +1,4 @@
-"""Which lines of C++ handle raw bytes. docs/coverage.md has the same table."""
+"""Which lines of C++ handle raw bytes. docs/gate.md has the same table."""
 
 import re
 from dataclasses import dataclass

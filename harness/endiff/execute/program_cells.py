@@ -1,4 +1,4 @@
-"""One program, from the runs that its cells need to their verdicts. docs/execute.md has the rules."""
+"""One program, from the runs that its cells need to their verdicts. docs/find-more.md has the rules."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
