@@ -53,7 +53,10 @@ def search_rows(
     contents: FileBytes, layout: Layout, gaps: Gaps, tensors: Sequence[Tensor], expected: Order
 ) -> Iterator[tuple[Match, Offsets]]:
     """Each with the start and stop of its rows. To be right it needs every row; one varied row makes it wrong."""
-    probes = {probe: rows for tensor in tensors for rows in _ways_to_cut(tensor, expected) for probe in rows.probes()}
+    probes = {}
+    for tensor in tensors:
+        for rows in _ways_to_cut(tensor, expected):
+            probes.update(dict.fromkeys(rows.probes(), rows))
     starts: dict[StoredForm, list[int]] = {}
     for match in search(contents, layout, gaps, list(probes)):
         starts.setdefault(match.form, []).append(match.start)

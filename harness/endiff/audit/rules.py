@@ -127,7 +127,8 @@ def _start_evidence(match: Match, layout: Layout) -> _StartEvidence:
 
 def _without_parts_of_others(matches: Sequence[Match]) -> list[Match]:
     """`[1, 2, 3, 4]` is also in `[0, 1, ..., 511]`, and is no copy of the shorter tensor there."""
-    places = Counter(tensor for tensor, _ in {(match.tensor, match.core) for match in matches})
+    distinct = {(match.tensor, match.core) for match in matches}
+    places = Counter(tensor for tensor, _ in distinct)
     certain = _Overlaps(match for match in matches if match.tensor.is_distinctive or places[match.tensor] == 1)
 
     def is_part(match: Match) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 from endiff.baseline.earlier_cells import EarlierCells, Slot
 from endiff.baseline.recorded import holds
@@ -19,14 +20,12 @@ class Baseline:
         followed = {cell.id for cell in matching.earlier.values()}
         self.gone = tuple(cell.id for cell in report.cells if cell.id not in followed)
         # An edit can give a case other targets, or a writer and a reader. Its new cells answer for those that went.
-        self._replaced = {
-            slot.id: cell
-            for cells, slots in matching.cases
-            for cell in cells
-            if cell.is_judged and cell.id not in followed
-            for slot in slots
-            if slot.id not in matching.earlier and slot.hosts[-1] == cell.hosts[-1]
-        }
+        self._replaced: dict[str, Cell] = {}
+        for cells, slots in matching.cases:
+            went = [cell for cell in cells if cell.is_judged and cell.id not in followed]
+            for cell, slot in product(went, slots):
+                if slot.id not in matching.earlier and slot.hosts[-1] == cell.hosts[-1]:
+                    self._replaced[slot.id] = cell
 
     def applied(self, cell: Cell, varies: bool = False) -> Cell:
         """`varies` says that a known-bugs entry takes the cell's findings whatever their values."""

@@ -33,7 +33,8 @@ def renamed(gone: Mapping[str, str], added: Mapping[str, str]) -> dict[str, str]
     """For each added file that is a gone one, its old name. Both arguments give fingerprints by name."""
     if not gone or not added:
         return {}
-    old, new = ({name: _File.of(name, side[name]) for name in sorted(side)} for side in (gone, added))
+    old = {name: _File.of(name, gone[name]) for name in sorted(gone)}
+    new = {name: _File.of(name, added[name]) for name in sorted(added)}
     pairs: dict[str, str] = {}
     while found := best_pairs(_candidates(new, old), lambda name, old_name: _rank(new[name], old[old_name])):
         pairs |= found

@@ -100,7 +100,9 @@ def _text(unit: Unit) -> str:
         return unit.run.written or " ".join(unit.run.text.split())
     if unit.run.written:
         return f"{unit.run.written} #{unit.number}"
-    return " | ".join(
-        " ".join((*command.spelling, *(f"{how}{file}" for how, file in command.redirections)))
-        for command in _before_checker(unit)
-    )
+    return " | ".join(map(_spell_command, _before_checker(unit)))
+
+
+def _spell_command(command: ShellCommand) -> str:
+    redirections = [f"{how}{file}" for how, file in command.redirections]
+    return " ".join((*command.spelling, *redirections))

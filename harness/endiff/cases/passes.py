@@ -83,10 +83,13 @@ def _end_of_options(pipeline: str, start: int) -> int:
 
 
 def _pipeline(passes: Sequence[Pass], depth: int) -> str:
-    return ",".join(
-        f"{anchor[0][1]}({_pipeline(list(group), depth + 1)})" if anchor else ",".join(each.text for each in group)
-        for anchor, group in groupby(passes, lambda each: each.anchors[depth : depth + 1])
-    )
+    parts = []
+    for anchor, group in groupby(passes, lambda each: each.anchors[depth : depth + 1]):
+        if anchor:
+            parts.append(f"{anchor[0][1]}({_pipeline(list(group), depth + 1)})")
+        else:
+            parts += [each.text for each in group]
+    return ",".join(parts)
 
 
 def _as_run_line_has_it(step: Step, command: Sequence[str]) -> list[str]:

@@ -126,7 +126,8 @@ def _chains_by_host(
     found = {}
     texts = [reader.run or "", *(each.text for each in script.commands)]
     for host, own in settings.items():
-        if not any("%if" in text for text in (*texts, *(each.value for each in own.substitutions))):
+        values = [each.value for each in own.substitutions]
+        if not any("%if" in text for text in (*texts, *values)):
             own = replace(own, features=frozenset())
         if own not in expanded:
             expanded[own] = run_lines(script, blank.name, own, reader.run)

@@ -138,7 +138,8 @@ def check(
 
 
 def fingerprints(cells: Iterable[Planned]) -> dict[Path, str]:
-    return {path: fingerprint_of(path) for path in {cell.case.path for cell in cells}}
+    paths = {cell.case.path for cell in cells}
+    return {path: fingerprint_of(path) for path in paths}
 
 
 def slots(cells: Iterable[Planned], by_path: Mapping[Path, str]) -> list[Slot]:

@@ -34,12 +34,10 @@ def list_() -> None:
         for built in records
     ]
     finished = {(built.name, built.host) for built in records}
-    rows += [
-        (name, folder.name, "-", "-", "-", "-", _size(size_of(folder)), "only a build folder")
-        for name in known_names()
-        for folder in work_folder(name).glob("*/")
-        if (name, folder.name) not in finished and any(each.is_relative_to(folder) for each in build_folders(name))
-    ]
+    for name in known_names():
+        for folder in work_folder(name).glob("*/"):
+            if (name, folder.name) not in finished and any(each.is_relative_to(folder) for each in build_folders(name)):
+                rows.append((name, folder.name, "-", "-", "-", "-", _size(size_of(folder)), "only a build folder"))
     if not rows:
         click.echo("No toolchain has been built. `endiff build --host sparc64` makes one.")
         return

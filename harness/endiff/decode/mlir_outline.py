@@ -168,7 +168,11 @@ def blocks(statements: list[Statement]) -> Iterator[list[Statement]]:
     level = [statements]
     while level:
         yield from level
-        level = [inner for block in level for statement in block for inner in statement.blocks if inner]
+        below: list[list[Statement]] = []
+        for block in level:
+            for statement in block:
+                below += statement.blocks
+        level = [block for block in below if block]
 
 
 def ancestry(statements: list[Statement], position: int) -> Iterator[tuple[list[Statement], Statement]]:

@@ -198,7 +198,8 @@ def _first_of_last_run(wrong: Sequence[bool]) -> int:
 
 def _last_change(traces: Sequence[Trace], finding: Finding, fallback: int) -> int:
     """Where only a stated value shows the fault, the stage that gave the constant the value that it ends with."""
-    values = [constant.value if constant else None for constant in (_constant(trace, finding) for trace in traces)]
+    constants = [_constant(trace, finding) for trace in traces]
+    values = [constant.value if constant else None for constant in constants]
     if fallback == len(traces) or not values[-1]:
         return fallback
     return _first_of_last_run([value is not None and value.data == values[-1].data for value in values])

@@ -68,11 +68,9 @@ def fewer_passes(draft: Draft) -> Iterator[Draft]:
         while size:
             fewer += [with_passes(step, passes[:cut] + passes[cut + size :]) for cut in range(0, len(passes), size)]
             size //= 2
-        fewer += (
-            with_args(step, [arg for arg in step.args if arg != flag])
-            for flag in step.args
-            if flag.startswith("-") and has_role(flag_name(flag), Role.OPTIONAL)
-        )
+        for flag in step.args:
+            if flag.startswith("-") and has_role(flag_name(flag), Role.OPTIONAL):
+                fewer.append(with_args(step, [arg for arg in step.args if arg != flag]))
         yield from (replace(draft, steps=(*draft.steps[:at], each, *draft.steps[at + 1 :])) for each in fewer)
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from endiff.cases.files import input_of, source_format
-from endiff.cases.model import Case, Kind, scratch_name
+from endiff.cases.model import Case, Kind, Step, scratch_name
 from endiff.cases.passes import with_args
 from endiff.cases.probes import ANY_DIALECT, PROBES, READ_BLOBS
 from endiff.cases.steps import make_step
@@ -178,7 +178,7 @@ class _Reducer:
             body, steps = blobs_as_globals(body), (replace(with_args(steps[-1], (*steps[-1].args, name)), stdin=None),)
         if Path(name).suffix == ".mlirbc":
             text_name = Path(name).with_suffix(".mlir").name
-            steps = tuple(replace(s, args=tuple(text_name if a == name else a for a in s.args)) for s in steps)
+            steps = tuple(_replace_arg(step, name, text_name) for step in steps)
             draft = replace(draft, name=text_name)
         return replace(draft, body=body, steps=steps)
 
@@ -194,3 +194,7 @@ def _faults(cell: Cell) -> list[tuple[object, ...]]:
     if cell.failure.verdict is Verdict.WRONG:  # a value that only differed may be proved wrong once it stands alone
         verdicts.append(Verdict.DIFFERS)
     return [(verdict, each.constant if each.is_text else each.kind) for verdict in verdicts for each in findings]
+
+
+def _replace_arg(step: Step, old: str, new: str) -> Step:
+    return replace(step, args=tuple(new if arg == old else arg for arg in step.args))

@@ -40,6 +40,7 @@ from endiff.run.execution import Execution, Steps
 from endiff.run.jobs import Job, Result
 from endiff.run.needs import did_not_start
 from endiff.toolchains.model import Toolbox
+from endiff.values.value import Order
 
 Hosts = tuple[str, ...]
 
@@ -189,7 +190,7 @@ class ProgramRuns:
         steps, source = tuple(without_passes(self.own_steps(build.hosts), build.without)), self._source
         if build.in_own_order:
             order = TARGETS[build.target].order
-            steps = tuple(replace(s, args=tuple(edits.for_order(arg, order) for arg in s.args)) for s in steps)
+            steps = tuple(_step_for_order(step, order) for step in steps)
             source = edits.for_order(source.decode(errors="surrogateescape"), order).encode(errors="surrogateescape")
         case = replace(self.case.with_steps(steps), directives=Directives(min_mlir=self.case.directives.min_mlir))
         kept = self.scratch.keep(source)
@@ -314,3 +315,7 @@ def _said(result: Result) -> str:
 def _complaint(result: Result) -> str:
     said = _COMPLAINT.search(_said(result))
     return _NODE_ADDRESS.sub("", said[1] or said[2])[:200] if said else _ending(result)
+
+
+def _step_for_order(step: Step, order: Order) -> Step:
+    return replace(step, args=tuple(edits.for_order(arg, order) for arg in step.args))

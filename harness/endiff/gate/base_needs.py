@@ -40,7 +40,8 @@ def find_needs(
             continue
         old, new = old_cells[0], its_slots[0]
         case = planned[old.id].case
-        old_places, places = ({(cell.hosts, cell.target) for cell in side} for side in (old_cells, its_slots))
+        old_places = {(cell.hosts, cell.target) for cell in old_cells}
+        places = {(slot.hosts, slot.target) for slot in its_slots}
         seconds = [strict[cell.id].cell for cell in cells if cell.id in strict]
         # The report says which tests the change has mended, as far as their texts or the base's notes let it guess.
         may_be_cured = old.fingerprint != new.fingerprint or case.marker or (listed and case.path.resolve() in listed)

@@ -52,7 +52,8 @@ def judge_change(
         if borrowed := [path for path in sources if _is_borrowed_by_llvm(path, checkout.repository, report)]:
             reason = f"LLVM itself is built from {_some(borrowed)}. {build_advice(checkout.repository)}"
             return replace(report, unmet=(*report.unmet, reason))
-        built = {path for toolchain in toolchains for part in toolchain.instrumented for path in part.files}
+        parts = [part for toolchain in toolchains for part in toolchain.instrumented]
+        built = {path for part in parts for path in part.files}
         used = [path for path in used if path in built or not path.exists() or path.suffix in (".td", ".pdll")]
     elif used and toolchains and not same_tools and not _runs_own_tool(report, whole, toolchains):
         return replace(report, unmet=(*report.unmet, _nothing_is_built(used, checkout.repository)))

@@ -79,7 +79,8 @@ class Checkout:
         with LocalLauncher() as launcher:
             for folder, commit in self.commits.items():
                 git = Git(launcher, self.original(folder))
-                paths += (git.folder / name for name in git.run(*(word.format(commit=commit) for word in words)).names)
+                args = [word.format(commit=commit) for word in words]
+                paths += (git.folder / name for name in git.run(*args).names)
         return paths
 
 

@@ -63,14 +63,17 @@ def selection_at(
 
 def named_as_here(cells: Sequence[Planned], checkout: Checkout, whole: Sequence[Planned]) -> list[Planned]:
     """A file that both sides have gets the same ids on both, also where it lies outside the folder of endiff.yaml."""
-    keys = {checkout.twin(path): key for path, key in {cell.case.path: cell.case.key for cell in whole}.items()}
-    cases = {case: replace(case, key=keys.get(case.path, case.key)) for case in {cell.case for cell in cells}}
+    keys_here = {cell.case.path: cell.case.key for cell in whole}
+    keys = {checkout.twin(path): key for path, key in keys_here.items()}
+    distinct = {cell.case for cell in cells}
+    cases = {case: replace(case, key=keys.get(case.path, case.key)) for case in distinct}
     return [replace(cell, case=cases[cell.case]) for cell in cells]
 
 
 def find_moved(checkout: Checkout, whole: Sequence[Planned]) -> dict[Path, Path]:
     """Where the revision has each file that is new here. The paths that were given may not reach it."""
-    added = [path for path in {cell.case.path for cell in whole} if not checkout.twin(path).exists()]
+    paths = {cell.case.path for cell in whole}
+    added = [path for path in paths if not checkout.twin(path).exists()]
     if not added:
         return {}
     suffixes = {path.suffix for path in added}
@@ -81,7 +84,8 @@ def pair_files(gone: Sequence[Path], added: Sequence[Path]) -> dict[Path, Path]:
     """For each of `added` that is one of `gone` under another name, that one."""
     if not gone or not added:
         return {}
-    old, new = ({str(path): fingerprint_of(path) for path in side} for side in (gone, added))
+    old = {str(path): fingerprint_of(path) for path in gone}
+    new = {str(path): fingerprint_of(path) for path in added}
     return {Path(name): Path(old_name) for name, old_name in renamed(old, new).items()}
 
 

@@ -67,7 +67,8 @@ def hunt(tester: Tester, aim: Aim, progress: Callable[[float], None] = lambda _:
         example = min((simplest[each] for each in group), key=lambda each: (each.count, each.number))
         failing = list(filter(is_failing, trials.outcomes([example])[example]))
         bug = _bug_behind(failing, bugs.get(cause, ()))
-        outcomes |= {each: [_as_member(cell, cause, bug) for cell in outcomes[each]] for each in group}
+        for specimen in group:
+            outcomes[specimen] = [_as_member(cell, cause, bug) for cell in outcomes[specimen]]
         text = _example_text(cause, fixture(trials.routes[example.route], example), failing)
         groups.append(
             Group(
@@ -115,8 +116,12 @@ def _known_causes(tester: Tester) -> dict[str, list[KnownBug]]:
 
 def _bug_behind(failing: Iterable[Cell], bugs: Sequence[KnownBug]) -> KnownBug | None:
     """The entry for the first cell, if every cell has one."""
-    found = [next((bug for bug in bugs if _speaks_of(bug, cell)), None) for cell in failing]
+    found = [_find_bug(cell, bugs) for cell in failing]
     return found[0] if all(found) else None
+
+
+def _find_bug(cell: Cell, bugs: Sequence[KnownBug]) -> KnownBug | None:
+    return next((bug for bug in bugs if _speaks_of(bug, cell)), None)
 
 
 def _speaks_of(bug: KnownBug, cell: Cell) -> bool:
@@ -143,7 +148,10 @@ def _command(tester: Tester, aim: Aim, number: int) -> str:
     options = tester.selection.options
     repeated = {"path": aim.paths, "type": aim.types, "encoding": aim.encodings}
     repeated |= {"host": options.hosts, "target": options.targets, "holder": (aim.holder,) if options.run else ()}
-    words = [word for flag, values in repeated.items() for value in values for word in (f"--{flag}", value)]
+    words = []
+    for flag, values in repeated.items():
+        for value in values:
+            words += [f"--{flag}", value]
     return shell_line(
         [*program(), "hunt", "--seed", str(aim.seed), "--only", str(number), *words, *option_words(options)]
     )

@@ -1,6 +1,7 @@
 """Judge specimens, each as a fixture of its own."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 
 from endiff.diagnose.tester import Tester
 from endiff.errors import EndiffError, UsageError
@@ -46,4 +47,4 @@ class Trials:
         with self.tester.cases(texts, "case.mlir") as cases:
             plans = [self.tester.selection.plan([case]) for case in cases]
             cells = iter(self.tester.check([cell for plan in plans for cell in plan]))
-        return [[next(cells) for _ in plan] for plan in plans]
+        return [list(islice(cells, len(plan))) for plan in plans]

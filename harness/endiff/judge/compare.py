@@ -203,6 +203,10 @@ def _hex(kind: Element, data: bytes) -> str:
     return b"".join(_parts(kind, data[::-1])[::-1]).hex(" ").upper()
 
 
+def _sort_words(data: bytes, width: int) -> list[bytes]:
+    return sorted(data[at : at + width] for at in range(0, len(data), width))
+
+
 def _parts(kind: Element, data: bytes) -> list[bytes]:
     return [data[at : at + kind.part_size] for at in range(0, len(data), kind.part_size)]
 
@@ -232,8 +236,7 @@ def kind_of_fault(kind: Element, expected: bytes, actual: bytes) -> str:
     if is_actual(b"".join(part[::-1] for part in parts)) or is_actual(expected[::-1]):
         return "byte-swap"
     for width in (4, 8):
-        words = [[data[at : at + width] for at in range(0, len(data), width)] for data in (expected, actual)]
-        if kind.size % width == 0 and sorted(words[0]) == sorted(words[1]):
+        if kind.size % width == 0 and _sort_words(expected, width) == _sort_words(actual, width):
             return "word-swap"
     for shift in range(1, kind.part_size):
         up, down = (

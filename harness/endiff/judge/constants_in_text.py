@@ -35,7 +35,7 @@ def name_constant(
     if swapped := [each for each, value in valued if _is_swapped(value, *spelled)]:
         cause = f"The text has the bytes of {_list_names(swapped)} in each host's own order."
         return replace(finding, kind="byte-swap", cause=cause, line=swapped[0].line)
-    numbers = [[float(number) for number in _NUMBER.findall(text)] for text in texts]
+    numbers = [list(map(float, _NUMBER.findall(text))) for text in texts]
     if changed := [each for each, value in valued if _is_listed(value, numbers[0]) != _is_listed(value, numbers[1])]:
         cause = f"Only one host's text has the elements of {_list_names(changed)}."
         return replace(finding, cause=cause, line=changed[0].line)

@@ -83,12 +83,11 @@ def only_reordered(links: Iterable[Link]) -> set[Link]:
     for link in links:
         if link.by is By.POSITION:
             groups[link.part, link.before.scope, _type(link.before)].append(link)
-    return {
-        link
-        for group in groups.values()
-        if Counter(_whole(link.before) for link in group) == Counter(_whole(link.after) for link in group)
-        for link in group
-    }
+    reordered = set()
+    for group in groups.values():
+        if Counter(_whole(link.before) for link in group) == Counter(_whole(link.after) for link in group):
+            reordered.update(group)
+    return reordered
 
 
 def _whole(constant: Constant) -> Hashable:

@@ -32,7 +32,11 @@ class SourceLines:
         """The part of a split file that each constant stands in, where the output has the parts of the source."""
         count = len(self._trace.source.chunks) if self._trace.source else 0
         outputs = (stage.output.chunks for stage in self._trace.stages if len(stage.output.chunks) == count)
-        return {each: part for chunks in outputs for part, chunk in enumerate(chunks) for each in chunk.constants}
+        parts: dict[Constant, int] = {}
+        for chunks in outputs:
+            for part, chunk in enumerate(chunks):
+                parts.update(dict.fromkeys(chunk.constants, part))
+        return parts
 
     @cached_property
     def _of_symbols(self) -> dict[tuple[int | None, str], int]:

@@ -45,9 +45,13 @@ class _TextNoise:
         self._only_order_varies = all(count == counts[0] for count in counts)
         self._length_varies = any(len(run) != len(first) for run in runs)
         shortest = min(map(len, runs))
-        self._head = next((at for at in range(shortest) if any(run[at] != first[at] for run in runs)), shortest)
+
+        def varies(at: int) -> bool:
+            return any(run[at] != first[at] for run in runs)
+
+        self._head = next(filter(varies, range(shortest)), shortest)
         ends = range(1, shortest - self._head + 1)
-        self._tail = next((at - 1 for at in ends if any(run[-at] != first[-at] for run in runs)), len(ends))
+        self._tail = next((at - 1 for at in ends if varies(-at)), len(ends))
 
     def mask(self, lines: Sequence[str]) -> list[str]:
         """The lines without what varies. Two texts that differ only by this noise come out the same."""

@@ -20,7 +20,8 @@ def pairs(theirs: Document, ours: Document, runs: Sequence[Document] = ()) -> tu
     links = [link for link in follow(theirs, ours, unchanged=True) if link.after not in in_noise]
     found: list[Pair] = [(link.before, link.after) for link in links]
     paired = in_noise | {each for link in links for each in (link.before, link.after)}
-    left, right = ([each for each in document.constants if each not in paired] for document in (theirs, ours))
+    left = [each for each in theirs.constants if each not in paired]
+    right = [each for each in ours.constants if each not in paired]
     for key in (_value, lambda constant: (constant.scope, constant.role)):
         matched, left, right = _matched(left, right, key)
         found += matched
@@ -60,8 +61,12 @@ def _noisy_functions(runs: Sequence[Document]) -> dict[_Function, list[list[Hash
         return {}
     functions = [_by_function(run) for run in runs]
     names = dict.fromkeys(name for run in functions for name in run)
-    values = {name: [list(map(_value, run[name])) for run in functions] for name in names}
-    return {name: versions for name, versions in values.items() if any(each != versions[0] for each in versions)}
+    noisy = {}
+    for name in names:
+        versions = [list(map(_value, run[name])) for run in functions]
+        if any(each != versions[0] for each in versions):
+            noisy[name] = versions
+    return noisy
 
 
 def _despite_noise(theirs: list[Constant], ours: list[Constant], versions: list[list[Hashable]]) -> Iterator[Pair]:

@@ -266,7 +266,8 @@ def _with_origins(side: Text, text: str, document: Document, rules: Sequence[Rul
 
 
 def _have_same_bits(ours: StepOutput, theirs: StepOutput) -> bool:
-    left, right = ([(each.value, each.indices) for each in output.document.constants] for output in (ours, theirs))
+    left = [(each.value, each.indices) for each in ours.document.constants]
+    right = [(each.value, each.indices) for each in theirs.document.constants]
     return left == right
 
 

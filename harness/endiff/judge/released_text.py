@@ -36,11 +36,11 @@ NAMES = Rule("", _renumber)
 
 def list_records(what: str, expected: list[str], actual: list[str], file_names: Sequence[str]) -> tuple[Alias, Alias]:
     """That of 0.1.0, and that of 0.2.0 but for its kind."""
-    tidy = [[" ".join(line.split()) for line in lines if line.strip()] for lines in (expected, actual)]
+    tidy = [_tidy(expected), _tidy(actual)]
     left, right = (expected, actual) if tidy[0] == tidy[1] else tidy
     index = next((at for at, pair in enumerate(zip(left, right, strict=False)) if pair[0] != pair[1]), None)
     index = min(len(left), len(right)) if index is None else index
-    forms = [Counter(_LEFT_OUT.sub("", line) for line in lines) for lines in (left, right)]
+    forms = [_count_forms(left, _LEFT_OUT), _count_forms(right, _LEFT_OUT)]
     missing, extra = sorted((forms[0] - forms[1]).elements()), sorted((forms[1] - forms[0]).elements())
     shown = [lines[index] if index < len(lines) else "" for lines in (left, right)]
     digest = _digest((*missing, "", *extra) if missing or extra else shown)
@@ -51,20 +51,27 @@ def list_records(what: str, expected: list[str], actual: list[str], file_names: 
     if not missing and not extra:
         return first, first
     for name in file_names:
-        missing, extra = ([line.replace(name, "<file>") for line in lines] for lines in (missing, extra))
+        missing = [line.replace(name, "<file>") for line in missing]
+        extra = [line.replace(name, "<file>") for line in extra]
     return first, replace(first, digest=_digest((*sorted(missing), "", *sorted(extra))))
 
 
 def has_first_line_alone(expected: list[str], actual: list[str]) -> bool:
     """Where the texts differ only in what is left out, the digest is that of the first line that differs."""
-    left, right = (Counter(_LEFT_OUT.sub("", line.strip()) for line in lines) for lines in (expected, actual))
-    return left == right
+    return _count_forms(map(str.strip, expected), _LEFT_OUT) == _count_forms(map(str.strip, actual), _LEFT_OUT)
 
 
 def count_unrecorded(missing: Iterable[str], extra: Iterable[str]) -> int:
     """How many of these lines differ only in what those digests leave out."""
-    left, right = (Counter(_LEFT_OUT_OF_NAMED.sub("", line) for line in lines) for lines in (missing, extra))
-    return (left & right).total()
+    return (_count_forms(missing, _LEFT_OUT_OF_NAMED) & _count_forms(extra, _LEFT_OUT_OF_NAMED)).total()
+
+
+def _tidy(lines: Iterable[str]) -> list[str]:
+    return [" ".join(line.split()) for line in lines if line.strip()]
+
+
+def _count_forms(lines: Iterable[str], left_out: re.Pattern[str]) -> Counter[str]:
+    return Counter(left_out.sub("", line) for line in lines)
 
 
 def _complaint(lines: list[str], others: list[str]) -> str:

@@ -73,7 +73,7 @@ def _lines_that_differ(expected: Text, actual: Text) -> list[list[_Line]]:
     for left, right in (by_definition, [_tidy(text, text.lines, set()) for text in texts]):
         if _compared(left) != _compared(right):
             return [left, right]
-    return [[_Line(line, line) for line in text.lines] for text in texts]
+    return [[_Line(line, line) for line in expected.lines], [_Line(line, line) for line in actual.lines]]
 
 
 def _tidy(text: Text, compared: list[str], unpartnered: set[int]) -> list[_Line]:
@@ -128,25 +128,34 @@ def _complaint(lines: list[_Line]) -> str:
 
 
 def _digest(missing: list[_Line], extra: list[_Line], file_names: Sequence[str]) -> str:
-    sides = [_compared(missing), _compared(extra)]
+    left, right = _compared(missing), _compared(extra)
     for name in file_names:
-        sides = [[line.replace(name, "<file>") for line in lines] for lines in sides]
-    left, right = _count_values_from_first(_drop_places(sides))
+        left = [line.replace(name, "<file>") for line in left]
+        right = [line.replace(name, "<file>") for line in right]
+    left, right = _count_values_from_first(*_drop_places(left, right))
     return bytes_digest(*(line.encode(errors="replace") for line in (*sorted(left), "", *sorted(right))))
 
 
-def _drop_places(sides: list[list[str]]) -> list[list[str]]:
+def _drop_places(left: list[str], right: list[str]) -> tuple[list[str], list[str]]:
     """But for a line whose place is the very thing that differs."""
-    placeless = {line: _PLACE.sub(r"\1\2", line) for lines in sides for line in lines}
-    in_both = {placeless[line] for line in sides[0]} & {placeless[line] for line in sides[1]}
-    return [[line if placeless[line] in in_both else placeless[line] for line in lines] for lines in sides]
+    placeless = {line: _PLACE.sub(r"\1\2", line) for line in (*left, *right)}
+    in_both = {placeless[line] for line in left} & {placeless[line] for line in right}
+
+    def drop(lines: list[str]) -> list[str]:
+        return [line if placeless[line] in in_both else placeless[line] for line in lines]
+
+    return drop(left), drop(right)
 
 
-def _count_values_from_first(sides: list[list[str]]) -> list[list[str]]:
+def _count_values_from_first(left: list[str], right: list[str]) -> tuple[list[str], list[str]]:
     """A diagnostic quotes values without their definitions. An edit above moves all their numbers alike."""
-    numbers = [int(each[:18]) for lines in sides for line in lines for each in _UNDEFINED_VALUE.findall(line)]
+    numbers = [int(each[:18]) for line in (*left, *right) for each in _UNDEFINED_VALUE.findall(line)]
     first = min(numbers, default=0)
-    return [[_UNDEFINED_VALUE.sub(lambda n: str(int(n[0][:18]) - first), line) for line in lines] for lines in sides]
+
+    def renumber(lines: list[str]) -> list[str]:
+        return [_UNDEFINED_VALUE.sub(lambda number: str(int(number[0][:18]) - first), line) for line in lines]
+
+    return renumber(left), renumber(right)
 
 
 def _with_released_records(
@@ -160,8 +169,9 @@ def _with_released_records(
         return finding
     first, second = released_text.list_records(finding.constant, released[0], released[1], file_names)
     missing, extra = _surplus(sides[0], sides[1]), _surplus(sides[1], sides[0])
-    own = (_compared([line for line in lines if not line.is_unpartnered]) for lines in (missing, extra))
-    unrecorded = released_text.count_unrecorded(*own)
+    own_missing = [line.compared for line in missing if not line.is_unpartnered]
+    own_extra = [line.compared for line in extra if not line.is_unpartnered]
+    unrecorded = released_text.count_unrecorded(own_missing, own_extra)
     recorded = int(released_text.has_first_line_alone(released[0], released[1]))
     lacks_moves = finding.digest != second.digest == _digest(missing, extra, file_names)
     is_partial = lacks_moves or unrecorded > recorded

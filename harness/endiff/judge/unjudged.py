@@ -112,7 +112,8 @@ def _unread_blobs(case: Case, trace: Trace, followed: Sequence[Followed]) -> Ite
     assert trace.final
     final = trace.final[1].output
     documents = [*_sources(trace), final]
-    for name in dict.fromkeys(name for each in documents for chunk in each.chunks for name in chunk.loose_blobs):
+    chunks = [chunk for document in documents for chunk in document.chunks]
+    for name in dict.fromkeys(name for chunk in chunks for name in chunk.loose_blobs):
         yield Item(Outcome.UNSEEN, reason=f"a blob has no type that endiff can see, or none that fits it: '{name}'")
     blobs = [constant for document in documents for constant in document.constants if constant.blob]
     if not blobs:

@@ -156,8 +156,12 @@ def name_alike(texts: Sequence[Sequence[str]], constants: Sequence[Mapping[int, 
 
 
 def _shared(names: Sequence[Mapping[_Value, str]]) -> set[tuple[Hashable, str]]:
-    left, right = ({(value.region.function, name) for value, name in own.items()} for own in names)
+    left, right = map(_qualify_by_function, names)
     return left & right
+
+
+def _qualify_by_function(names: Mapping[_Value, str]) -> set[tuple[Hashable, str]]:
+    return {(value.region.function, name) for value, name in names.items()}
 
 
 def _named(side: Bindings, names: Mapping[_Value, str], partnered: set[tuple[Hashable, str]]) -> NamedLines:

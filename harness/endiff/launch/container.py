@@ -255,24 +255,24 @@ def remove_orphans(engine: DockerDaemon) -> None:
 
 
 def _mounts(writable: Sequence[Path], readable: Sequence[Path]) -> list[Mount]:
-    read_only = {
-        form: flag
-        for paths, flag in ((readable, True), (writable, False))
-        for path in paths
-        for form in (Path(os.path.normpath(path.absolute())), path.resolve())
-        if form.exists()
-    }
+    read_only = {}
+    for paths, flag in ((readable, True), (writable, False)):
+        for path in paths:
+            for form in (Path(os.path.normpath(path.absolute())), path.resolve()):
+                if form.exists():
+                    read_only[form] = flag
     for path in read_only:
         if any(Path(system).is_relative_to(path) for system in _SYSTEM):
             raise ToolchainError(
                 f"a container cannot be given {path}, which would hide its own system",
                 "Keep inputs, tools and libraries in folders of their own, or use --runtime local.",
             )
-    return [
-        Mount(str(path), str(path), "bind", read_only=flag)
-        for path, flag in read_only.items()
-        if next((read_only[parent] for parent in path.parents if parent in read_only), None) != flag
-    ]
+    mounts = []
+    for path, flag in read_only.items():
+        inherited = next((read_only[parent] for parent in path.parents if parent in read_only), None)
+        if inherited != flag:
+            mounts.append(Mount(str(path), str(path), "bind", read_only=flag))
+    return mounts
 
 
 def _feed(connection: socket.socket) -> None:

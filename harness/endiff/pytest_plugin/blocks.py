@@ -31,7 +31,8 @@ class CellBlocks:
         self._selection, self._whole, self._baseline, self._stack = selection, whole, baseline, stack
         self._shared = shared if shared.is_dir() else None
         size = _CASES_SHARED if self._shared else _CASES_APART
-        numbers = {case: at // size for at, case in enumerate(dict.fromkeys(cell.case for cell in chosen))}
+        cases = dict.fromkeys(cell.case for cell in chosen)
+        numbers = {case: at // size for at, case in enumerate(cases)}
         blocks: dict[int, list[Planned]] = {}
         self._block_of = {}
         for cell in chosen:

@@ -71,16 +71,12 @@ def _table(grid: Grid, anchors: Mapping[str, str]) -> str:
         return f'<td><a class="verdict {cell.verdict}"{link} {_filterable(cell)}>{label}</a></td>'
 
     head = "".join(f"<th>{_text(heading)}</th>" for heading in (*grid.headings, *grid.columns))
-    rows = (
-        "".join(
-            (
-                *(f'<td class="label">{_text(name)}</td>' for name in grid.labels(names)),
-                *(entry(cells.get(column)) for column in grid.columns),
-            )
-        )
-        for names, cells in grid.rows.items()
-    )
-    return f"<table><thead><tr>{head}</tr></thead><tbody>{''.join(f'<tr>{row}</tr>' for row in rows)}</tbody></table>"
+    rows = []
+    for names, cells in grid.rows.items():
+        labels = "".join(f'<td class="label">{_text(name)}</td>' for name in grid.labels(names))
+        entries = "".join(entry(cells.get(column)) for column in grid.columns)
+        rows.append(f"<tr>{labels}{entries}</tr>")
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{''.join(rows)}</tbody></table>"
 
 
 def _section(group: Sequence[Cell], anchor: str) -> str:
@@ -129,9 +125,10 @@ def _origins(expected: list[str], actual: list[str], kind: str) -> Iterator[int 
     half = len(places) // 2
     moves = [places[::-1], places[:half][::-1] + places[half:][::-1]] if kind == "byte-swap" else []
     moves += [places[by:] + places[:by] for by in (half, *places[1:])]
-    if move := next((move for move in moves if [expected[at] for at in move] == actual), None):
-        yield from move
-        return
+    for move in moves:
+        if [expected[at] for at in move] == actual:
+            yield from move
+            return
     for byte in actual:
         origin = next((at for at in places if byte != "00" and expected[at] == byte), None)
         places = [at for at in places if at != origin]

@@ -48,6 +48,10 @@ def _verdict(cell: Cell | None) -> Text:
     )
 
 
+def _measure_width(column: tuple[Text, ...]) -> int:
+    return max(cell_len(text.plain) for text in column)
+
+
 def _is_only_counted(cell: Cell) -> bool:
     says_little = cell.verdict in (Verdict.BLIND, Verdict.SKIPPED) or (bool(cell.sharpens) and not cell.failure)
     return says_little and not words.is_problem(cell)
@@ -69,7 +73,7 @@ def _grid(grid: Grid, verbose: bool) -> list[Text]:
         shown = [Text("" if names[: at + 1] == above[: at + 1] else visible(each)) for at, each in enumerate(labels)]
         table.append(shown + [_verdict(cells.get(column)) for column in grid.columns])
         above = names
-    widths = [max(cell_len(text.plain) for text in column) for column in zip(*table, strict=True)]
+    widths = [_measure_width(column) for column in zip(*table, strict=True)]
     lines = []
     for row in table:
         for text, width in zip(row, widths, strict=True):
@@ -121,15 +125,15 @@ def _block(cells: Sequence[Cell], verbose: bool) -> list[Text]:
 
 def _notes(report: Report, verbose: bool) -> list[Text]:
     blind = [cell for cell in report.cells if cell.verdict is Verdict.BLIND]
-    by_reason = {
-        verdict: [f"{count:5,}  {reason}" for reason, count in summary.reasons(report, verdict)]
-        for verdict in (Verdict.SKIPPED, Verdict.BLIND)
-    }
+
+    def list_reasons(verdict: Verdict) -> list[str]:
+        return [f"{count:5,}  {reason}" for reason, count in summary.reasons(report, verdict)]
+
     # Where blind cells are all that a run has, the names of what was not seen are its result.
     in_full = verbose or (report.judged_nothing and len(blind) <= _MOST_LISTED)
     lists = {
-        "Skipped": by_reason[Verdict.SKIPPED],
-        "Blind": [f"{words.name(cell)}: {cell.reason}" for cell in blind] if in_full else by_reason[Verdict.BLIND],
+        "Skipped": list_reasons(Verdict.SKIPPED),
+        "Blind": [f"{words.name(cell)}: {cell.reason}" for cell in blind] if in_full else list_reasons(Verdict.BLIND),
         "Not judged": [f"{words.name(cell)}: {note}" for cell in report.cells if verbose for note in cell.unjudged],
         "Fixed since the baseline": [words.name(cell) for cell in report.cells if cell.change == "cured"],
         "Gone since the baseline": list(report.gone),

@@ -143,9 +143,9 @@ def blank_cell(planned: Planned) -> Cell:
 
 
 def _output_digest(execution: Execution) -> str:
-    results = (done.result for done in execution.done)
-    given = [
-        (each.status, each.stdout.digest, each.stderr.digest, sorted((n, f.digest) for n, f in each.files.items()))
-        for each in results
-    ]
+    given = []
+    for done in execution.done:
+        result = done.result
+        files = sorted((name, file.digest) for name, file in result.files.items())
+        given.append((result.status, result.stdout.digest, result.stderr.digest, files))
     return bytes_digest(repr(given).encode())

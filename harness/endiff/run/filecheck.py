@@ -92,5 +92,9 @@ def _make_replay(original: Execution, failing: bool) -> Replay:
 
 
 def _differ(executions: Sequence[Execution]) -> bool:
-    first, *others = ([replace(done.result, cached=False) for done in each.done] for each in executions)
+    first, *others = map(_list_results, executions)
     return any(other != first for other in others)
+
+
+def _list_results(execution: Execution) -> list[Result]:
+    return [replace(done.result, cached=False) for done in execution.done]

@@ -17,7 +17,9 @@ def files_read(cases: Iterable[Case]) -> set[Path]:
     for case in cases:
         commands = (HostCommands(case.steps, case.script), *case.by_host.values())
         steps = {step for each in commands for step in (*each.steps, *each.script)}
-        paths.update(path for step in steps for word in _words(step) if "/" in word for path in paths_in(word))
+        words = [word for step in steps for word in _words(step) if "/" in word]
+        for word in words:
+            paths.update(paths_in(word))
         if case.directives.run and case.directives.run.driver:
             paths.add(case.directives.run.driver)
     return {path for path in paths if path.exists()} - {Path("/"), Path(DISCARD)}

@@ -29,7 +29,8 @@ class Runner:
     _asked: dict[str, Future[Result]] = field(default_factory=dict, init=False)
 
     def run(self, jobs: Sequence[Job]) -> list[Result]:
-        return [future.result() for future in [self.submit(job) for job in jobs]]
+        futures = [self.submit(job) for job in jobs]
+        return [future.result() for future in futures]
 
     def submit(self, job: Job) -> Future[Result]:
         if not self.warm and not self.cache:  # the caller may want to see whether equal jobs give equal results

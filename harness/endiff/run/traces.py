@@ -174,8 +174,8 @@ def _target_order(execution: Execution) -> Order | None:
     """None also where the target could not apply, so that the case is judged as it would be without it."""
     if execution.target is None:
         return None
-    steps = execution.case.steps
-    is_named = any(name in arg for step in steps for arg in step.args for name in TARGET_SUBSTITUTIONS)
+    args = [arg for step in execution.case.steps for arg in step.args]
+    is_named = any(name in arg for arg in args for name in TARGET_SUBSTITUTIONS)
     last = execution.done[-1] if execution.done else None
     stopped_early = last is None or not last.step.ends_as_expected(last.result.status)
     return TARGETS[execution.target].order if execution.target_applies or is_named or stopped_early else None

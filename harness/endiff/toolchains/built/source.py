@@ -105,10 +105,8 @@ def llvm_version(root: Path) -> str:
 
 
 def _compiled_files(root: Path, folders: Sequence[str]) -> list[str]:
-    return sorted(
-        f"{parent}/{name}"
-        for folder in folders
-        for parent, _, names in os.walk(root / folder)
-        for name in names
-        if name.endswith(_COMPILED) and not name.startswith(".")
-    )
+    files = []
+    for folder in folders:
+        for parent, _, names in os.walk(root / folder):
+            files += [f"{parent}/{name}" for name in names if name.endswith(_COMPILED) and not name.startswith(".")]
+    return sorted(files)
