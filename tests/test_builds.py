@@ -6,7 +6,7 @@ import uuid
 
 import pytest
 from endiff.config.cmake_projects import CMakeProject
-from endiff.places import bundled
+from endiff.places import find_bundled
 from endiff.platforms import native
 from endiff.toolchains.built import registry
 from endiff.toolchains.built.cmake import BuildPace, cmake_builder
@@ -108,7 +108,7 @@ def test_a_project_that_asks_for_the_cmake_of_llvm_24_gets_it(build, tmp_path):
 @pytest.mark.parametrize("calls", [False, True])
 def test_a_library_that_tools_seldom_call_is_compiled_only_if_they_do(debian, tmp_path, calls):
     cmake = f"""
-        include("{bundled("containers")}/cross/drivers/lean.cmake")
+        include("{find_bundled("containers")}/cross/drivers/lean.cmake")
         set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY lib)
         add_library(LLVMMC STATIC seldom.c)
         add_library(LLVMCore STATIC core.c)

@@ -96,7 +96,7 @@ def test_literals_mean_to_endiff_what_they_mean_to_mlir_opt(api, seed):
         if name in ("i8", "i16", "i32", "i64", "f32", "f64"):
             attributes[f"c.array{number}"] = f"array<{name}: {few}>"
     source = decode(module(attributes).encode(), "mlir", Reading())
-    ours = {each.label: each.value.element.patterns(each.value.expanded()) for each in source.constants}
+    ours = {each.label: each.value.element.patterns(each.value.expand()) for each in source.constants}
     assert set(ours) == set(attributes)
     for above in ("-1", "0"):
         assert {

@@ -162,13 +162,13 @@ def test_with_ones_own_tool_a_probes_fault_is_known_only_if_the_bases_has_it(rep
 @pytest.fixture
 def run_at_base(monkeypatch):
     """The files of the cells that the base is asked for in full."""
-    files, remembered = set(), baseline._remembered
+    files, remembered = set(), baseline._recall_or_check
 
     def noting(base, checker, cells, progress):
         files.update(cell.case.path.name for cell in cells)
         return remembered(base, checker, cells, progress)
 
-    monkeypatch.setattr(baseline, "_remembered", noting)
+    monkeypatch.setattr(baseline, "_recall_or_check", noting)
     return files
 
 

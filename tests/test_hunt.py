@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 from endiff.config.tools import ToolSettings
-from endiff.diagnose.sample import sampled
+from endiff.diagnose.sample import sample_constants
 from endiff.hunt.generate import Space
 from endiff.hunt.routes import ROUTES, fixture
 from endiff.toolchains.toolbox import open_toolbox
@@ -143,7 +143,7 @@ def test_a_sample_keeps_one_constant_of_each_kind_and_stays_valid(api):
     kinds = [("f32", 256, "7.0"), ("f32", 257, "7.0"), ("i24", 256, "7"), ("complex<f32>", 100, "(7.0,1.0)")]
     values = [constant(*kind) for kind in kinds for _ in range(2)] + [constant("i64", 4, "7")] * 2
     text = "module attributes {\n" + ",\n".join(f"c.v{at} = {each}" for at, each in enumerate(values)) + "} {}\n"
-    output = api.run(sampled(text.encode()).decode(), "mlir-opt")
+    output = api.run(sample_constants(text.encode()).decode(), "mlir-opt")
     assert [any(each.bits) for each in output.constants.values()] == [True, False] * 4 + [True] * 2
 
 

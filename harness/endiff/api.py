@@ -56,7 +56,7 @@ class Decoded:
     def _elements(self) -> tuple[Element, bytes]:
         if self.constant.blob or self.constant.value is None:
             raise DecodeError(f"{self.constant.label} is a blob that the pipeline copied and never read")
-        return self.constant.value.element, self.constant.value.expanded()
+        return self.constant.value.element, self.constant.value.expand()
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Output:
 
 class Endiff:
     def __init__(self, options: Options, folder: Path, kept_session: KeptSession | None = None) -> None:
-        self._options, self._folder, self._kept_session = options.validated(), folder, kept_session
+        self._options, self._folder, self._kept_session = options.validate(), folder, kept_session
         require_writable(self._options)
 
     def run(

@@ -67,7 +67,7 @@ class Options:
         frozen: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in given.items()}
         return cls(**frozen)
 
-    def validated(self) -> "Options":
+    def validate(self) -> "Options":
         """These options as the command would have read them. Raises UsageError for one that it would refuse."""
         values: dict[str, object] = {"paths": tuple(map(Path, _several("paths", self.paths))), "verbose": self.verbose}
         for flag in FLAGS:

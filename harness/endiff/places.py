@@ -15,7 +15,7 @@ def cache_dir() -> Path:
     return Path(os.environ.get("ENDIFF_CACHE") or platformdirs.user_cache_dir("endiff")).absolute()
 
 
-def bundled(name: str) -> Path:
+def find_bundled(name: str) -> Path:
     """The `fixtures` or `containers` folder: inside the package in a wheel, at the top of a checkout."""
     package = Path(__file__).resolve().parent
     installed = package / "data" / name

@@ -18,7 +18,7 @@ from endiff.config.tools import ToolSettings
 from endiff.errors import ToolchainError
 from endiff.launch.command import Command, Exit
 from endiff.launch.container import LABEL, ContainerLauncher
-from endiff.places import bundled
+from endiff.places import find_bundled
 from endiff.platforms import native
 from endiff.toolchains.containers.base import base_image as find_base
 from endiff.toolchains.containers.images import Images
@@ -260,7 +260,7 @@ def test_a_base_that_cannot_be_pulled_is_made_and_then_nothing_needs_apt(
 
 @pytest.mark.slow
 def test_the_recipe_works_with_plain_docker(base_image):
-    folder, tag = bundled("containers"), f"endiff-test:{uuid.uuid4().hex}"
+    folder, tag = find_bundled("containers"), f"endiff-test:{uuid.uuid4().hex}"
     arguments = ["--build-arg", f"BASE={base_image}", "--build-arg", "HOST=s390x"]
     subprocess.run(["docker", "build", "-f", folder / "runtime.Dockerfile", *arguments, "-t", tag, folder], check=True)
     try:

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 from endiff.baseline import renames
-from endiff.baseline.changes import changed_host_first, counted_changes
+from endiff.baseline.changes import changed_host_first, count_changes
 from endiff.baseline.comparison import Baseline
 from endiff.baseline.earlier_cells import Slot
 from endiff.baseline.fingerprint import Fingerprint
-from endiff.baseline.renames import renamed
+from endiff.baseline.renames import find_renames
 from endiff.judge.result import Cell, Failure, Finding, Report, Verdict
 
 TABLE = "llvm.mlir.global constant @table(dense<[7, 70000]> : tensor<2xi32>) : !llvm.array<2 x i32>\n"
@@ -42,7 +42,7 @@ def rejected(**more):
 def against(before, now, forgives=True, varies=False):
     slots = [Slot(c.id, c.pipeline, c.hosts, c.target, c.run_line, c.fingerprint) for c in now]
     baseline = Baseline(Report(tuple(before)), slots, forgives)
-    return Report(tuple(baseline.applied(each, varies) for each in now), gone=baseline.gone)
+    return Report(tuple(baseline.apply_to(each, varies) for each in now), gone=baseline.gone)
 
 
 def outcome(before, now, **options):
@@ -100,7 +100,7 @@ def test_symbols_tell_renamed_files_apart_better_than_their_other_words():
     gone = {"a.mlir": TABLE, "b.mlir": BIAS.replace("dense<[7, 70000]>", blob)}
     added = {"c.mlir": TABLE.replace("dense<[7, 70000]>", blob), "d.mlir": BIAS + "\n"}
     prints = ({name: fingerprint(text) for name, text in side.items()} for side in (gone, added))
-    assert renamed(*prints) == {"c.mlir": "a.mlir", "d.mlir": "b.mlir"}
+    assert find_renames(*prints) == {"c.mlir": "a.mlir", "d.mlir": "b.mlir"}
 
 
 def test_a_report_without_fingerprints_follows_moves_and_run_lines():
@@ -158,7 +158,7 @@ def test_the_host_that_changed_comes_first_and_the_fault_counts_once(little, big
     now = [cell("differs", host="x86_64", output_digest=little), cell("differs", output_digest=big)]
     cells = changed_host_first(against(before, now).cells)
     assert [each.fails_run for each in cells] == [True, True]
-    assert (cells[0].hosts, counted_changes(cells)) == ((first,), {"new": 1})
+    assert (cells[0].hosts, count_changes(cells)) == ((first,), {"new": 1})
     assert (f"changed on {first}," in cells[0].note) == blamed
     assert changed_host_first(cells) == cells
 
@@ -177,7 +177,7 @@ def test_many_renamed_files_are_paired_rightly_with_few_comparisons(monkeypatch,
 
     ranked, rank = [], renames._rank
     monkeypatch.setattr(renames, "_rank", lambda *pair: ranked.append(pair) or rank(*pair))
-    pairs = renamed(files("t/t{}.mlir", 70000), files("t/t{}_new.mlir", 70001))
+    pairs = find_renames(files("t/t{}.mlir", 70000), files("t/t{}_new.mlir", 70001))
     assert len(set(pairs.values())) == 1000
     assert are_alike or all(old == new.replace("_new", "") for new, old in pairs.items())
     assert len(ranked) < 40_000

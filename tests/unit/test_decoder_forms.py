@@ -60,7 +60,7 @@ def test_every_pattern_of_a_narrow_float_is_the_number_that_ml_dtypes_says(name)
 def test_forms_of_mlir_text(text, bits):
     document = decode(module({"c.v": text}).encode(), "mlir", Reading())
     assert document.problems == []
-    assert [each.value.element.patterns(each.value.expanded()) for each in document.constants] == bits
+    assert [each.value.element.patterns(each.value.expand()) for each in document.constants] == bits
 
 
 @pytest.mark.parametrize("digits", ["00FE01800006", "00FE010080000600"])
@@ -102,7 +102,7 @@ def test_mlir_23_gives_a_bool_a_byte():
 def test_forms_of_llvm_ir(text, bits):
     document = decode(text.encode() + b"\n", "llvm", Reading())
     assert document.problems == []
-    assert [each.value.element.patterns(each.value.expanded()) for each in document.constants] == bits
+    assert [each.value.element.patterns(each.value.expand()) for each in document.constants] == bits
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ from endiff.execute.lowering import PassPlace
 from endiff.execute.machines import choose_machine
 from endiff.execute.origin import Entry
 from endiff.execute.records import Holds, Slice, read_record
-from endiff.judge.tolerance import rounded_like, without_rounding
+from endiff.judge.tolerance import round_like, without_rounding
 from endiff.judge.verdicts import decide
 from endiff.plan.cells import plan
 from endiff.platforms import TARGETS
@@ -87,7 +87,7 @@ def test_the_tolerance(kind, expected, actual, tolerance, alike):
     ],
 )
 def test_the_tolerance_in_what_a_runner_prints(model, line, tolerance, alike):
-    assert rounded_like([model], [line, "more"], tolerance) == [model if alike else line, "more"]
+    assert round_like([model], [line, "more"], tolerance) == [model if alike else line, "more"]
 
 
 I32 = element("i32")
@@ -349,7 +349,11 @@ def test_only_what_the_entry_reaches_is_compiled():
     module = "@table = global ptr @listed\n" + "".join(
         f"define void @{name}() {{\n  {body}\n}}\n" for name, body in bodies.items()
     )
-    assert [each.name for each in functions_in(edits.reached_from(module, "f"), True)] == ["f", "g", "listed"]
+    assert [each.name for each in functions_in(edits.drop_unreached_functions(module, "f"), True)] == [
+        "f",
+        "g",
+        "listed",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def test_users_are_found_at_any_depth_and_through_generated_files():
 
 def test_a_name_that_is_not_beside_its_user_may_mean_any_such_file():
     graph = IncludeGraph({"mlir/a/A.cpp": ["Ops.h"]}, ["mlir/a/A.cpp", "mlir/b/Ops.h", "mlir/c/Ops.h", "mlir/MyOps.h"])
-    assert graph.included_by(["mlir/a/A.cpp"]) == {"mlir/a/A.cpp", "mlir/b/Ops.h", "mlir/c/Ops.h"}
+    assert graph.find_included(["mlir/a/A.cpp"]) == {"mlir/a/A.cpp", "mlir/b/Ops.h", "mlir/c/Ops.h"}
 
 
 def test_includes_of_each_language():

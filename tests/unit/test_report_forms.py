@@ -9,7 +9,7 @@ import click
 import pytest
 from endiff.cli.main import endiff
 from endiff.judge.result import Basis, Cell, ChangedLine, Failure, Finding, Report, Verdict
-from endiff.places import bundled
+from endiff.places import find_bundled
 from endiff.report import terminal
 from endiff.report.github import annotations
 from endiff.report.html import to_html
@@ -37,7 +37,7 @@ def test_new_faults_come_first_and_a_known_one_takes_a_line():
 
 
 def test_a_bundled_fixture_goes_by_its_short_path():
-    text = shown(failing("hex/i24.mlir", path=f"{bundled('fixtures')}/hex/i24.mlir"))
+    text = shown(failing("hex/i24.mlir", path=f"{find_bundled('fixtures')}/hex/i24.mlir"))
     assert "\n  hex/i24.mlir:1: @g" in text
 
 

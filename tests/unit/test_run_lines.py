@@ -91,7 +91,7 @@ def test_every_substitution_of_lits_has_its_value(tmp_path):
         [expected] = TestRunner.applySubstitutions([name], table)
         # endiff's `%s` is a copy in the scratch folder, where `%t` is too.
         expected = re.sub(r"/?out/t\.mlir\.tmp", "t.tmp", re.sub(r".*/t\.mlir$", "t.mlir", expected))
-        assert paths.filled(name).replace(SCRATCH, "") == expected, name
+        assert paths.fill_in(name).replace(SCRATCH, "") == expected, name
 
 
 @pytest.mark.parametrize(

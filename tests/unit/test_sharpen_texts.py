@@ -8,7 +8,7 @@ from endiff.decode import mlir
 from endiff.decode.mlir_attributes import Reading
 from endiff.judge.result import Cell, Verdict
 from endiff.sharpen.constants import Encoding, MadeUp
-from endiff.sharpen.edits import edited
+from endiff.sharpen.edits import apply_edits
 from endiff.sharpen.fitting import MOST_TRIES, accepted_edits
 from endiff.sharpen.recipes import RECIPES, edits_of
 from endiff.sharpen.sites import parts_of
@@ -31,7 +31,7 @@ def edits(text, recipe, split=False):
 
 
 def variant(text, recipe, split=False):
-    return edited(text, edits(text, recipe, split))
+    return apply_edits(text, edits(text, recipe, split))
 
 
 def constants(text, split=False):
@@ -145,7 +145,7 @@ def fitted(text, *steps, split=False):
             tries += (refusing or tried.steps or len(steps)) == len(steps)
             tried = search.send(refusing)
     except StopIteration as end:
-        return edited(text, end.value), tries
+        return apply_edits(text, end.value), tries
 
 
 def test_a_refusal_costs_only_the_constant_that_is_refused():

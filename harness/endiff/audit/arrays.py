@@ -48,7 +48,7 @@ def from_sparse(name: str, shape: tuple[int, ...], values: Tensor, indices: Tens
     dense = None
     if values.value and indices.value and math.prod(shape) * values.value.element.size <= limits.EXPANDED_BYTES:
         kind, count = values.value.element, math.prod(shape)
-        places = np.frombuffer(indices.value.expanded(), f"<i{indices.value.element.size}")
+        places = np.frombuffer(indices.value.expand(), f"<i{indices.value.element.size}")
         rows = np.zeros((count, kind.size), np.uint8)
         try:
             coordinates = places.reshape(values.value.count, -1).T

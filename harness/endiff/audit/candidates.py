@@ -46,7 +46,7 @@ def _sample_size(window: int) -> int:
     return window * _WORD + _WORD - 1
 
 
-def _mixed(words: Hashes) -> Hashes:
+def _mix_words(words: Hashes) -> Hashes:
     """Zero stays zero. Without this, words that differ only in their top byte would have few hashes."""
     mixed: Hashes = words >> np.uint64(32)
     mixed ^= words
@@ -60,7 +60,7 @@ def _scan(contents: FileBytes, gaps: Gaps, indexes: Mapping[int, "_Index"], adva
         stop = min(first + _CHUNK + widest - 1, count)
         if not gaps.touch(first * _WORD, stop * _WORD):
             continue
-        hashes = _mixed(np.frombuffer(contents[first * _WORD : stop * _WORD], np.uint64))
+        hashes = _mix_words(np.frombuffer(contents[first * _WORD : stop * _WORD], np.uint64))
         for window in _WINDOWS[: _WINDOWS.index(widest) + 1]:
             if window > 1:
                 half = window // 2
@@ -127,7 +127,7 @@ def _anchors(form: StoredForm, size: int) -> list[tuple[int, bytes]]:
 
 def _hash_rows(rows: NDArray[np.uint8]) -> Hashes:
     """What `_scan` makes of a window that holds each row."""
-    hashes, window = _mixed(np.ascontiguousarray(rows).view(np.uint64)), 1
+    hashes, window = _mix_words(np.ascontiguousarray(rows).view(np.uint64)), 1
     while hashes.shape[1] > 1:
         window *= 2
         hashes = hashes[:, 0::2] * _JOINERS[window] + hashes[:, 1::2]

@@ -14,7 +14,7 @@ from endiff.audit.tensors import SHORTEST, Role, Tensor
 from endiff.judge.items import Item, Outcome
 from endiff.judge.result import Cell, Report
 from endiff.judge.verdicts import decide
-from endiff.report.words import counted
+from endiff.report.words import format_count
 from endiff.values.value import Order
 
 _NAMED = 3  # tensors in a cell's reason or a note; the cell's `unjudged` has them all
@@ -41,7 +41,7 @@ def report_of(
         cells.append(_cell(model, each, expected, blank, doubt or _with_doubts(shortfall or own_shortfall, each)))
         if (doubt or own_shortfall) and not shortfall and len(searched) > 1 and not cells[-1].findings:
             unmet.append(f"{each.name} is blind. If it is not meant to hold weights, leave it out of the audit.")
-    cells[0] = replace(cells[0], unjudged=tuple(account.unjudged()))
+    cells[0] = replace(cells[0], unjudged=tuple(account.list_unjudged()))
     sizes = account.sizes()
     return Report(tuple(cells), notes=tuple(account.notes(sizes)), unmet=tuple(unmet), extra={"weight_bytes": sizes})
 
@@ -142,7 +142,7 @@ class _Account:
 
     def notes(self, sizes: dict[str, int]) -> Iterator[str]:
         parts = ", ".join(f"{sizes[state]:,} {words}" for state, words in _STATES.items())
-        yield f"Of the model's {counted(sum(sizes.values()), 'byte')}: {parts}."
+        yield f"Of the model's {format_count(sum(sizes.values()), 'byte')}: {parts}."
         if excused := [tensor for tensor in self._not_found if not self._counts(tensor)]:
             names = _some(tensor.name for tensor in excused)
             yield f"Not found, and not counted, as compilers fold short arrays and settings away: {names}."
@@ -152,7 +152,7 @@ class _Account:
                 unread.setdefault(tensor.problem, []).append(tensor.name)
         yield from (f"Not read, as {problem}: {_some(names)}." for problem, names in unread.items())
 
-    def unjudged(self) -> Iterator[str]:
+    def list_unjudged(self) -> Iterator[str]:
         for tensor in self._not_found:
             yield f"{tensor.name} : {tensor.type}: {self._why_not_found(tensor)}"
 

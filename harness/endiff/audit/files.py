@@ -29,7 +29,7 @@ def size_of(path: Path) -> int:
     return size
 
 
-def mapped(path: Path) -> FileBytes:
+def map_file(path: Path) -> FileBytes:
     try:
         with path.open("rb") as file:
             return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
@@ -38,7 +38,7 @@ def mapped(path: Path) -> FileBytes:
 
 
 def starts_with(path: Path, magic: bytes) -> bool:
-    return mapped(path)[: len(magic)] == magic
+    return map_file(path)[: len(magic)] == magic
 
 
 def companion(path: Path, name: str) -> Path:

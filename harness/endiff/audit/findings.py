@@ -26,7 +26,7 @@ def finding_for(tensor: Tensor, copies: Sequence[Match], layout: Layout, expecte
     stored = replace(match.form, tensor=tensor, transposed=transposed)
     right = right_form(tensor, expected, transposed)
     first, count = match.part or _changed_elements(right, stored)
-    wanted, found = _quoted(right, stored, first, expected)
+    wanted, found = _quote_numbers(right, stored, first, expected)
     quoted = compare_values(wanted, found, Constant(wanted, tensor.type, label=tensor.name)).finding
     assert quoted is not None
     return replace(
@@ -43,7 +43,7 @@ def finding_for(tensor: Tensor, copies: Sequence[Match], layout: Layout, expecte
     )
 
 
-def _quoted(right: StoredForm, stored: StoredForm, first: int, expected: Order) -> tuple[Value, Value]:
+def _quote_numbers(right: StoredForm, stored: StoredForm, first: int, expected: Order) -> tuple[Value, Value]:
     """Some numbers as they should be, and as the target reads them. Of records, those of the first wrong field."""
     kind, fields = right.value.element, right.tensor.fields
     start, stop = first * kind.size, min((first + _QUOTED) * kind.size, right.size)

@@ -44,7 +44,7 @@ class StoredForm:
         if not self.regroup:
             return self._read_elements(start, stop)
         first, last = start - start % self.regroup, min(stop + -stop % self.regroup, self.size)
-        return swapped(self._read_elements(first, last), self.regroup)[start - first : stop - first]
+        return swap_bytes(self._read_elements(first, last), self.regroup)[start - first : stop - first]
 
     def _read_elements(self, start: int, stop: int) -> bytes:
         size = self.value.element.size
@@ -139,7 +139,7 @@ def word_type(size: int) -> str:
     return f"u{size}" if size in (1, *_WIDTHS) else f"V{size}"
 
 
-def swapped(data: bytes, width: int) -> bytes:
+def swap_bytes(data: bytes, width: int) -> bytes:
     if width in _WIDTHS:
         return np.frombuffer(data, f"u{width}").byteswap().tobytes()
     return np.frombuffer(data, np.uint8).reshape(-1, width)[:, ::-1].tobytes()
@@ -150,7 +150,7 @@ def reverse_fields(data: bytes, size: int, fields: Sequence[Field]) -> bytes:
     if not fields:
         return data
     if fields[0].stop - fields[0].offset == size:
-        return swapped(data, fields[0].kind.size)
+        return swap_bytes(data, fields[0].kind.size)
     before = np.frombuffer(data, np.uint8).reshape(-1, size)
     after = before.copy()
     for field in fields:

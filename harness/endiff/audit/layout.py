@@ -139,12 +139,12 @@ def _add_elf(layout: Layout, contents: FileBytes, base: int) -> None:
     except (ELFError, ConstructError, ValueError, OverflowError) as error:
         raise DecodeError(f"the ELF file is cut short or damaged ({error})") from None
     layout.orders.add("little" if elf.little_endian else "big")
-    layout.tables += _moved(tables, base)
-    layout.sections += _moved(data, base)
-    layout.symbols += _moved(symbols, base)
+    layout.tables += _move_ranges(tables, base)
+    layout.sections += _move_ranges(data, base)
+    layout.symbols += _move_ranges(symbols, base)
 
 
-def _moved(spans: Iterable[FileRange], by: int) -> Iterator[FileRange]:
+def _move_ranges(spans: Iterable[FileRange], by: int) -> Iterator[FileRange]:
     for span in spans:
         if span.start < span.stop:
             yield span._replace(start=span.start + by, stop=span.stop + by, origin=span.origin + by)

@@ -64,7 +64,7 @@ class _ArrayFinder:
             is_global = constant.owned and not constant.role
             if "<" in constant.type or (is_global and not self._starts_in_list(constant)):
                 yield from self._tensors(name, constant)
-        yield from self._passed_over(0, len(self._text), in_attribute=False)
+        yield from self._find_passed_over(0, len(self._text), in_attribute=False)
 
     def _starts_in_list(self, constant: Constant) -> bool:
         start = constant.start or 0
@@ -73,7 +73,7 @@ class _ArrayFinder:
     def _tensors(self, name: str, constant: Constant) -> Iterator[Tensor]:
         value, type_text = constant.value, constant.type
         if value is None:
-            type_ = attributes.shaped(type_text)
+            type_ = attributes.parse_shaped_type(type_text)
             size = type_.count * (type_.element.size if type_.element else 1)
             if type_.element is None or type_.element.part_size > 1:
                 yield Tensor.unread(name, type_text, size, self._file, f"{self._file} does not hold its data")
@@ -86,13 +86,15 @@ class _ArrayFinder:
         elif type_text.startswith(("array<", "!llvm.array")) or "<" not in type_text:
             yield self._list(name, value)
         else:
-            yield replace(Tensor.of(name, attributes.shaped(type_text).shape, value, self._file), type=type_text)
+            yield replace(
+                Tensor.of(name, attributes.parse_shaped_type(type_text).shape, value, self._file), type=type_text
+            )
 
     def _list(self, name: str, value: Value) -> Tensor:
         is_setting = value.count <= LONGEST_SETTING and not value.element.format
         return Tensor.of(name, (value.count,), value, self._file, Role.SETTING if is_setting else Role.WEIGHT)
 
-    def _passed_over(self, position: int, end: int, in_attribute: bool) -> Iterator[Tensor]:
+    def _find_passed_over(self, position: int, end: int, in_attribute: bool) -> Iterator[Tensor]:
         while match := _NEXT.search(self._text, position, end):
             position = match.end()
             if match["literal"]:
@@ -137,7 +139,7 @@ class _ArrayFinder:
             if constant.blob in self._blobs:
                 self._used_blobs.add(constant.blob)
                 blob = attributes.unhex(self._text, *self._blobs[constant.blob])
-                constant.value = attributes.blob_value(blob, attributes.shaped(constant.type), "little")
+                constant.value = attributes.blob_value(blob, attributes.parse_shaped_type(constant.type), "little")
             yield from self._tensors(name, constant)
         elif "string" not in type_text.lower() and not re.search(r"!quant\.\w+<[ui][1-8]\b", type_text):
             problem = "it is not written as numbers of a type that endiff knows"
@@ -145,7 +147,7 @@ class _ArrayFinder:
 
     def _attribute(self, start: int, body: int, close: int) -> Iterator[Tensor]:
         name = self._name_at(start)
-        inside = list(self._passed_over(body, close - 1, in_attribute=True))
+        inside = list(self._find_passed_over(body, close - 1, in_attribute=True))
         yield from inside
         if inside:
             return
@@ -154,7 +156,7 @@ class _ArrayFinder:
         is_tensor = type_text.startswith("tensor<") and not {"?", "*"} & set(type_text)
         has_alias = self._text.find(b"#", body, close) >= 0 and not _HEX_STRING.search(self._text, body, close)
         if is_tensor and not has_alias and not spelling.endswith((".uninitialized", ".byte_pattern")):
-            type_ = attributes.shaped(type_text)
+            type_ = attributes.parse_shaped_type(type_text)
             if type_.element is None or type_.element.part_size > 1:
                 size = type_.count * (type_.element.size if type_.element else 1)
                 yield Tensor.unread(name, type_text, size, self._file, f"{spelling} keeps its data in its own way")

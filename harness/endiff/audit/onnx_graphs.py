@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from endiff.audit.arrays import from_array, from_sparse, unknown_type
-from endiff.audit.files import companion, library, mapped
+from endiff.audit.files import companion, library, map_file
 from endiff.audit.tensors import LONGEST_SETTING, Role, Tensor
 from endiff.errors import DecodeError, UsageError
 
@@ -91,7 +91,7 @@ class _ArrayFinder:
     def _external_data(self, tensor: Any) -> bytes:
         """onnx's own loader refuses a link, which is what every file in a hub's cache is."""
         place = self._onnx.external_data_helper.ExternalDataInfo(tensor)
-        contents, start = mapped(companion(self._path, place.location)), place.offset or 0
+        contents, start = map_file(companion(self._path, place.location)), place.offset or 0
         stop = len(contents) if place.length is None else start + place.length
         if not start <= stop <= len(contents):
             raise UsageError(f"{self._path}: the external data of {tensor.name} lies past the end of {place.location}")

@@ -79,7 +79,7 @@ def likeliest_reading(start: int, matches: Sequence[Match], placement: Placement
     """`start` is that of the gap. The matches of the result are in order, and do not overlap."""
     ends, ending_there, best_so_far = [start], [_Reading(0, start)], [_Reading(0, start)]
     for match in sorted(matches, key=lambda match: match.span[1]):
-        reading = _extended(match, ends, ending_there, best_so_far, placement)
+        reading = _extend_reading(match, ends, ending_there, best_so_far, placement)
         if reading is None:
             continue
         if reading.end > ends[-1]:
@@ -98,7 +98,7 @@ def likeliest_reading(start: int, matches: Sequence[Match], placement: Placement
     return items[::-1]
 
 
-def _extended(
+def _extend_reading(
     match: Match,
     ends: Sequence[int],
     ending_there: Sequence[_Reading],

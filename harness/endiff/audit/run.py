@@ -8,7 +8,7 @@ from pathlib import Path
 
 from endiff.audit import gguf_files
 from endiff.audit.cells import SearchedArtefact, report_of
-from endiff.audit.files import mapped, size_of, starts_with
+from endiff.audit.files import map_file, size_of, starts_with
 from endiff.audit.layout import Layout, read_layout
 from endiff.audit.model import Model
 from endiff.audit.survey import survey
@@ -51,7 +51,7 @@ def audit(
         advance(done / total)
     model = Model(tensors)
     for path in artefacts:
-        seen = survey(mapped(path), layouts[path], model, order, progress(path, done))
+        seen = survey(map_file(path), layouts[path], model, order, progress(path, done))
         searched.append(SearchedArtefact(str(path), layouts[path], seen))
         done += sizes[path]
     command = _command(artefacts, weights, target, percent)
@@ -71,7 +71,7 @@ def _percent(given: float | str) -> Fraction:
 
 def _layout(path: Path) -> Layout:
     try:
-        return gguf_files.gguf_layout(path) if starts_with(path, gguf_files.MAGIC) else read_layout(mapped(path))
+        return gguf_files.gguf_layout(path) if starts_with(path, gguf_files.MAGIC) else read_layout(map_file(path))
     except DecodeError as error:
         raise UsageError(f"{path}: {error}") from None
 

@@ -50,14 +50,14 @@ def search(
             starts = layout.with_room(starts, form.size)
         phases = starts % form.width
         for phase in np.flatnonzero(np.bincount(phases)):
-            for match in _confirmed(contents, form, starts[phases == phase], long_cores):
+            for match in _confirm_matches(contents, form, starts[phases == phase], long_cores):
                 matches.append(match)
                 if match.core[1] - match.core[0] >= _LONG:
                     insort(long_cores, match.core)
     return matches
 
 
-def _confirmed(
+def _confirm_matches(
     contents: FileBytes, form: StoredForm, starts: Offsets, long_cores: list[tuple[int, int]]
 ) -> Iterator[Match]:
     """A repeating tensor has a candidate at every element of a run, so each step here settles many of them."""

@@ -57,7 +57,7 @@ class ShortRules:
         # A tensor that is only a part of another, or stands alone among other data, may have its own copy elsewhere.
         own = set(seen.right)
         for copy in right:
-            for match in _right_within(copy):
+            for match in _list_right_matches(copy):
                 is_all_of_it = match.core == copy.match.core
                 if is_all_of_it or match.tensor.is_short:
                     seen.right.add(match.tensor)
@@ -207,7 +207,7 @@ def _rivals(items: Sequence[Item], matches: Sequence[Match]) -> dict[Match, list
     return rivals
 
 
-def _right_within(copy: _Copy) -> list[Match]:
+def _list_right_matches(copy: _Copy) -> list[Match]:
     """The copy itself, and right tensors whose numbers it shares."""
     whole = copy.match
     rivals = (rival for rival in copy.rivals if rival.form.is_right)

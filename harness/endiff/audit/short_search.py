@@ -38,7 +38,7 @@ def _search(
     found: dict[bytes, list[int]] = {}
     for key, places in _places_of_keys(contents, gaps, sorted(by_key), length):
         for data, anchor in by_key[key]:
-            if len(starts := _confirmed(file, places - anchor, data, anchor)):
+            if len(starts := _confirm_starts(file, places - anchor, data, anchor)):
                 starts = layout.with_room(starts[gaps.hold(starts, len(data))], len(data))
                 found[data] = _nearest_to_edges(starts, gaps, _MOST_PLACES[length]).tolist()
     return found
@@ -83,7 +83,7 @@ def _chunks(gaps: Gaps, overlap: int) -> Iterator[tuple[list[int], list[int]]]:
         yield starts, stops
 
 
-def _confirmed(file: NDArray[np.uint8], starts: Offsets, data: bytes, anchor: int) -> Offsets:
+def _confirm_starts(file: NDArray[np.uint8], starts: Offsets, data: bytes, anchor: int) -> Offsets:
     starts = starts[(starts >= 0) & (starts <= len(file) - len(data))]
     for at in (*range(len(data) - 1, anchor, -1), *range(anchor + 1)):
         if not len(starts):

@@ -8,7 +8,7 @@ from endiff.baseline.earlier_cells import file_of
 from endiff.judge.result import Cell, Verdict
 
 
-def counted_changes(cells: Sequence[Cell]) -> Counter[str]:
+def count_changes(cells: Sequence[Cell]) -> Counter[str]:
     """How many cells have each `change`, but with all the sides of a new disagreement as one that is new."""
     disagreements = _new_disagreements(cells)
     sides = {at for places in disagreements for at in places}
@@ -23,7 +23,8 @@ def changed_host_first(cells: Sequence[Cell]) -> list[Cell]:
         changed = [cells[at] for at in places if cells[at].change == "new"]
         unchanged = [cells[at] for at in places if cells[at].change == "unchanged"]
         if changed and unchanged:
-            note = f"the output changed on {_named(changed)}, and is the same as the baseline's on {_named(unchanged)}"
+            here, there = _name_hosts(changed), _name_hosts(unchanged)
+            note = f"the output changed on {here}, and is the same as the baseline's on {there}"
             for at, cell in zip(places, (*changed, *unchanged), strict=True):
                 ordered[at] = cell if note in cell.note else replace(cell, note=f"{note}; {cell.note}".rstrip("; "))
     return ordered
@@ -38,5 +39,5 @@ def _new_disagreements(cells: Sequence[Cell]) -> list[list[int]]:
     return list(sides.values())
 
 
-def _named(cells: Sequence[Cell]) -> str:
+def _name_hosts(cells: Sequence[Cell]) -> str:
     return " and ".join(" to ".join(cell.hosts) for cell in cells)

@@ -27,7 +27,7 @@ class Baseline:
                 if slot.id not in matching.earlier and slot.hosts[-1] == cell.hosts[-1]:
                     self._replaced[slot.id] = cell
 
-    def applied(self, cell: Cell, varies: bool = False) -> Cell:
+    def apply_to(self, cell: Cell, varies: bool = False) -> Cell:
         """`varies` says that a known-bugs entry takes the cell's findings whatever their values."""
         before = self.earlier.get(cell.id)
         covered = before or self._replaced.get(cell.id)
@@ -58,14 +58,14 @@ def _holds(before: Cell, cell: Cell) -> bool:
         return holds(before, cell)
     # An edited RUN line may have more steps or fewer, so a fault is known by its tool and not by its step's number.
     tools = list(dict.fromkeys(map(_tool, (*before.steps, *cell.steps))))
-    return holds(_numbered_by_tool(before, tools), _numbered_by_tool(cell, tools))
+    return holds(_number_steps_by_tool(before, tools), _number_steps_by_tool(cell, tools))
 
 
 def _tool(step: str) -> str:
     return next((word for word in step.split() if word not in _BEFORE_A_TOOL and "=" not in word), "")
 
 
-def _numbered_by_tool(cell: Cell, tools: list[str]) -> Cell:
+def _number_steps_by_tool(cell: Cell, tools: list[str]) -> Cell:
     numbers: dict[int | None, int] = {at: tools.index(_tool(step)) + 1 for at, step in enumerate(cell.steps, 1)}
     findings = tuple(
         replace(

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from endiff.baseline.fingerprint import shared_part
-from endiff.baseline.renames import Rank, best_pairs, renamed
+from endiff.baseline.renames import Rank, best_pairs, find_renames
 from endiff.judge.result import Cell
 
 
@@ -39,12 +39,12 @@ class EarlierCells:
             old_files.setdefault(file_of(cell), {}).setdefault(cell.pipeline, []).append(cell)
         for slot in now:
             new_files.setdefault(file_of(slot), {}).setdefault(slot.pipeline, []).append(slot)
-        renames = renamed(_fingerprints(old_files, new_files), _fingerprints(new_files, old_files))
+        renames = find_renames(_fingerprints(old_files, new_files), _fingerprints(new_files, old_files))
         self.files = {name: name for name in new_files if name in old_files} | renames  # the earlier name of each
         for name, old_name in self.files.items():
             self._follow_cases(old_files[old_name], new_files[name])
 
-    def narrowed(self) -> Iterator[tuple[Cell, Slot]]:
+    def find_narrowed(self) -> Iterator[tuple[Cell, Slot]]:
         """Each cell whose case goes on without its host or its target, with some cell of that case."""
         for cells, slots in self.cases:
             hosts = {host for slot in slots for host in slot.hosts}
@@ -55,7 +55,7 @@ class EarlierCells:
 
     def _follow_cases(self, old: Mapping[str, list[Cell]], new: Mapping[str, list[Slot]]) -> None:
         def rank(name: str, old_name: str) -> Rank:
-            if _added_as(name) != _added_as(old_name):
+            if _find_mode_suffix(name) != _find_mode_suffix(old_name):
                 return ()
             # Between equals a judged case goes on, so that a doubt never hides lost coverage.
             alike = shared_part(_command_words(new[name][0]), _command_words(old[old_name][0]))
@@ -72,7 +72,7 @@ class EarlierCells:
                     self.earlier[slot.id] = cell
 
 
-def _added_as(pipeline: str) -> str:
+def _find_mode_suffix(pipeline: str) -> str:
     """The ending of a case that a mode adds to a test's own. Such cases share their RUN line."""
     ending = re.search(r"-(?:sharp-.*|execute.*)", re.sub(r"^.*-[0-9a-f]{6}(?=-|$)", "", pipeline))
     return ending[0] if ending else ""

@@ -29,7 +29,7 @@ class _File:
         return [self.last_part, ("text", own.digest), *sorted(own.words), *(("symbol", n) for n in sorted(own.names))]
 
 
-def renamed(gone: Mapping[str, str], added: Mapping[str, str]) -> dict[str, str]:
+def find_renames(gone: Mapping[str, str], added: Mapping[str, str]) -> dict[str, str]:
     """For each added file that is a gone one, its old name. Both arguments give fingerprints by name."""
     if not gone or not added:
         return {}

@@ -78,7 +78,7 @@ class CommandReader:
         words = command.words
         try:
             self.state.require_no_expansion(command)
-            self.state.change(words[0], [self.paths.filled(word) for word in words[1:]])
+            self.state.change(words[0], [self.paths.fill_in(word) for word in words[1:]])
         except Unsupported as reason:
             self.state.lost = self.state.lost or str(reason)
 
@@ -110,10 +110,10 @@ class CommandReader:
             appends=frozenset(streams.appends),
             must_fail=prefix.negations % 2 == 1,
             must_crash=prefix.must_crash,
-            env=tuple(sorted((name, state.spelled(value)) for name, value in prefix.env.items())),
+            env=tuple(sorted((name, state.spell_for_tool(value)) for name, value in prefix.env.items())),
             cwd=state.tool_cwd,
             folders=tuple(sorted(state.folders)),
-            globs=frozenset(map(state.spelled, globs)),
+            globs=frozenset(map(state.spell_for_tool, globs)),
         )
         redirected = [name for name in (stdout, stderr) if name not in ("", PIPE, DISCARD)]
         read = [Mention(name) for name in (streams.stdin, *streams.appends) if name and name != PIPE]
@@ -135,13 +135,13 @@ class CommandReader:
         )
 
     def _is_compiled(self, tool: str) -> bool:
-        path = self._filled_if_known(tool)
+        path = self._fill_if_known(tool)
         return ("/" in path or SCRATCH in path) and self.state.name_of(path) in self.compiled
 
     def _prefix(self, words: list[str], tool: str) -> _Prefix:
         # FileCheck's options would only keep a tool from sharing its process and its cached results.
         env = {name: value for name, value in self.state.env.items() if tool == FILECHECK or "FILECHECK" not in name}
-        prefix, rest = _Prefix(env), [self.paths.filled(word) for word in words]
+        prefix, rest = _Prefix(env), [self.paths.fill_in(word) for word in words]
         while rest:
             word = rest.pop(0)
             if word == "env":
@@ -158,7 +158,7 @@ class CommandReader:
         """The arguments with their paths filled in, and those among them that are globs of scratch files."""
         words, globs = [], []
         for written in command.words[start:]:
-            word = self.paths.filled(written, is_pattern=command.words[start - 1] in _TAKE_PATTERNS)
+            word = self.paths.fill_in(written, is_pattern=command.words[start - 1] in _TAKE_PATTERNS)
             is_glob = written in command.globs and not word.startswith("-")
             found = self.state.matches(word, self.paths.path.parent) if is_glob else []
             words += found or [word]
@@ -171,13 +171,13 @@ class CommandReader:
         for how, word in command.redirections:
             stream = how[0] if how[0].isdigit() else "1"
             if how == "<":
-                streams.stdin = None if word == DISCARD else self.state.name_of(self.paths.filled(word))
+                streams.stdin = None if word == DISCARD else self.state.name_of(self.paths.fill_in(word))
             elif stream not in "12" or (not word and how[-1] not in "12"):
                 raise Unsupported(f"uses the redirection {how}")
             elif not word:
                 streams.places[stream] = streams.places[how[-1]] or DISCARD
             else:
-                name = DISCARD if word == DISCARD else self._writable(self.paths.filled(word))
+                name = DISCARD if word == DISCARD else self._writable(self.paths.fill_in(word))
                 streams.places |= dict.fromkeys("12" if "&" in how else stream, name)
                 if how.endswith(">>") and name != DISCARD:
                     streams.appends.add(name)
@@ -188,12 +188,12 @@ class CommandReader:
         rest = iter(words)
         for word in rest:
             if not word.startswith("-") or flag_name(word) != "o":
-                others.append(self.state.anchored(word))
+                others.append(self.state.anchor_path(word))
                 args.append(others[-1])
             elif (file := word.partition("=")[2] or next(rest, "-")) != "-":
                 output = DISCARD if file == DISCARD else self._writable(file)
                 args += ["-o", output if output == DISCARD else SCRATCH + output]
-        step = replace(make_step(tool, *map(self.state.spelled, args)), output=output)
+        step = replace(make_step(tool, *map(self.state.spell_for_tool, args)), output=output)
         writes = [self._writable(word) for word in files_edited(tool, words)]
         writes += [] if output in (PIPE, DISCARD) else [output]
         return Action(step, tuple(self._mentions(others)), tuple(writes))
@@ -209,20 +209,20 @@ class CommandReader:
         return replace(action, step=replace(action.step, kind=Kind.LINK, format="text"), writes=tuple(writes))
 
     def _program_action(self, tool: str, words: list[str]) -> Action:
-        program = SCRATCH + self.state.name_of(self.paths.filled(tool))
-        words = [program, *map(self.state.anchored, words)]
-        path, *args = map(self.state.spelled, words)
+        program = SCRATCH + self.state.name_of(self.paths.fill_in(tool))
+        words = [program, *map(self.state.anchor_path, words)]
+        path, *args = map(self.state.spell_for_tool, words)
         return Action(Step(HOST_EMULATOR, (f"./{path}", *args), Kind.RUN, format="text"), tuple(self._mentions(words)))
 
     def _own_action(self, tool: str, words: list[str]) -> Action:
         changed = files_changed(tool, words) if tool != FILECHECK else ()
         writes = [self._writable(word, may_be_top=True) for word in changed]
         if tool not in ("echo", "printf"):
-            words = [self.state.anchored(word) for word in words]
+            words = [self.state.anchor_path(word) for word in words]
         replaces = tool in _REPLACE and "-a" not in words
         gone = [name for name in writes if replaces and name != "." and name not in self.state.folders]
         mentions = [mention for mention in self._mentions(words) if mention.name not in gone]
-        step = Step(tool, tuple(map(self.state.spelled, words)), Kind.PREPARE, format="text")
+        step = Step(tool, tuple(map(self.state.spell_for_tool, words)), Kind.PREPARE, format="text")
         return Action(step, tuple(mentions), tuple(writes))
 
     def _follow_folders(self, tool: str, names: Sequence[str]) -> None:
@@ -236,9 +236,9 @@ class CommandReader:
         """It might have changed any file that it names, so all of those count as its work."""
         tool = tool_of(command)
         is_own = tool in (*OWN_COMMANDS, FILECHECK)
-        words = [self._filled_if_known(word) for word in command.words]
+        words = [self._fill_if_known(word) for word in command.words]
         mentions = [each for each in self._mentions(words) if each.is_file and each.name != self.source]
-        targets = [self._filled_if_known(word) for how, word in command.redirections if word and how != "<"]
+        targets = [self._fill_if_known(word) for how, word in command.redirections if word and how != "<"]
         targets += (word for before, word in pairwise(words) if before == "-o")
         writes = [self.state.name_of(word) for word in targets if word not in (DISCARD, "-")]
         if is_c_compiler(tool):
@@ -250,13 +250,13 @@ class CommandReader:
             with suppress(Unsupported):
                 writes += map(self.state.name_of, files_changed(tool, words[1:]) if tool != FILECHECK else ())
         kind = Kind.PREPARE if is_own else Kind.LOWER
-        args = tuple(map(self.state.spelled, words[1:])) if tool == words[0] else ()
+        args = tuple(map(self.state.spell_for_tool, words[1:])) if tool == words[0] else ()
         step = Step(tool, args, kind, stdin=PIPE if piped else None, format="text", unavailable=reason)
         return Action(step, tuple(mentions), tuple(writes))
 
-    def _filled_if_known(self, word: str) -> str:
+    def _fill_if_known(self, word: str) -> str:
         try:
-            return self.paths.filled(word, is_pattern=True)
+            return self.paths.fill_in(word, is_pattern=True)
         except Unsupported:
             return word
 

@@ -55,7 +55,7 @@ class _Graph:
         self.owned: dict[Unit, set[Unit]] = {}  # those that its case takes in, so that they are no cases themselves
 
     def add(self, unit: Unit) -> None:
-        unit = self._writers.checked(unit)
+        unit = self._writers.check_inputs(unit)
         self._order[unit] = len(self._order)
         self._line = [each for each in self._line if each.run is unit.run]
         writers = self._writers.add(unit)
@@ -74,8 +74,12 @@ class _Graph:
     def _add_steps(self, unit: Unit) -> None:
         self.steps[unit] = ()
         needs = self._needs[unit]
-        earlier = [] if len(needs) > MOST_STEPS else [step for each in self._sorted(needs) for step in _judged(each)]
-        own = _judged(unit, is_last=True)
+        earlier = (
+            []
+            if len(needs) > MOST_STEPS
+            else [step for each in self._sort_units(needs) for step in _select_judged_steps(each)]
+        )
+        own = _select_judged_steps(unit, is_last=True)
         runnable = list(takewhile(lambda step: not step.unavailable, own))
         reasons = [step.unavailable for step in earlier if step.unavailable]
         if max(len(needs), len(earlier) + len(own)) > MOST_STEPS:
@@ -96,17 +100,17 @@ class _Graph:
     def _nearest_tools(self, units: set[Unit]) -> set[Unit]:
         return {tool for unit in units for tool in self._checks.get(unit, {unit})}
 
-    def _sorted(self, units: set[Unit]) -> list[Unit]:
+    def _sort_units(self, units: set[Unit]) -> list[Unit]:
         return sorted(units, key=self._order.__getitem__)
 
     def script(self, finals: list[Unit]) -> tuple[Step, ...]:
         own = set(finals).union(*(self.owned.get(each, ()) for each in finals))
         wanted = own | {check for check, tools in self._checks.items() if tools & own}
         whole = wanted.union(*(self._needs[each] for each in wanted))
-        return tuple(step for unit in self._sorted(whole) for step in unit.steps)
+        return tuple(step for unit in self._sort_units(whole) for step in unit.steps)
 
     def spelling(self, final: Unit) -> str:
-        units = self._sorted(self._needs[final] | {final})
+        units = self._sort_units(self._needs[final] | {final})
         commands = [command.spelling for unit in units for command in unit.commands]
         return repr((commands, [name for step in final.steps for name, _ in step.env]))
 
@@ -115,17 +119,17 @@ def _before_checker(unit: Unit) -> list[Step]:
     return list(takewhile(lambda step: step.tool not in CHECKERS, unit.steps))
 
 
-def _judged(unit: Unit, is_last: bool = False) -> list[Step]:
+def _select_judged_steps(unit: Unit, is_last: bool = False) -> list[Step]:
     """A pipeline without the commands at its end that only look, such as `grep`. They are left to lit's verdict."""
     steps = _before_checker(unit)
     while steps and not steps[-1].is_tool:
         if not is_last and (unit.actions[len(steps) - 1].writes or unit.conditional):
             return steps
         steps.pop()
-    return [*steps[:-1], _revealed(steps[-1], is_last)] if steps else []
+    return [*steps[:-1], _reveal_output(steps[-1], is_last)] if steps else []
 
 
-def _revealed(step: Step, is_last: bool) -> Step:
+def _reveal_output(step: Step, is_last: bool) -> Step:
     """Output that the test throws away is kept for judging, and diagnostics are kept apart from it."""
     if step.output == DISCARD and "-o" in step.args:
         at = step.args.index("-o")

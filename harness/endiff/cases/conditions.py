@@ -38,7 +38,7 @@ class Standing:
     @property
     def unsupported(self) -> str:
         """The directive that keeps the test from running, if any does."""
-        return listed([each for each in self.binding if each.keyword != "XFAIL"])
+        return format_conditions([each for each in self.binding if each.keyword != "XFAIL"])
 
     @property
     def expected_to_fail(self) -> bool:
@@ -54,7 +54,7 @@ class Standing:
         return Standing(self.conditions, frozenset({*others, f"mlir-{mlir}"}))
 
 
-def listed(conditions: list[Condition]) -> str:
+def format_conditions(conditions: list[Condition]) -> str:
     """The conditions of the first kind among them, as a directive has them."""
     keyword = min((each.keyword for each in conditions), default="")
     expressions = [each.expression for each in conditions if each.keyword == keyword]

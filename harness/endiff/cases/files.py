@@ -13,13 +13,13 @@ from endiff.cases.reading import Reader, cases_in, left_out
 from endiff.cases.search import SUFFIXES
 from endiff.decode.formats import BITCODE_MAGIC
 from endiff.errors import UsageError
-from endiff.places import bundled
+from endiff.places import find_bundled
 from endiff.values.document import BYTECODE_MAGIC, Format
 
 
 @cache
 def corpus() -> Path:
-    return bundled("fixtures").resolve()
+    return find_bundled("fixtures").resolve()
 
 
 def quick_corpus() -> list[Path]:

@@ -63,7 +63,7 @@ class RunLine:
 
 def read_script(source: bytes, name: str) -> Script:
     commands, conditions, yaml_lines = [], [], {}
-    for directive in _joined(_directives(source), name):
+    for directive in _join_continued_lines(_directives(source), name):
         if directive.keyword == "ENDIFF":
             yaml_lines[directive.line] = directive.text
         elif directive.keyword in ("RUN", "DEFINE", "REDEFINE"):
@@ -81,13 +81,15 @@ def run_lines(script: Script, name: str, settings: Settings, run: str | None = N
         if directive.keyword != "RUN":
             _define(table, directive.keyword, directive.spaced, where)
         elif run is None:
-            text = _expanded(directive.text, table, settings, where).strip()
-            spaced = text if directive.text == directive.spaced else _expanded(directive.spaced, table, settings, where)
-            own = _substituted(directive.spaced, [each for each in table if each not in settings.substitutions], where)
+            text = _expand(directive.text, table, settings, where).strip()
+            spaced = text if directive.text == directive.spaced else _expand(directive.spaced, table, settings, where)
+            own = _substitute_once(
+                directive.spaced, [each for each in table if each not in settings.substitutions], where
+            )
             written = " ".join(own.split()) if own.split() != spaced.split() else ""
             runs.append(RunLine(directive.line, text, spaced, written))
     if run is not None:
-        text = _expanded(run, table, settings, "--run")
+        text = _expand(run, table, settings, "--run")
         return (RunLine(1, text, text),)
     return tuple(runs)
 
@@ -113,7 +115,7 @@ def _directives(source: bytes) -> Iterator[tuple[int, str, str]]:
             yield line, match[1], match[2].rstrip()
 
 
-def _joined(directives: Iterator[tuple[int, str, str]], name: str) -> Iterator[Directive]:
+def _join_continued_lines(directives: Iterator[tuple[int, str, str]], name: str) -> Iterator[Directive]:
     unfinished: dict[str, tuple[int, list[str]]] = {}
     for line, keyword, text in directives:
         if keyword == "ENDIFF":
@@ -160,15 +162,15 @@ def _define(table: list[Substitution], keyword: str, text: str, where: str) -> N
         table[known.index(defined.name)] = defined
 
 
-def _expanded(text: str, table: list[Substitution], settings: Settings, where: str) -> str:
+def _expand(text: str, table: list[Substitution], settings: Settings, where: str) -> str:
     for _ in range(settings.passes):
-        before, text = text, _substituted(_decided(text, settings.features, where), table, where)
+        before, text = text, _substitute_once(_decide_ifs(text, settings.features, where), table, where)
         if text == before:
             break
-    return _decided(text, settings.features, where)
+    return _decide_ifs(text, settings.features, where)
 
 
-def _substituted(text: str, table: list[Substitution], where: str) -> str:
+def _substitute_once(text: str, table: list[Substitution], where: str) -> str:
     """One pass, the latest definition first."""
     for name, value, is_pattern in table:
         text = text.replace("%%", _PERCENT)
@@ -187,7 +189,7 @@ def _require_short(length: int, where: str) -> None:
         raise UsageError(f"{where}: the command is longer than the limit of {limits.RUN_LINE_CHARACTERS:,} characters")
 
 
-def _decided(text: str, features: frozenset[str], where: str) -> str:
+def _decide_ifs(text: str, features: frozenset[str], where: str) -> str:
     _require_short(len(text), where)
     try:
         return with_ifs_decided(text, features) if "%if " in text else text

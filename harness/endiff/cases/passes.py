@@ -27,7 +27,7 @@ class Pass:
 def passes_of(step: Step) -> list[Pass]:
     """Empty where the step is not an opt tool."""
     found: list[Pass] = []
-    for arg in _joined(step.args) if step.tool.endswith("-opt") else ():
+    for arg in _join_pipeline_flags(step.args) if step.tool.endswith("-opt") else ():
         if flag_name(arg) == "pass-pipeline":
             found += _entries(arg.partition("=")[2])
         elif _is_pass(arg):
@@ -36,7 +36,7 @@ def passes_of(step: Step) -> list[Pass]:
 
 
 def with_passes(step: Step, passes: Sequence[Pass], *more: str) -> Step:
-    args = [arg for arg in _joined(step.args) if not _is_pass(arg)]
+    args = [arg for arg in _join_pipeline_flags(step.args) if not _is_pass(arg)]
     args += (each.text for each in passes if not each.anchors)
     if nested := [each for each in passes if each.anchors]:
         args.append(f"--pass-pipeline={_pipeline(nested, 0)}")
@@ -52,7 +52,7 @@ def _is_pass(arg: str) -> bool:
     return arg.startswith("-") and not has_role(flag_name(arg), Role.CHANGES_NOTHING)
 
 
-def _joined(args: Iterable[str]) -> Iterator[str]:
+def _join_pipeline_flags(args: Iterable[str]) -> Iterator[str]:
     rest = iter(args)
     for arg in rest:
         name = arg.lstrip("-") if arg.startswith("-") else ""

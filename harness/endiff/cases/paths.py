@@ -31,7 +31,7 @@ class PathSubstitutions:
         self._places = {"s": SCRATCH + scratch_name(path), "t": SCRATCH + TEMPORARY, "T": SCRATCH + "."}
         self._places |= dict.fromkeys("Sp", str(path.parent))
 
-    def filled(self, word: str, is_pattern: bool = False) -> str:
+    def fill_in(self, word: str, is_pattern: bool = False) -> str:
         """In a pattern, such as grep's, an unknown name is more likely one of MLIR's values."""
         return self._pattern.sub(lambda match: self._value(match, is_pattern), word) if "%" in word else word
 
@@ -70,7 +70,7 @@ def _pattern(late: frozenset[str]) -> re.Pattern[str]:
     return re.compile(late_first + _SUBSTITUTION)
 
 
-def resolved(word: str, cwd: str) -> str:
+def resolve_name(word: str, cwd: str) -> str:
     """The name of a file from the scratch folder, or its absolute path."""
     return posixpath.normpath(word[1:] if word.startswith(SCRATCH) else posixpath.join(cwd, word))
 

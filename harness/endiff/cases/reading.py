@@ -7,7 +7,7 @@ from pathlib import Path
 
 from endiff.cases.actions import Vocabulary
 from endiff.cases.chains import Chain, chains
-from endiff.cases.conditions import Condition, Standing, features_of, listed
+from endiff.cases.conditions import Condition, Standing, features_of, format_conditions
 from endiff.cases.directives import Directives
 from endiff.cases.exchanges import exchanges
 from endiff.cases.lit import RunLine, Script, Settings, Substitution, read_script, run_lines
@@ -47,9 +47,11 @@ class Reader:
     @classmethod
     def of(cls, config: Config, run: str | None, root: Path, panel: Sequence[str] = tuple(HOSTS)) -> "Reader":
         names = config.substitution_names().union(stock.SUBSTITUTIONS)
-        builds = [_spelled(build_substitution(project)) for project in config.projects]
-        late = TARGET_SUBSTITUTIONS.union([KRNL_MODEL], builds, map(_spelled, names), (f"%{name}" for name in names))
-        table = [Substitution(_spelled(name), value) for name, value in config.substitutions.items()]
+        builds = [_spell_substitution(build_substitution(project)) for project in config.projects]
+        late = TARGET_SUBSTITUTIONS.union(
+            [KRNL_MODEL], builds, map(_spell_substitution, names), (f"%{name}" for name in names)
+        )
+        table = [Substitution(_spell_substitution(name), value) for name, value in config.substitutions.items()]
         longest_first = tuple(sorted(table, key=lambda each: -len(each.name)))
         settings = {
             host: Settings(features_of(host, config.mlir, config.features), longest_first) for host in (*panel, *HOSTS)
@@ -61,7 +63,7 @@ class Reader:
         return self.suites.settings_for(path, self.settings) if self.suites else self.settings
 
 
-def _spelled(name: str) -> str:
+def _spell_substitution(name: str) -> str:
     return name if name.startswith("%") else f"%{{{name}}}"
 
 
@@ -86,11 +88,11 @@ def cases_in(blank: Case, source: bytes, format: Format, reader: Reader) -> list
     directives = load_text(script.yaml, Directives, blank.name, blank.path.parent) if script.yaml else _NO_DIRECTIVES
     directives = reader.stated.get(blank.path, directives)
     absent = {host: each.unsupported for host, each in settings.items() if each.unsupported}
-    blank = _conditioned(replace(blank, directives=directives, absent=absent), script, supported, reader)
+    blank = _apply_conditions(replace(blank, directives=directives, absent=absent), script, supported, reader)
     by_host = _chains_by_host(blank, script, supported, reader)
-    cases = link_other_checks(_from_chains(blank, by_host, reader)) if by_host else _probed(blank, source, format)
+    cases = link_other_checks(_from_chains(blank, by_host, reader)) if by_host else _make_probes(blank, source, format)
     added = {each.steps: each for case in reversed(cases) for each in reversed(list(exchanges(case, source)))}
-    return [_checked(case) for case in (*cases, *reversed(added.values()))]
+    return [_validate_case(case) for case in (*cases, *reversed(added.values()))]
 
 
 def _is_ir(blank: Case, source: bytes, format: Format) -> bool:
@@ -98,7 +100,7 @@ def _is_ir(blank: Case, source: bytes, format: Format) -> bool:
     return blank.path.suffix.lower() in SUFFIXES or format == "bytecode" or bool(_MLIR_START.match(source))
 
 
-def _conditioned(blank: Case, script: Script, settings: Mapping[str, Settings], reader: Reader) -> Case:
+def _apply_conditions(blank: Case, script: Script, settings: Mapping[str, Settings], reader: Reader) -> Case:
     """A marker is a condition that binds on a big-endian host, and not on the little-endian one."""
     if not script.conditions:
         return blank
@@ -114,7 +116,7 @@ def _conditioned(blank: Case, script: Script, settings: Mapping[str, Settings], 
                 kept = tuple(each for each in script.conditions if each not in own)
                 standings[host] = replace(standings[host], conditions=kept)
     is_lifted = bool(markers) and reader.ignore_markers
-    return replace(blank, standings=standings, marker=listed(list(markers)), marker_lifted=is_lifted)
+    return replace(blank, standings=standings, marker=format_conditions(list(markers)), marker_lifted=is_lifted)
 
 
 def _chains_by_host(
@@ -176,12 +178,12 @@ def _with_host_commands(case: Case, running: Mapping[str, Chain]) -> Case:
 def _given_the_file(chain: Chain, path: Path) -> Chain:
     """A pipeline from `--run` gets the file on its input if it has no `%s`."""
 
-    def fed(steps: tuple[Step, ...]) -> tuple[Step, ...]:
+    def feed_source(steps: tuple[Step, ...]) -> tuple[Step, ...]:
         if not steps or steps[0].stdin or any(scratch_name(path) in arg for arg in steps[0].args):
             return steps
         return (replace(steps[0], stdin=SOURCE), *steps[1:])
 
-    return replace(chain, steps=fed(chain.steps), script=fed(chain.script))
+    return replace(chain, steps=feed_source(chain.steps), script=feed_source(chain.script))
 
 
 def _from_option(case: Case) -> Case:
@@ -190,7 +192,7 @@ def _from_option(case: Case) -> Case:
     return replace(case, skip="", invalid=f"--run {reason}") if reason else case
 
 
-def _probed(blank: Case, source: bytes, format: Format) -> list[Case]:
+def _make_probes(blank: Case, source: bytes, format: Format) -> list[Case]:
     name = scratch_name(blank.path)
     if source.startswith(BITCODE_MAGIC):
         steps = (make_step("opt", name), make_step("mlir-translate", "--import-llvm", stdin=PIPE))
@@ -204,7 +206,7 @@ def _probed(blank: Case, source: bytes, format: Format) -> list[Case]:
     ]
 
 
-def _checked(case: Case) -> Case:
+def _validate_case(case: Case) -> Case:
     needs_llvm = case.directives.run or case.directives.descriptor
     if needs_llvm and case.steps and case.steps[-1].format != "llvm" and case.steps[-1].kind is not Kind.LOWER:
         return replace(case, invalid=f"{case.name}: `run` and `descriptor` need a RUN line that ends in LLVM IR")

@@ -71,8 +71,8 @@ def _tokens(text: str) -> list[tuple[str, str]]:
 
 
 def _add_word(command: ShellCommand, word: str) -> None:
-    command.words.append(_unquoted(word))
-    command.spelling.append(_unquoted(word, escapable='"\\'))
+    command.words.append(_unquote(word))
+    command.spelling.append(_unquote(word, escapable='"\\'))
     bare = _QUOTING.sub(" ", word)
     if re.search(r"[*?]", bare):
         command.globs.add(command.words[-1])
@@ -84,7 +84,7 @@ def _add_word(command: ShellCommand, word: str) -> None:
 def _file_after(operator: str, token: tuple[str, str] | None) -> str:
     if token is None or token[0]:
         raise Unsupported(f"has no file after {operator}")
-    return _unquoted(token[1])
+    return _unquote(token[1])
 
 
 def _is_empty(pipeline: Pipeline) -> bool:
@@ -96,7 +96,7 @@ def _is_empty(pipeline: Pipeline) -> bool:
     return True
 
 
-def _unquoted(word: str, escapable: str = '"\\$') -> str:
+def _unquote(word: str, escapable: str = '"\\$') -> str:
     def inside(match: re.Match[str]) -> str:
         return match[1] or match[2] or re.sub(rf"\\([{re.escape(escapable)}])", r"\1", match[3] or "")
 

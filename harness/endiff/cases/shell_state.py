@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from endiff.cases.paths import SCRATCH, is_scratch, is_within, resolved
+from endiff.cases.paths import SCRATCH, is_scratch, is_within, resolve_name
 from endiff.cases.shell import ShellCommand, Unsupported
 
 CHANGE_STATE = ("cd", "pushd", "popd", "export", "unset", "umask", "ulimit")
@@ -94,14 +94,14 @@ class ShellState:
         self.folders = {folder for folder in self.folders if not is_within(folder, name)}
 
     def name_of(self, word: str) -> str:
-        return resolved(word, self.cwd)
+        return resolve_name(word, self.cwd)
 
-    def spelled(self, word: str) -> str:
+    def spell_for_tool(self, word: str) -> str:
         """A word as a tool gets it, which runs in `tool_cwd`."""
         depth = 0 if self.tool_cwd == "." else self.cwd.count("/") + 1
         return word.replace(SCRATCH, "../" * depth)
 
-    def anchored(self, word: str) -> str:
+    def anchor_path(self, word: str) -> str:
         """After a `cd` out of the scratch folder, a word that names a file there gets the file's whole path."""
         if is_scratch(self.cwd) or SCRATCH in word:
             return word

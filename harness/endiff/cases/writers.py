@@ -27,7 +27,7 @@ class Writers:
         self._entries: dict[str, _Authorship] = {}  # by the name of a file or folder, the oldest first
         self._has_gap = False  # some command could not run, and may have written anything
 
-    def checked(self, unit: Unit) -> Unit:
+    def check_inputs(self, unit: Unit) -> Unit:
         """The pipeline, with its first step unavailable if that has nothing to read."""
         first, *rest = unit.actions
         if not self._lacks_input(first):

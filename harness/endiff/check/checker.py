@@ -39,7 +39,7 @@ class Judged:
     turns_red: bool | None  # what `may_turn_red` says; None unless only what lit shows fails the run
 
     def against(self, baseline: Baseline | None) -> Cell:
-        cell = baseline.applied(self.cell, self.varies) if baseline else self.cell
+        cell = baseline.apply_to(self.cell, self.varies) if baseline else self.cell
         return cell if self.turns_red is None else unless_lit_shows(cell, self.plan.case, self.turns_red)
 
 

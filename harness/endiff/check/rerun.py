@@ -51,10 +51,10 @@ def program() -> tuple[str, ...]:
 
 
 def shell_line(words: Iterable[str]) -> str:
-    return " ".join(_escaped(word) if _CONTROL.search(word) else shlex.quote(word) for word in words)
+    return " ".join(_escape_word(word) if _CONTROL.search(word) else shlex.quote(word) for word in words)
 
 
-def _escaped(word: str) -> str:
+def _escape_word(word: str) -> str:
     """Quotes alone would leave a newline or an escape character in the line."""
     plain = (chr(byte) if 32 <= byte < 127 and byte not in b"'\\" else f"\\x{byte:02x}" for byte in os.fsencode(word))
     return f"$'{''.join(plain)}'"

@@ -118,9 +118,11 @@ class Selection:
         return CarriedTests(self.config) if self.config.llvm_checkout else None
 
     def plan(self, cases: Sequence[Case]) -> list[Planned]:
-        return [cell for cell in self._offered(cases) if not self.options.cells or cell.name in self.options.cells]
+        return [
+            cell for cell in self._plan_with_modes(cases) if not self.options.cells or cell.name in self.options.cells
+        ]
 
-    def _offered(self, cases: Sequence[Case]) -> list[Planned]:
+    def _plan_with_modes(self, cases: Sequence[Case]) -> list[Planned]:
         cases = with_cases_of_modes(cases, self.config)
         return plan(cases, self.hosts, panel_hosts(self.config.hosts), self.targets)
 
@@ -130,7 +132,7 @@ class Selection:
         cases = [case for file in files for case in self.cases_in(file)]
         cells = self.plan(cases)
         if missing := set(self.options.cells) - {cell.name for cell in cells}:
-            raise UsageError(unknown_name("cell", min(missing), {cell.name for cell in self._offered(cases)}))
+            raise UsageError(unknown_name("cell", min(missing), {cell.name for cell in self._plan_with_modes(cases)}))
         return cells
 
     def part(self, whole: Sequence[Planned]) -> list[Planned]:

@@ -45,7 +45,7 @@ class _WithListOfWeights(click.Command):
     metavar="PERCENT",
     help="Pass only if this much of the weights is found right. The default is 100.",
 )
-@flags.shared(*flags.REPORTS)
+@flags.add_shared(*flags.REPORTS)
 @flags.github
 @flags.verbose
 def audit(

@@ -45,7 +45,7 @@ if TYPE_CHECKING:
     default="low",
     help="Of a local build: low (the default) gives way to all other work.",
 )
-@flags.shared("config")
+@flags.add_shared("config")
 def build(jobs: int | None, priority: str, config: Path | None, **asked: Any) -> None:
     """Build mlir-opt and mlir-translate for a host. Run it again to resume, or to rebuild what changed."""
     from endiff.config.project import load_config
@@ -54,7 +54,7 @@ def build(jobs: int | None, priority: str, config: Path | None, **asked: Any) ->
     from endiff.toolchains.debian.trees import open_debian
 
     settings = load_config(config)
-    request = _repeated(asked) or _request(settings.mlir, settings.runtime, **asked)
+    request = _recall_request(asked) or _request(settings.mlir, settings.runtime, **asked)
     with open_debian(settings.mirror, repositories=settings.repositories) as debian:
         with debian.store.writing():
             remember(request)
@@ -75,7 +75,7 @@ def build(jobs: int | None, priority: str, config: Path | None, **asked: Any) ->
     click.echo(f"Use it with: endiff check --toolchain {request.name}{release}{hosts}")
 
 
-def _repeated(asked: dict[str, Any]) -> "BuildRequest | None":
+def _recall_request(asked: dict[str, Any]) -> "BuildRequest | None":
     from endiff.toolchains.built.registry import check_name
     from endiff.toolchains.built.request import recall
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @flags.paths
-@flags.shared(*flags.SELECTING, *flags.RUNNING, *flags.REPORTS, "shard", "known-bugs", "baseline")
+@flags.add_shared(*flags.SELECTING, *flags.RUNNING, *flags.REPORTS, "shard", "known-bugs", "baseline")
 @flags.github
 @flags.verbose
 @click.option("--watch", is_flag=True, help="Stay, and check again whenever a file changes.")
@@ -66,7 +66,7 @@ def check(github: bool, verbose: bool, watch: bool, handover: Path | None, **val
 
 @click.command()
 @flags.paths
-@flags.shared(*flags.SELECTING, *flags.RUNNING, "known-bugs")
+@flags.add_shared(*flags.SELECTING, *flags.RUNNING, "known-bugs")
 @click.option("--reason", default="", metavar="TEXT", help="Why the new findings fail.")
 @click.option("--link", default="", metavar="URL", help="Where their bug is tracked.")
 @click.option("--by-order", is_flag=True, help="Name hosts as `little` and `big`, to cover others of that order.")
@@ -85,7 +85,7 @@ def accept(reason: str, link: str, by_order: bool, **values: Any) -> None:
     from endiff.gate.accept import update_known_bugs
     from endiff.judge.result import Verdict
     from endiff.report.files import save
-    from endiff.report.words import counted, headline
+    from endiff.report.words import format_count, headline
 
     selection = Selection.of(Options.of(values))
     file = selection.config.known_bugs or selection.root / KNOWN_BUGS
@@ -102,12 +102,12 @@ def accept(reason: str, link: str, by_order: bool, **values: Any) -> None:
         _show_recorded(each)
     fixed = len({each.cell.id for each in recorded if each.action == "removed"})
     failing = sum(each.action != "removed" for each in recorded)
-    click.echo(f"{file}: {counted(failing, 'failing cell')} recorded, {counted(fixed, 'fixed cell')} removed")
+    click.echo(f"{file}: {format_count(failing, 'failing cell')} recorded, {format_count(fixed, 'fixed cell')} removed")
     if not selection.options.known_bugs and not (selection.root / FILE_NAME).exists():
         click.echo(f"There is no {FILE_NAME} beside it, so name it with `endiff check --known-bugs FILE`.")
     if unjudged := [cell for cell in report.cells if cell.verdict is Verdict.ERROR or cell.incomplete]:
         raise EndiffError(
-            f"{counted(len(unjudged), 'cell')} could not be judged, and no entry can cover that",
+            f"{format_count(len(unjudged), 'cell')} could not be judged, and no entry can cover that",
             f"The first is {unjudged[0].id}: {headline(unjudged[0])}",
         )
 

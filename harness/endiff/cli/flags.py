@@ -96,7 +96,7 @@ class _Parsed(click.ParamType):  # type: ignore[type-arg,unused-ignore]
         return [CompletionItem(choice) for choice in choices if choice.startswith(incomplete)]
 
 
-def shared(*names: str) -> Decorator:
+def add_shared(*names: str) -> Decorator:
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         for flag in reversed([flag for flag in FLAGS if flag.name in names]):
             short = ("-j",) if flag.name == "jobs" else ()

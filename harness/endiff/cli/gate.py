@@ -19,7 +19,7 @@ _WORST_FIRST = (2, 1, 3, 0)  # exit statuses
 @flags.paths
 @click.option("--base", required=True, metavar="REF", help="The git revision to compare with.")
 @click.option("--same-tools", is_flag=True, help="State that the change does not touch the tools that you named.")
-@flags.shared(*(flag.name for flag in FLAGS if flag.name not in _NOT_FOR_THE_GATE))
+@flags.add_shared(*(flag.name for flag in FLAGS if flag.name not in _NOT_FOR_THE_GATE))
 @flags.github
 @flags.verbose
 def gate(base: str, same_tools: bool, github: bool, verbose: bool, **values: Any) -> None:
@@ -45,7 +45,7 @@ def gate(base: str, same_tools: bool, github: bool, verbose: bool, **values: Any
     metavar="FILE",
     help="The output of `endiff matrix`. Each of its jobs must have a report.",
 )
-@flags.shared(*flags.REPORTS)
+@flags.add_shared(*flags.REPORTS)
 @flags.github
 @flags.verbose
 def merge(files: tuple[Path, ...], matrix: Path | None, github: bool, verbose: bool, **values: Any) -> None:
@@ -70,7 +70,7 @@ def merge(files: tuple[Path, ...], matrix: Path | None, github: bool, verbose: b
 
 
 @click.command()
-@flags.shared("host", "config")
+@flags.add_shared("host", "config")
 @click.option("--mlir", "releases", multiple=True, type=release_number, metavar="N", help="A release; repeatable.")
 @click.option("--shards", type=click.IntRange(1, 256), metavar="N", help="Shards for each host and release.")
 def matrix(releases: tuple[int, ...], shards: int | None, **values: Any) -> None:

@@ -31,7 +31,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
     type=click.Choice(["arith", "memref", "llvm", "krnl", "attribute"]),
     help="What holds each constant for --run.",
 )
-@flags.shared("host", "target", *flags.TOOLS, "blob-order", "timeout", "jobs", "known-bugs", *flags.REPORTS)
+@flags.add_shared("host", "target", *flags.TOOLS, "blob-order", "timeout", "jobs", "known-bugs", *flags.REPORTS)
 @flags.verbose
 def hunt(out: Path | None, routes: tuple[str, ...], verbose: bool, **values: Any) -> None:
     """Generate constants, put them through the tools, and group the failures by cause.
@@ -72,16 +72,16 @@ def hunt(out: Path | None, routes: tuple[str, ...], verbose: bool, **values: Any
 @_ONE_FILE
 @click.option("-o", "--output", type=output_path, metavar="FILE", help="In place of standard output.")
 @click.option("--budget", default=300, type=click.IntRange(1), metavar="SECONDS", help="The default is 300.")
-@flags.shared("run", "host", "target", "cell", *flags.RUNNING)
+@flags.add_shared("run", "host", "target", "cell", *flags.RUNNING)
 def reduce(file: Path, output: Path | None, budget: int, **values: Any) -> None:
     """Shrink FILE to a small lit test that fails as its first failing cell does."""
     from endiff.check.selection import Selection
-    from endiff.diagnose.reduce import reduced
+    from endiff.diagnose.reduce import reduce_case
     from endiff.diagnose.sample import failing_sample
     from endiff.diagnose.tester import open_tester
     from endiff.progress import say
     from endiff.report.files import OutputKind, require_replaceable, save
-    from endiff.report.words import counted, headline, where
+    from endiff.report.words import format_count, headline, where
     from endiff.report.written import is_as_written, remember_written
 
     if output:
@@ -95,20 +95,20 @@ def reduce(file: Path, output: Path | None, budget: int, **values: Any) -> None:
     ):
         planned = sample or tester.first_failure(whole)[0]
         say(f"reducing {planned.id}")
-        result = reduced(tester, planned, budget)
+        result = reduce_case(tester, planned, budget)
     if output:
         save(output, result.text)
         remember_written(output, "reduce")
     else:
         click.echo(result.text, nl=False)
-    say(f"{counted(result.text.count(chr(10)), 'line')}; on {where(result.cell)}, {headline(result.cell)}")
+    say(f"{format_count(result.text.count(chr(10)), 'line')}; on {where(result.cell)}, {headline(result.cell)}")
     if not result.finished:
         say("the time ran out; reduce the result again, or raise --budget")
 
 
 @click.command()
 @_ONE_FILE
-@flags.shared("run", "host", "target", "cell", *flags.RUNNING, "json")
+@flags.add_shared("run", "host", "target", "cell", *flags.RUNNING, "json")
 def blame(file: Path, **values: Any) -> None:
     """Name the first pass or stage after which a value of FILE is wrong, in its first failing cell."""
     from rich.console import Console

@@ -61,7 +61,7 @@ def main() -> None:
             raise
         from endiff.report.words import visible
 
-        known = _explained(error)
+        known = _explain_error(error)
         click.echo("endiff: " + "\n".join(map(visible, str(known).split("\n"))), err=True)
         sys.exit(known.exit_status)
 
@@ -77,7 +77,7 @@ def _stop(number: int, frame: object) -> NoReturn:
     raise _Stopped(number)
 
 
-def _explained(error: Exception) -> EndiffError:
+def _explain_error(error: Exception) -> EndiffError:
     if isinstance(error, EndiffError):
         return error
     if isinstance(error, MemoryError):

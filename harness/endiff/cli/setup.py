@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from endiff.cleanup import scratch_for_tools
-from endiff.cli.flags import shared
+from endiff.cli.flags import add_shared
 from endiff.errors import ToolchainError, UsageError, unknown_name
 from endiff.platforms import HOSTS, TARGETS, host_named, target_named
 from endiff.releases import DEFAULT, Feature, release_number, since
@@ -30,7 +30,7 @@ def _tool_options(command: Callable[..., None]) -> Callable[..., None]:
         ),
         click.option("--toolchain", "toolchains", multiple=True, metavar="NAME", help="Use this built toolchain."),
         click.option("--runtime", type=click.Choice(["local", "docker"]), help="Where the tools run."),
-        shared("config"),
+        add_shared("config"),
     )
     for option in reversed(options):
         command = option(command)

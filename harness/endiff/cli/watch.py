@@ -25,14 +25,14 @@ Stamps = dict[Path, tuple[int, int]]
 
 def watch_files(options: Options, check: Callable[[], int]) -> NoReturn:
     reports = {path.resolve() for path in (options.json, options.junit, options.html) if path}
-    watched = set(_watched(options))
+    watched = set(_list_watched_paths(options))
     seen = _stamps(watched, reports)  # always before a check, so that an edit during it counts
     while True:
         try:
             check()
         except EndiffError as error:
             say(str(error))
-        newly_named = set(_watched(options)) - watched
+        newly_named = set(_list_watched_paths(options)) - watched
         watched |= newly_named
         seen = _stamps(newly_named, reports) | seen
         say("watching for changes; Ctrl-C ends")
@@ -52,7 +52,7 @@ def _next_change(look: Callable[[], Stamps], seen: Stamps) -> Stamps:
         time.sleep(max(_SHORTEST_PAUSE, _PAUSE_PER_LOOK * spent if now == seen else 0))
 
 
-def _watched(options: Options) -> Iterator[Path]:
+def _list_watched_paths(options: Options) -> Iterator[Path]:
     yield from filter(None, (*options.paths, options.config or find_config(Path.cwd()), options.baseline))
     with suppress(EndiffError):  # the check shows the error, and the file that has it is watched by now
         selection = Selection.of(options)

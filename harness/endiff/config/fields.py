@@ -20,14 +20,14 @@ def _beside_file(path: Path, info: ValidationInfo) -> Path:
 
 
 def _platform(named: Callable[[str], Platform], as_written: bool = False) -> AfterValidator:
-    def checked(name: str) -> str:
+    def check_name(name: str) -> str:
         try:
             platform = named(name)
         except UsageError as error:
             raise ValueError(error.message) from None
         return name if as_written else platform.name
 
-    return AfterValidator(checked)
+    return AfterValidator(check_name)
 
 
 def _tool_name(name: str) -> str:

@@ -45,7 +45,7 @@ class Config(ToolSettings):
         """What a run takes that is given no path."""
         return (*self.fixtures, *chain.from_iterable(self.unit_tests.values()))
 
-    def packaged(self) -> Self:
+    def with_packaged_tools(self) -> Self:
         """The same settings with none but Debian's tools."""
         return self.model_copy(
             update={"tools": {}, "images": {}, "projects": {}, "toolchains": (), "llvm_checkout": None}

@@ -97,10 +97,10 @@ def _false_space_in(text: str) -> str:
     if not blank:
         return ""
     line = text.count("\n", 0, blank.start()) + 1
-    return f"; line {line} has a {_named(blank[0])}"
+    return f"; line {line} has a {_describe_character(blank[0])}"
 
 
-def _named(character: str) -> str:
+def _describe_character(character: str) -> str:
     return f"{unicodedata.name(character).lower()} (U+{ord(character):04X}), which is no space to YAML"
 
 

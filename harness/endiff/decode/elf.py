@@ -30,10 +30,12 @@ def order_of(image: bytes) -> Order:
 def decode(image: bytes, module: Document) -> Document:
     """`module`, with each global's value as the target would load it from `image`."""
     order, symbols = order_of(image), _symbols(image)
-    return Document("object", tuple(_compiled(chunk, symbols, order) for chunk in module.chunks) or (Chunk(),))
+    return Document(
+        "object", tuple(_read_compiled_chunk(chunk, symbols, order) for chunk in module.chunks) or (Chunk(),)
+    )
 
 
-def _compiled(chunk: Chunk, symbols: _Symbols, order: Order) -> Chunk:
+def _read_compiled_chunk(chunk: Chunk, symbols: _Symbols, order: Order) -> Chunk:
     without_data = {name_of(name) for name, rest in _DEFINITION.findall(chunk.rest) if _EMITS_NO_DATA.search(rest)}
     constants, problems, unjudged = [], list(chunk.problems), list(chunk.unjudged)
     for constant in chunk.constants:

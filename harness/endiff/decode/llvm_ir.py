@@ -7,7 +7,7 @@ from endiff import limits
 from endiff.decode.llvm_values import NAME, SCALAR_TYPE, Operand, Parser, Type
 from endiff.decode.text import STRING, Cursor, name_of, too_many_constants
 from endiff.errors import DecodeError
-from endiff.values.document import Chunk, Constant, Document, Symbol, labelled
+from endiff.values.document import Chunk, Constant, Document, Symbol, label_constants
 
 MODULE_HEADER = b"; ModuleID = "
 
@@ -84,7 +84,7 @@ class _Module:
             if len(self.constants) > limits.CONSTANTS:
                 return Chunk(problems=(self.problems[-1],))
         rest = self.cursor.rest(self.end)
-        return Chunk(labelled(self.constants), rest, tuple(self.problems), symbols=tuple(self.symbols))
+        return Chunk(label_constants(self.constants), rest, tuple(self.problems), symbols=tuple(self.symbols))
 
     def _global(self, name: str) -> None:
         type_, type_text = self._type()

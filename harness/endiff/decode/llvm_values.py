@@ -162,7 +162,7 @@ class Parser:
                 break
             members.append(self._member(depth))
         _check_length(len(members), type_)
-        return _joined(members)
+        return _join_members(members)
 
     def _member(self, depth: int) -> Operand:
         type_ = self.type(depth + 1)
@@ -205,7 +205,7 @@ def _check_length(found: int, type_: Type) -> None:
         raise DecodeError(f"found {found} elements where the type has {wanted}")
 
 
-def _joined(members: list[Operand]) -> Operand:
+def _join_members(members: list[Operand]) -> Operand:
     values = [value for member in members for value in member.values]
     if any(member.others for member in members):
         return Operand(values, [other for member in members for other in member.others or [b"_"]])
@@ -223,7 +223,7 @@ def _zeros(type_: Type, budget: list[int], depth: int) -> Operand:
         return Operand([Value(type_.scalar, 1, bytes(type_.scalar.size))])
     members = [_zeros(member, budget, depth + 1) for member in type_.members]
     if type_.length is None:
-        return _joined(members) if members else Operand(others=[b"null"])
+        return _join_members(members) if members else Operand(others=[b"null"])
     if len(members[0].values) == 1 and not members[0].others and type_.length:
         one = members[0].values[0]
         if one.count * type_.length > limits.ELEMENTS:

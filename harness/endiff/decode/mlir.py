@@ -18,7 +18,7 @@ from endiff.decode.mlir_attributes import Reading
 from endiff.decode.text import Cursor, name_of, too_many_constants, unescape
 from endiff.digests import bytes_digest
 from endiff.errors import DecodeError
-from endiff.values.document import Chunk, Constant, Document, Symbol, labelled
+from endiff.values.document import Chunk, Constant, Document, Symbol, label_constants
 from endiff.values.elements import BYTE, find_element
 from endiff.values.literals import scalar
 from endiff.values.value import Value
@@ -96,12 +96,12 @@ class Scanner:
             self._problem(self.position, error)
         if self.total > limits.CONSTANTS:  # comparing those before the limit would make the refusal slow
             return Chunk(problems=tuple(self.problems))
-        constants = self._placed()
+        constants = self._place_constants()
         used = self._read_blobs(constants)
         loose = tuple(name for name in self.blobs if name not in used)
         digests = [*self._unused_aliases(), *(_digest_line(f"the blob {name}", self.blobs[name]) for name in loose)]
         return Chunk(
-            labelled(constants),
+            label_constants(constants),
             b"".join((self.cursor.rest(self.end), *digests)),
             tuple(self.problems),
             tuple(self.unjudged),
@@ -127,7 +127,7 @@ class Scanner:
             self.position = match.end()
             yield match
 
-    def _placed(self) -> list[Constant]:
+    def _place_constants(self) -> list[Constant]:
         constants = []
         for op in self.ops:
             op.scope = op.symbol or (op.parent.scope if op.parent else "")
@@ -153,7 +153,7 @@ class Scanner:
         used = set()
         for constant in constants:
             if constant.blob in self.blobs and constant.blob:
-                type_ = attributes.shaped(constant.type)
+                type_ = attributes.parse_shaped_type(constant.type)
                 constant.value = attributes.blob_value(self.blobs[constant.blob], type_, self.reading.blob_order)
                 if constant.value is not None:
                     used.add(constant.blob)
@@ -250,7 +250,7 @@ class Scanner:
             or (syntax.numbers == "in parentheses" and frame.brackets.startswith(b"("))
         )
         if match["scalar_type"]:
-            type_name = self._resolved(match["scalar_type"])
+            type_name = self._resolve_type(match["scalar_type"])
         elif is_attribute and not syntax.needs_types:
             type_name = "f64" if b"." in literal else "i64"
         else:
@@ -281,7 +281,7 @@ class Scanner:
         if form == b"dense" and (head := tokens.TYPE_FIRST.match(self.text, body, close)):
             return self._type_first(start, head, close)
         type_text = self._type_of(start)
-        type_ = attributes.shaped(type_text)
+        type_ = attributes.parse_shaped_type(type_text)
         if form == b"dense_resource":
             return Constant(None, type_text, blob=name_of(self.text[body:close].strip()))
         if type_.element is None:
@@ -295,7 +295,7 @@ class Scanner:
         """From MLIR 23: `dense<tensor<2xi32> : [7 : i32, 8 : i32]>`."""
         type_text = self._take_type(head)
         body, self.position = self.position, close + 1
-        value = attributes.typed_elements(self.text[body:close], attributes.shaped(type_text), self.reading)
+        value = attributes.typed_elements(self.text[body:close], attributes.parse_shaped_type(type_text), self.reading)
         if value is None:
             self.unjudged.append(f"line {self.cursor.line_at(start)}: {type_text} is compared as text")
             return None
@@ -306,14 +306,14 @@ class Scanner:
         if after := tokens.TYPE_AFTER.match(self.text, self.position, self.end):
             return self._take_type(after)
         if before := tokens.TYPE_BEFORE.search(self.text, max(start - 1000, self.cursor.kept_to), start):
-            return self._resolved(before[1])
+            return self._resolve_type(before[1])
         raise DecodeError("cannot find the type of this constant")
 
     def _take_type(self, head: re.Match[bytes]) -> str:
         self.position = tokens.closing(self.text, head.end(), self.end) + 1 if head[2] else head.end()
-        return self._resolved(self.text[head.start(1) : self.position])
+        return self._resolve_type(self.text[head.start(1) : self.position])
 
-    def _resolved(self, type_text: bytes) -> str:
+    def _resolve_type(self, type_text: bytes) -> str:
         text = b"".join(type_text.split()).decode(errors="replace")
         if "!" not in text:
             return text

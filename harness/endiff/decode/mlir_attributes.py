@@ -47,7 +47,7 @@ class Shaped:
 
 
 @lru_cache(maxsize=4096)
-def shaped(type_text: str) -> Shaped:
+def parse_shaped_type(type_text: str) -> Shaped:
     """Take apart a type such as `tensor<2x3xf32>`, given without spaces."""
     match = _SHAPED.match(type_text)
     if not match:

@@ -10,7 +10,7 @@ import struct
 import numpy as np
 
 from endiff.errors import DecodeError
-from endiff.values.document import Chunk, Constant, Document, labelled
+from endiff.values.document import Chunk, Constant, Document, label_constants
 from endiff.values.elements import Element, element
 from endiff.values.value import Value, concatenate, from_raw, require_room
 
@@ -134,4 +134,4 @@ class _Instructions:
             name = value.element.name
             role = "member" if result in self.inner else "constant"
             constants.append(Constant(value, name if value.count == 1 else f"{value.count} x {name}", role=role))
-        return Chunk(labelled(constants + self.others), "\n".join(self.lines).encode())
+        return Chunk(label_constants(constants + self.others), "\n".join(self.lines).encode())

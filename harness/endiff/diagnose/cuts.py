@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from endiff.decode.mlir import SPLIT_MARKER
-from endiff.decode.mlir_attributes import Shaped, shaped
+from endiff.decode.mlir_attributes import Shaped, parse_shaped_type
 from endiff.decode.mlir_outline import Statement, ancestry, blocks, outline, with_definitions, with_users, without
 from endiff.decode.mlir_tokens import end_of_literal
 from endiff.decode.text import STRING
@@ -27,26 +27,26 @@ _NUMBER = re.compile(rb"\([^()]*\)|[^\s,\[\]()]+")
 _COMMENT = re.compile(STRING + rb"|(//(?! -----| expected-)[^\n]*)")
 
 
-def blanked(text: bytes, marker: bytes) -> bytes:
+def blank_comments(text: bytes, marker: bytes) -> bytes:
     """Without comments, and with every line where it was."""
     if marker != b"//":
         return re.sub(rb"(?m)^\s*?;.*$", b"", text)
     return _COMMENT.sub(lambda match: b"" if match[1] else match[0], text)
 
 
-def tidied(text: bytes) -> bytes:
+def tidy(text: bytes) -> bytes:
     """Without empty lines, and without blobs that nothing uses."""
 
-    def used(match: re.Match[bytes]) -> bytes:
+    def keep_used_blobs(match: re.Match[bytes]) -> bytes:
         kept = [b'%s: "0x%s"' % (name, data) for name, data in _BLOB.findall(match[1]) if name in names]
         return b"{-# dialect_resources: {builtin: {%s}} #-}" % b", ".join(kept) if kept else b""
 
     names = {name.strip() for name in re.findall(rb"dense_resource<([^>]*)>", text)}
-    lines = _RESOURCES.sub(used, text).split(b"\n")
+    lines = _RESOURCES.sub(keep_used_blobs, text).split(b"\n")
     return b"".join(line.rstrip() + b"\n" for line in lines if line.strip())
 
 
-def focused(text: bytes, line: int) -> Iterator[bytes]:
+def focus_on_line(text: bytes, line: int) -> Iterator[bytes]:
     """Only the operation on a line and what it needs, in a function that returns nothing, its result, or as before."""
     position = sum(len(each) + 1 for each in text.split(b"\n", line)[: line - 1])
     start = text.rfind(SPLIT_MARKER, 0, position)
@@ -122,7 +122,7 @@ def literals(text: bytes) -> Iterator[Literal]:
             after = _TYPE.search(text, end, end + 200) if text[end + 1 : end + 9].lstrip().startswith(b":") else None
             before = _TYPE.findall(text, max(match.start() - 200, 0), match.start())
             type_text = after[0] if after else before[-1] if before else b""
-            type_ = shaped(type_text.decode() + ">")
+            type_ = parse_shaped_type(type_text.decode() + ">")
         except DecodeError:
             continue
         yield Literal(match, end, type_)
@@ -131,13 +131,13 @@ def literals(text: bytes) -> Iterator[Literal]:
 def suspect_lines(text: bytes, wrong_type: str) -> Iterator[int]:
     """Where a fault may come from: a few constants, each followed by its first user. A crash has no `wrong_type`."""
 
-    def unlikeness(literal: Literal) -> tuple[bool, ...]:
+    def rank_as_suspect(literal: Literal) -> tuple[bool, ...]:
         name = literal.type.element.name if literal.type.element else "!"
         shape = "x".join(map(str, literal.type.shape))
         is_plain_splat = literal.is_splat and not text.startswith(b'"', literal.match.end())
         return (is_plain_splat, name not in wrong_type, shape not in wrong_type)
 
-    alike = sorted(literals(text), key=unlikeness)
+    alike = sorted(literals(text), key=rank_as_suspect)
     for match, end, _ in alike[:3]:
         yield text.count(b"\n", 0, match.start()) + 1
         name = _RESULT_NAME.match(text, text.rfind(b"\n", 0, match.start()) + 1)
@@ -153,7 +153,7 @@ def smaller_constants(text: bytes, wrong_index: int, splats: bool) -> Iterator[b
             for first in dict.fromkeys((0, min(wrong_index, type_.count - size))):
                 assert type_.element
                 edited = _window(text, match, end, first, size, type_.element.size)
-                yield _reshaped(edited, type_.shape, type_.element.name.encode(), size)
+                yield _reshape(edited, type_.shape, type_.element.name.encode(), size)
 
 
 def _window(text: bytes, match: re.Match[bytes], end: int, first: int, size: int, width: int) -> bytes:
@@ -169,7 +169,7 @@ def _window(text: bytes, match: re.Match[bytes], end: int, first: int, size: int
     return text[: match.end()] + body + text[end:]
 
 
-def _reshaped(text: bytes, shape: tuple[int, ...], element: bytes, size: int) -> bytes:
+def _reshape(text: bytes, shape: tuple[int, ...], element: bytes, size: int) -> bytes:
     """Every type and attribute that spells out the shape."""
     name = re.escape(element)
     arrays = b"".join(rb"(?:!llvm\.)?array<%d\s*x\s*" % each for each in shape) + name + b">" * len(shape)

@@ -8,7 +8,7 @@ from rich.text import Text
 from endiff.diagnose.blame import Blame
 from endiff.judge.result import Cell
 from endiff.report import words
-from endiff.report.words import counted, visible
+from endiff.report.words import format_count, visible
 
 
 def show_blames(cell: Cell, blames: Sequence[Blame], console: Console) -> None:
@@ -21,5 +21,5 @@ def show_blames(cell: Cell, blames: Sequence[Blame], console: Console) -> None:
         after = f"{each.after}  ({each.kind})" if each.kind else each.after
         lines.append(Text.assemble(("    after   ", "dim"), (visible(after), "red")))
     if len(blames) > words.MOST_FINDINGS:
-        lines.append(Text(f"  and {counted(len(blames) - words.MOST_FINDINGS, 'more constant')}; --json has them"))
+        lines.append(Text(f"  and {format_count(len(blames) - words.MOST_FINDINGS, 'more constant')}; --json has them"))
     console.print(Text("\n").join(lines), soft_wrap=True)

@@ -37,7 +37,7 @@ class Draft:
         return "".join(f"{self.marker} {line}\n" for line in lines).encode() + self.body
 
 
-def stated_by(directives: Directives, target: str | None) -> tuple[tuple[str, str], ...]:
+def format_directives(directives: Directives, target: str | None) -> tuple[tuple[str, str], ...]:
     def plain(value: Any) -> Any:
         if isinstance(value, dict) and set(value) == {"little", "big"} and value["little"] == value["big"]:
             return value["little"]

@@ -11,11 +11,11 @@ from endiff.cases.steps import KRNL_MODEL
 from endiff.check.selection import Selection
 from endiff.diagnose.blame import Blame, blame
 from endiff.diagnose.plain_script import is_packaged, script_lines
-from endiff.diagnose.reduce import Reduction, reduced
+from endiff.diagnose.reduce import Reduction, reduce_case
 from endiff.diagnose.tester import Tester, is_failing, open_tester
 from endiff.errors import EndiffError
 from endiff.judge.result import Cell, Report
-from endiff.places import bundled
+from endiff.places import find_bundled
 from endiff.plan.cells import Planned
 from endiff.progress import say
 from endiff.report import markdown, words
@@ -36,7 +36,7 @@ def hand_over_failures(selection: Selection, report: Report, folder: Path) -> No
     with open_tester(selection, {plans[cell.id].case for cell in failing}) as tester:
         for cell in chosen.values():
             try:
-                [plan] = tester.sharpener.fitted([plans[cell.id]])
+                [plan] = tester.sharpener.fit_variants([plans[cell.id]])
                 say(f"wrote {write_handover(handover_files(tester, plan, cell), cell.id, folder)}")
             except EndiffError as error:
                 say(f"no handover for {cell.id}: {error}")
@@ -66,7 +66,7 @@ def _is_free(folder: Path, files: Mapping[str, bytes], cell_id: str) -> bool:
 
 
 def handover_files(tester: Tester, planned: Planned, cell: Cell) -> dict[str, bytes]:
-    reduction = reduced(tester, planned)
+    reduction = reduce_case(tester, planned)
     name = f"test{Path(reduction.draft.name).suffix}"
     hosts = dict.fromkeys((*planned.hosts, *(reduction.peer or ())))
     toolchains = [tester.engine.toolbox.toolchain(host) for host in hosts]
@@ -87,7 +87,9 @@ def handover_files(tester: Tester, planned: Planned, cell: Cell) -> dict[str, by
         if run.driver:
             files[run.driver.name] = run.driver.read_bytes()
     if any(KRNL_MODEL in step.args for step in reduction.draft.steps):
-        files |= {f"krnl-model/{path.name}": path.read_bytes() for path in bundled("containers").glob("krnl-model/*")}
+        files |= {
+            f"krnl-model/{path.name}": path.read_bytes() for path in find_bundled("containers").glob("krnl-model/*")
+        }
     return files
 
 
@@ -96,7 +98,9 @@ def _report(
 ) -> str:
     cell = reduction.cell
     details = [
-        f"{words.labelled(label)}{text}" if label else text for label, text in words.details(cell) if label != "rerun"
+        f"{words.format_label(label)}{text}" if label else text
+        for label, text in words.details(cell)
+        if label != "rerun"
     ]
     what = markdown.code(words.headline(cell).partition(": ")[2])
     parts = [

@@ -15,8 +15,8 @@ from endiff.cases.passes import with_args
 from endiff.cases.probes import ANY_DIALECT, PROBES, READ_BLOBS
 from endiff.cases.steps import make_step
 from endiff.diagnose import cuts
-from endiff.diagnose.drafts import Draft, checks_between, fewer_passes, less_stated, stated_by
-from endiff.diagnose.sample import LARGE_FILE, sampled
+from endiff.diagnose.drafts import Draft, checks_between, fewer_passes, format_directives, less_stated
+from endiff.diagnose.sample import LARGE_FILE, sample_constants
 from endiff.diagnose.tester import Tester, is_failing
 from endiff.errors import EndiffError, UsageError
 from endiff.execute.entries import as_directives, part_of, with_programs
@@ -41,7 +41,7 @@ class Reduction:
     finished: bool  # false if the time ran out first
 
 
-def reduced(tester: Tester, planned: Planned, budget: float = BUDGET) -> Reduction:
+def reduce_case(tester: Tester, planned: Planned, budget: float = BUDGET) -> Reduction:
     reducer = _Reducer(tester, planned, budget)
     reducer.shrink()
     return reducer.result()
@@ -51,7 +51,7 @@ class _Reducer:
     def __init__(self, tester: Tester, planned: Planned, budget: float) -> None:
         self.tester, self.planned, self.deadline = tester, planned, time.monotonic() + budget
         self.draft = self._as_draft(planned.case.on(planned.hosts[0], planned.hosts[-1]))
-        self.cell = self._judged(self.draft.text())
+        self.cell = self._judge_text(self.draft.text())
         if not is_failing(self.cell):
             raise EndiffError(f"{planned.id} does not fail as a test of its own: {headline(self.cell)}")
         self.fault = next(iter(_faults(self.cell)))
@@ -62,13 +62,13 @@ class _Reducer:
         header = self.draft.text().count(b"\n") - self.draft.body.count(b"\n")
         if self.finding and (self.finding.line or 0) > header:
             line = (self.finding.line or 0) - header
-            self._take_first(lambda: self._bodies(cuts.focused(self.draft.body, line)), once=True)
+            self._take_first(lambda: self._bodies(cuts.focus_on_line(self.draft.body, line)), once=True)
         if len(self.draft.body) > LARGE_FILE:
-            self._take_first(lambda: self._bodies([sampled(self.draft.body)]), once=True)
+            self._take_first(lambda: self._bodies([sample_constants(self.draft.body)]), once=True)
         self._take_first(lambda: self._bodies([self.draft.body]), once=True)
         if (body := self.draft.body).count(b"\n") > _SHORT:  # there was no line, or only a whole function's
             lines = cuts.suspect_lines(body, self.finding.type if self.finding else "")
-            texts = (text for line in lines for text in cuts.focused(body, line))
+            texts = (text for line in lines for text in cuts.focus_on_line(body, line))
             self._take_first(lambda: self._bodies(texts), once=True)
         before = None
         while before != self.draft:
@@ -92,7 +92,7 @@ class _Reducer:
         what = self.finding.kind if self.finding and not self.finding.is_text else self.cell.verdict
         status = self.cell.failure.status if self.cell.failure else ""
         text = self.draft.text(f"Fails on {where(self.cell)}: {status or what}.", checks)
-        cell = self._judged(text)
+        cell = self._judge_text(text)
         if self.fault not in _faults(cell):
             raise EndiffError(f"{self.planned.id} does not fail on every run, so it cannot be reduced")
         return Reduction(text.decode(errors="replace"), self.draft, cell, peer, time.monotonic() < self.deadline)
@@ -107,13 +107,13 @@ class _Reducer:
         return self._bodies(cuts.smaller_constants(self.draft.body, index, splats=self.fault[0] is not Verdict.FAILED))
 
     def _bodies(self, texts: Iterable[bytes]) -> Iterator[Draft]:
-        return (replace(self.draft, body=cuts.tidied(text)) for text in texts)
+        return (replace(self.draft, body=cuts.tidy(text)) for text in texts)
 
     def _take_first(self, drafts: Callable[[], Iterable[Draft]], once: bool = False) -> None:
         """Move on to the first draft that still fails, again and again until none does."""
         fresh = self._unseen(drafts())
         while draft := next(fresh, None):
-            cell = self._judged(draft.text())
+            cell = self._judge_text(draft.text())
             if self.fault in _faults(cell):
                 self.draft, self.cell = draft, cell
                 if once:
@@ -142,7 +142,7 @@ class _Reducer:
         case = with_programs([case], False)[-1] if entry_of(self.planned.case) else case
         return Planned(case, (hosts[0], hosts[-1]) if case.writer_steps else hosts[:1], self.planned.target)
 
-    def _judged(self, text: bytes) -> Cell:
+    def _judge_text(self, text: bytes) -> Cell:
         with self.tester.cases([text], self.draft.name) as [case]:
             [cell] = self.tester.check([self._plan(case, self.planned.hosts)])
         return cell
@@ -172,8 +172,8 @@ class _Reducer:
         if entry := entry_of(case):  # its native target goes without saying, and needs another to be compared with
             body, stated = part_of(body, entry), stated.model_copy(update=as_directives(entry))
             target = None if target == native_target().name else target
-        draft = Draft(name, b"", steps, stated_by(stated, target))
-        body = cuts.blanked(body, draft.marker.encode())
+        draft = Draft(name, b"", steps, format_directives(stated, target))
+        body = cuts.blank_comments(body, draft.marker.encode())
         if any(step.tool == READ_BLOBS for step in steps):
             body, steps = blobs_as_globals(body), (replace(with_args(steps[-1], (*steps[-1].args, name)), stdin=None),)
         if Path(name).suffix == ".mlirbc":

@@ -27,7 +27,7 @@ def failing_sample(tester: Tester, planned: Sequence[Planned]) -> Iterator[Plann
     """The first of one file's cells that fails on the file's sample, as a cell of that sample."""
     path = planned[0].case.path if planned else None
     text = read_source(path) if path and path.stat().st_size > LARGE_FILE else b""
-    if not path or source_format(path, text) != "mlir" or len(small := sampled(text)) * 2 >= len(text):
+    if not path or source_format(path, text) != "mlir" or len(small := sample_constants(text)) * 2 >= len(text):
         yield None
         return
     with tester.files([small], path.name) as [file]:
@@ -41,7 +41,7 @@ def failing_sample(tester: Tester, planned: Sequence[Planned]) -> Iterator[Plann
         yield next((plan for plan, cell in judged if _is_the_models_fault(cell)), None)
 
 
-def sampled(text: bytes) -> bytes:
+def sample_constants(text: bytes) -> bytes:
     """The kind of a constant is its operation, encoding, element type, rank and rough size."""
     pieces: list[bytes] = []
     at, kinds = 0, set()
@@ -58,7 +58,7 @@ def sampled(text: bytes) -> bytes:
             pieces += (text[at : match.start()], b"dense<", _zero(type_.element))
             at = literal.end
         kinds.add(kind)
-    return cuts.tidied(b"".join((*pieces, text[at:])))
+    return cuts.tidy(b"".join((*pieces, text[at:])))
 
 
 def _zero(element: Element) -> bytes:

@@ -52,7 +52,7 @@ class Tester:
 
     def first_failure(self, planned: list[Planned]) -> tuple[Planned, Cell]:
         """Known faults count: they are as worth reducing as new ones."""
-        planned = self.sharpener.fitted(planned)
+        planned = self.sharpener.fit_variants(planned)
         cells = self.check(planned)
         for plan, cell in zip(planned, cells, strict=True):
             if is_failing(cell):

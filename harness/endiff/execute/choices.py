@@ -99,7 +99,7 @@ def _spell_float(kind: str, number: float) -> str:
 
 
 def _fill_line(line: str, fill: Fill) -> str:
-    def filled(match: re.Match[str]) -> str:
+    def fill_in(match: re.Match[str]) -> str:
         if not match[1]:
             return match[0]
         if fill is Fill.ZERO or (kind := _find_type(line[: match.start()])) is None:
@@ -107,7 +107,7 @@ def _fill_line(line: str, fill: Fill) -> str:
         is_mask = " shufflevector " in line and _is_in_last_operand(line, match.start())
         return _spell(kind, Fill.ONE if is_mask else fill)
 
-    return _UNDEFINED.sub(filled, line) if "undef" in line or "poison" in line else line
+    return _UNDEFINED.sub(fill_in, line) if "undef" in line or "poison" in line else line
 
 
 def _is_in_last_operand(line: str, position: int) -> bool:
@@ -148,13 +148,13 @@ def _fill_overflows(module: str, fill: Fill) -> str:
     """A float that does not fit its integer gives poison."""
     functions = {}
 
-    def converted(match: re.Match[str]) -> str:
+    def replace_conversion(match: re.Match[str]) -> str:
         operation, source, value, result = match.groups()
         name = f"@endiff.{operation}.{_mangle(result)}.{_mangle(source)}"
         functions[name] = _write_conversion(name, operation, ir_type(source), ir_type(result), fill)
         return f"= call {result} {name}({source} {value})"
 
-    return _TO_INTEGER.sub(converted, module) + "".join(functions.values())
+    return _TO_INTEGER.sub(replace_conversion, module) + "".join(functions.values())
 
 
 def _write_conversion(name: str, operation: str, source: IrType, result: IrType, fill: Fill) -> str:

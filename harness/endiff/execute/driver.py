@@ -160,7 +160,7 @@ class _DriverWriter:
     def record_result(self, label: str, spelling: str, kind: IrType, value: str) -> None:
         scalars = list(self.main.scalars(kind, value))
         if buffer := buffer_type(spelling):
-            self._record_elements(self._returned(label, buffer, scalars), Holds.VALUES)
+            self._record_elements(self._read_returned_buffer(label, buffer, scalars), Holds.VALUES)
             return
         for scalar, group in groupby(scalars, lambda each: each[0]):
             self._open(Slice(label, _element(scalar, spelling)))
@@ -190,14 +190,14 @@ class _DriverWriter:
             base = self.main.value(f"addrspacecast ptr {base} to {first.text}")
         return [base, base, *memory.numbers] if fields else [base]
 
-    def _returned(self, label: str, buffer: BufferType, fields: Sequence[tuple[IrType, str]]) -> _Memory:
+    def _read_returned_buffer(self, label: str, buffer: BufferType, fields: Sequence[tuple[IrType, str]]) -> _Memory:
         pointer, base = fields[:2][-1]
         if pointer.text != "ptr":
             base = self.main.value(f"addrspacecast {pointer.text} {base} to ptr")
         if len(fields) == 1:
             return _Memory(label, buffer, value_type(buffer.element, "i64"), base, _numbers(extents_of(buffer, 0)))
         index = fields[2][0]
-        numbers = [self.main.resized(number, index.element.bits, 64, "sext") for _, number in fields[2:]]
+        numbers = [self.main.resize(number, index.element.bits, 64, "sext") for _, number in fields[2:]]
         self._open(Slice(f"the shape of {label}", _INDEX, Holds.SHAPE))
         for size in numbers[1 : 1 + len(buffer.sizes)]:
             self.main.do(f"call void @endiff_word(i64 {size})")

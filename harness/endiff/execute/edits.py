@@ -13,7 +13,7 @@ _ORDER_WORD = re.compile(r'(dlti\.endianness"?\s*[,=]\s*"|target-order=)(?:littl
 _VARIABLE_SHIFT = re.compile(r"= (?:shl|lshr|ashr) .*, %[-\w$.]+(?:, !.*)?$", re.MULTILINE)
 
 
-def reached_from(module: str, entry: str) -> str:
+def drop_unreached_functions(module: str, entry: str) -> str:
     """Without the functions that the entry never calls: a target may be unable to compile one of those."""
     bodies = {match[1].strip('"'): match[0] for match in _DEFINITION.finditer(module)}
     waiting, reached = [entry, *_SYMBOL.findall(_DEFINITION.sub("", module))], set()

@@ -80,7 +80,7 @@ def _obstacle_of_case(case: Case) -> str:
 def _programs(case: Case, text: str, is_llvm_ir: bool) -> Iterator[Case]:
     parts = [(lines, part, functions_in(part, is_llvm_ir)) for lines, part in _parts(case, text)]
     defined = {function.name for _, _, functions in parts for function in functions}
-    named, obstacle = case.directives.entry or _implied(case), _obstacle_of_case(case)
+    named, obstacle = case.directives.entry or _find_implied_entry(case), _obstacle_of_case(case)
     if missing := [name for name in named if name not in defined]:
         program = _program(case, Entry(missing[0]), missing[0], obstacle)
         if case.directives.entry and not obstacle:
@@ -122,7 +122,7 @@ def _parts(case: Case, text: str) -> Iterator[tuple[tuple[int, int] | None, str]
         yield (first, last), "\n" * first + "\n".join(lines[first:last])
 
 
-def _implied(case: Case) -> tuple[str, ...]:
+def _find_implied_entry(case: Case) -> tuple[str, ...]:
     """The function that the case runs already."""
     if case.directives.run:
         return (case.directives.run.entry,)

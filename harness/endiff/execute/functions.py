@@ -117,8 +117,8 @@ def _function(source: bytes, statement: Statement, aliases: Mapping[str, str]) -
         name,
         source.count(b"\n", 0, statement.op_start) + 1,
         _HIDDEN.isdisjoint(words.split()),
-        None if arguments is None else tuple(_expanded(each, aliases) for each in arguments),
-        tuple(_expanded(each, aliases) for each in results),
+        None if arguments is None else tuple(_expand_aliases(each, aliases) for each in arguments),
+        tuple(_expand_aliases(each, aliases) for each in results),
         arguments is None or bool(_PRINTS.search(body)),
         frozenset(callee.strip('"') for callee in _CALL.findall(body)) - {name},
     )
@@ -163,7 +163,7 @@ def _body(text: bytes, function: Statement) -> str:
     return ""
 
 
-def _expanded(spelling: str, aliases: Mapping[str, str]) -> str:
+def _expand_aliases(spelling: str, aliases: Mapping[str, str]) -> str:
     for _ in range(_ALIAS_DEPTH):
         spelling = _ALIAS_USE.sub(lambda use: aliases.get(use[0], use[0]), spelling[:1000])
     return spelling

@@ -32,7 +32,7 @@ class FunctionWriter:
         self.do(f"{name} = {instruction}")
         return name
 
-    def resized(self, value: str, bits: int, wanted: int, extension: str = "zext") -> str:
+    def resize(self, value: str, bits: int, wanted: int, extension: str = "zext") -> str:
         if bits == wanted:
             return value
         return self.value(f"{'trunc' if wanted < bits else extension} i{bits} {value} to i{wanted}")
@@ -66,7 +66,7 @@ class FunctionWriter:
             number = self.value(f"bitcast {kind.text} {number} to i{bits}")
         for shift in range(0, bits, 64):
             word = self.value(f"lshr i{bits} {number}, {shift}") if shift else number
-            self.do(f"call void @endiff_word(i64 {self.resized(word, bits, 64, 'sext' if is_index else 'zext')})")
+            self.do(f"call void @endiff_word(i64 {self.resize(word, bits, 64, 'sext' if is_index else 'zext')})")
 
     def _number(self, kind: IrType, most: int | None) -> str:
         bits, format = kind.element.bits, kind.element.format
@@ -82,8 +82,8 @@ class FunctionWriter:
         return self.value(f"add i{bits} {self.value(f'and i{bits} {number}, {most - 1}')}, 1")
 
     def _random(self, bits: int) -> str:
-        number = self.resized(self.value("call i64 @endiff_random()"), 64, bits)
+        number = self.resize(self.value("call i64 @endiff_random()"), 64, bits)
         for shift in range(64, bits, 64):
-            word = self.resized(self.value("call i64 @endiff_random()"), 64, bits)
+            word = self.resize(self.value("call i64 @endiff_random()"), 64, bits)
             number = self.value(f"or i{bits} {number}, {self.value(f'shl i{bits} {word}, {shift}')}")
         return number

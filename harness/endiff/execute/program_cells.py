@@ -93,9 +93,9 @@ class ProgramCells(Execution):
         if standing.unsupported:
             return replace(blank, reason=standing.unsupported)
         build = Build(planned.hosts, planned.target)
-        cell = yield from self._judged_with_excuses(blank, build)
+        cell = yield from self._judge_with_excuses(blank, build)
         if cell.verdict not in (Verdict.PASS, Verdict.BLIND) and self._runs.states_order(planned.hosts):
-            restated = yield from self._judged_with_excuses(blank, replace(build, in_own_order=True))
+            restated = yield from self._judge_with_excuses(blank, replace(build, in_own_order=True))
             if _agrees(restated) or (restated.failure and not cell.failure):
                 cell = _with_note(restated, _IN_OWN_ORDER)
         if cell.failure and any(map(self._is_marked, (*planned.hosts, planned.target))):
@@ -114,16 +114,16 @@ class ProgramCells(Execution):
         marked, native = (self._standing_of(each).expected_to_fail for each in (platform, native_target().name))
         return marked and not native
 
-    def _judged_with_excuses(self, blank: Cell, build: Build) -> Steps[Cell]:
+    def _judge_with_excuses(self, blank: Cell, build: Build) -> Steps[Cell]:
         """A difference is excused only if it goes when all targets choose alike, and that result follows the choice."""
-        cell, evidence = yield from self._judged(blank, build)
+        cell, evidence = yield from self._judge_build(blank, build)
         if not cell.failure:
             return cell
         chosen = replace(build, choices=Choices(unfuses=self.case.directives.tolerance is None))
-        alike, _ = yield from self._judged(blank, chosen)
+        alike, _ = yield from self._judge_build(blank, chosen)
         native = replace(self._runs.build_of(evidence.native), choices=chosen.choices)
         if alike.findings and (of_library := (yield from self._leeway_of_rounding(native, Jitter.LIBRARY))).by_series:
-            alike, _ = yield from self._judged(blank, chosen, of_library)
+            alike, _ = yield from self._judge_build(blank, chosen, of_library)
         if not _agrees(alike):
             return cell
         if evidence.own.record is None:
@@ -136,7 +136,7 @@ class ProgramCells(Execution):
             records = [each.record for each in (yield from self._with_each_fill(run, chosen)) if each.record]
             if records:
                 leeway |= measure_leeway(records[0], records[1:], is_bounded=False)
-        cell, _ = yield from self._judged(blank, build, leeway)
+        cell, _ = yield from self._judge_build(blank, build, leeway)
         return cell if cell.failure else _with_note(cell, _LEFT_TO_THE_TARGET)
 
     def _with_each_fill(self, run: ProgramRun, chosen: Build) -> Steps[list[ProgramRun]]:
@@ -157,7 +157,9 @@ class ProgramCells(Execution):
             records += [run.record] if run.record else []
         return measure_leeway(base, records, is_bounded=True)
 
-    def _judged(self, blank: Cell, build: Build, leeway: Leeway = NO_LEEWAY) -> Steps[tuple[Cell, ProgramEvidence]]:
+    def _judge_build(
+        self, blank: Cell, build: Build, leeway: Leeway = NO_LEEWAY
+    ) -> Steps[tuple[Cell, ProgramEvidence]]:
         evidence = yield from self._evidence(build, _REPEATS, leeway)
         items = list(judging.items(evidence))
         if any(item.finding or item.status for item in items):

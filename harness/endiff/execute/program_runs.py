@@ -136,10 +136,10 @@ class ProgramRuns:
         driver = driver_for(text, self.entry, build.integers)
         platform = target_plan.platform_for(self.case, build.target, self.config)
         objects = {
-            "module.o": (yield from self._compiled(text, platform, machine)),
-            "driver.o": (yield from self._compiled(driver.text, platform, machine)),
+            "module.o": (yield from self._compile(text, platform, machine)),
+            "driver.o": (yield from self._compile(driver.text, platform, machine)),
         }
-        program = yield from self._linked(objects, text, platform, bool(build.repeat))
+        program = yield from self._link(objects, text, platform, bool(build.repeat))
         share = _NATIVE_SHARE if build.target == native_target().name else 5 * _NATIVE_SHARE
         step = Step("run", (f"./{_PROGRAM}", str(build.repeat)), Kind.RUN, format="text")
         job = self._job(step, self.toolbox.emulator(build.target), {_PROGRAM: program})
@@ -159,10 +159,10 @@ class ProgramRuns:
     def _module(self, build: Build) -> Steps[_Module]:
         key = Build(build.hosts, build.target, build.without, in_own_order=build.in_own_order)
         if key not in self._modules:
-            self._modules[key] = yield from self._lowered(key)
+            self._modules[key] = yield from self._lower_build(key)
         return self._modules[key]
 
-    def _lowered(self, build: Build) -> Steps[_Module]:
+    def _lower_build(self, build: Build) -> Steps[_Module]:
         execution = self._execution(build)
         yield from self._remembering(execution.own_steps())
         if execution.error:
@@ -173,15 +173,17 @@ class ProgramRuns:
         if len(execution.done) < len(execution.case.steps) or last.result.status or last.result.stopped:
             raise Unsupported(f"{last.step.tool} ends with {_ending(last.result)} on {last.host}")
         is_llvm_ir = format_of(last.output.head(), last.step.format) == "llvm" or b"\ndefine " in last.output.head()
-        text, finished = (last.output, False) if is_llvm_ir else (yield from self._translated(last.output, build))
+        text, finished = (last.output, False) if is_llvm_ir else (yield from self._translate(last.output, build))
         if b"@llvm.matrix." in text.read():
             opt = self.toolbox.llvm_tool("opt", self.home[-1])
-            lowered = yield from self._finished(self._job(MATRIX_LOWERING, opt, {}, text))
+            lowered = yield from self._run_to_end(self._job(MATRIX_LOWERING, opt, {}, text))
             text = text if lowered.status else lowered.stdout
-        return _Module(self._edited(text.read().decode(errors="surrogateescape"), build, finished), steps, finished)
+        return _Module(
+            self._edit_module(text.read().decode(errors="surrogateescape"), build, finished), steps, finished
+        )
 
-    def _edited(self, module: str, build: Build, finished: bool) -> str:
-        module = edits.reached_from(module, self.entry.name)
+    def _edit_module(self, module: str, build: Build, finished: bool) -> str:
+        module = edits.drop_unreached_functions(module, self.entry.name)
         if finished:  # what endiff's own lowering gets wrong for a 32-bit target is no fault of the case's
             module = edits.with_wide_malloc(edits.returning_in_memory(module, self.entry.name))
         return edits.linkable(module, self.entry.name)
@@ -196,7 +198,7 @@ class ProgramRuns:
         kept = self.scratch.keep(source)
         return Execution(case, build.hosts, build.target, kept, self.config, self.toolbox, self.scratch)
 
-    def _translated(self, module: Artifact, build: Build) -> Steps[tuple[Artifact, bool]]:
+    def _translate(self, module: Artifact, build: Build) -> Steps[tuple[Artifact, bool]]:
         """LLVM IR, and whether it took more lowering. That is never done in the place of a pass that is left out."""
         in_host_order = (self.case.directives.blob_order or self.config.blob_order) == "host"
         host = (build.hosts if in_host_order else self.home)[-1]
@@ -217,9 +219,9 @@ class ProgramRuns:
         if step.tool not in toolchain.tools:
             raise Unsupported(f"it needs {step.tool}, which {host} does not have")
         job = replace(self._job(step, toolchain.tools[step.tool], {}, module), toolchain=toolchain)
-        return (yield from self._finished(job))
+        return (yield from self._run_to_end(job))
 
-    def _compiled(self, module: str, platform: Platform, machine: Machine) -> Steps[Artifact]:
+    def _compile(self, module: str, platform: Platform, machine: Machine) -> Steps[Artifact]:
         if any(flag.startswith("-mcpu=") for flag in machine.flags):
             platform = replace(platform, cpu=None)
         args = (
@@ -233,7 +235,7 @@ class ProgramRuns:
         )
         step = Step("llc", args, Kind.COMPILE, output="out.o", format="object")
         text = self.scratch.keep(module.encode(errors="surrogateescape"))
-        result = yield from self._finished(self._job(step, self.toolbox.llvm_tool("llc", self.home[-1]), {}, text))
+        result = yield from self._run_to_end(self._job(step, self.toolbox.llvm_tool("llc", self.home[-1]), {}, text))
         if machine.flags and "is not a recognized" in _said(result):
             raise Unsupported(f"llc does not know {' '.join(machine.flags)} for {platform.name}")
         target_plan.require_known_cpu(platform.name, result)
@@ -243,7 +245,7 @@ class ProgramRuns:
             raise Unsupported(f"llc cannot compile it for {platform.name}: {_complaint(result)}")
         return result.files[step.output]
 
-    def _linked(
+    def _link(
         self, objects: Mapping[str, Artifact], module: str, platform: Platform, disturbed: bool
     ) -> Steps[Artifact]:
         """Most programs need no C library, and are then a fiftieth of the size."""
@@ -271,12 +273,12 @@ class ProgramRuns:
 
     def _cc(self, platform: Platform, args: Sequence[str], given: Mapping[str, Artifact]) -> Steps[Result]:
         step = Step("cc", (*args, "-o", _PROGRAM), Kind.LINK, output=_PROGRAM, format="text")
-        return (yield from self._finished(self._job(step, self.toolbox.c_compiler(platform.name), given)))
+        return (yield from self._run_to_end(self._job(step, self.toolbox.c_compiler(platform.name), given)))
 
     def _job(self, step: Step, program: Program, given: Mapping[str, Artifact], stdin: Artifact | None = None) -> Job:
         return Job(step, program, step.args, given, stdin, self.config.timeout)
 
-    def _finished(self, job: Job) -> Steps[Result]:
+    def _run_to_end(self, job: Job) -> Steps[Result]:
         """The result of a tool that started, and came to an end of its own."""
         result = yield from self._result(job)
         if result.stopped or result.status == -signal.SIGKILL:

@@ -60,16 +60,22 @@ def read_record(output: bytes, slices: Sequence[Slice], status: int = 0) -> Reco
     ]
     inputs = {each.label: value for each, value in found if each.holds is Holds.INPUT}
     series = [
-        Series(each.label, value, _changed(value, value if each.holds is Holds.SHAPE else inputs.get(each.label)))
+        Series(
+            each.label,
+            value,
+            _select_changed_elements(value, value if each.holds is Holds.SHAPE else inputs.get(each.label)),
+        )
         for each, value in found
         if each.holds is not Holds.INPUT
     ]
     printed = _SECTION.sub(b"", output).removesuffix(_ENDING)
     text = _NUMBER.sub(lambda match: f"<{_PRINTED_TYPES.get(match[1], '?')}>".encode(), printed)
-    return Record((*series, *_printed(printed)), tuple(text.decode(errors="backslashreplace").split("\n")), status)
+    return Record(
+        (*series, *_parse_printed(printed)), tuple(text.decode(errors="backslashreplace").split("\n")), status
+    )
 
 
-def _printed(text: bytes) -> Iterator[Series]:
+def _parse_printed(text: bytes) -> Iterator[Series]:
     numbers = _NUMBER.findall(text)
     for letter, name in _PRINTED_TYPES.items():
         if words := b"".join(word for each, word in numbers if each == letter):
@@ -85,7 +91,7 @@ def _value(kind: Element, words: bytes) -> Value:
     return from_raw(kind, len(rows), rows.tobytes(), "little")
 
 
-def _changed(value: Value, before: Value | None) -> Value:
+def _select_changed_elements(value: Value, before: Value | None) -> Value:
     if before is None or before.count != value.count:
         return value
     rows = value.rows()[(value.rows() != before.rows()).any(axis=1)]

@@ -61,7 +61,7 @@ def update_known_bugs(
             recorded += [Recorded("removed", cell, entry.bug) for entry in entries if covers(entry.bug, cell)]
 
     new: list[_EditedBug] = []
-    named_by_order = _alike_within_their_order(judged) if by_order else set()
+    named_by_order = _find_alike_by_order(judged) if by_order else set()
     for cell in (cell for cell in judged if cell.failure):
         siblings = by_file.setdefault(paths[cell.id], [])
         if any(entry.points_of(cell) and matches(entry.bug, cell, by_alias=False) for entry in siblings):
@@ -129,7 +129,7 @@ def _drop_outdated_points(entries: Iterable[_EditedBug], cell: Cell) -> None:
             entry.points -= entry.points_of(cell)
 
 
-def _alike_within_their_order(cells: Iterable[Cell]) -> set[str]:
+def _find_alike_by_order(cells: Iterable[Cell]) -> set[str]:
     """The ids of those for which `big` or `little` may stand: all hosts of that order that ran ended alike."""
     groups: dict[object, list[Cell]] = {}
     for cell in cells:

@@ -13,7 +13,7 @@ from endiff.config.project import Config
 from endiff.errors import EndiffError
 from endiff.gate.checkout import Checkout
 from endiff.gate.paths import at_revision, in_working_tree
-from endiff.gate.revision import find_moved, named_as_here, selection_at, settings_at
+from endiff.gate.revision import find_moved, name_as_here, selection_at, settings_at
 from endiff.gate.tools import Counterparts
 from endiff.judge.result import Cell
 from endiff.plan.cells import Planned, in_table_order, panel_hosts
@@ -73,7 +73,7 @@ def plan_base(checkout: Checkout, head: Selection, whole: Sequence[Planned], sam
             cells = selection.whole() if selection.search.fixtures(selection.paths, may_be_empty=True) else []
         except EndiffError as error:
             return replace(base, trouble=error.message)
-        cells = counterparts.with_plugins(named_as_here(at_revision(cells, checkout), checkout, whole))
+        cells = counterparts.with_plugins(name_as_here(at_revision(cells, checkout), checkout, whole))
     return replace(base, selection=selection, planned=cells, doubt=counterparts.doubt(selection.config))
 
 

@@ -16,7 +16,7 @@ from endiff.gate.base import Base
 from endiff.gate.base_needs import Needs
 from endiff.gate.checkout import Checkout
 from endiff.judge.result import Cell, Report, Verdict
-from endiff.places import bundled, write_whole
+from endiff.places import find_bundled, write_whole
 from endiff.plan.cells import Planned
 from endiff.platforms import HOSTS
 from endiff.progress import say
@@ -45,7 +45,7 @@ def run_base(
     try:
         with base.entered(), open_checker(base.selection, base.planned, None, kept_session) as checker:
             needed = needs.cases | _with_other_output(checker, needs.blind)
-            cells = _remembered(base, checker, [cell for cell in base.planned if cell.case in needed], progress)
+            cells = _recall_or_check(base, checker, [cell for cell in base.planned if cell.case in needed], progress)
             probed = {cell.id: cell for cell in checker.engine.check(probes)} if probes else {}
     except ToolchainError as error:
         return BaseRun(Report(tuple(base.blanks)), error.message)
@@ -65,7 +65,7 @@ def _with_other_output(checker: Checker, outputs: Mapping[Case, str]) -> set[Cas
     return {case for case, cell in zip(outputs, cells, strict=True) if cell.output_digest != outputs[case]}
 
 
-def _remembered(base: Base, checker: Checker, cells: Sequence[Planned], progress: Progress) -> dict[str, Cell]:
+def _recall_or_check(base: Base, checker: Checker, cells: Sequence[Planned], progress: Progress) -> dict[str, Cell]:
     """By their ids. The cache gathers the cells that any gate against this base has needed."""
     if not any(map(runs, cells)):
         return {cell.id: cell for cell in checker.cells(cells)}
@@ -113,6 +113,6 @@ def _key(checkout: Checkout, checker: Checker, cells: Sequence[Planned]) -> str:
 @cache
 def _own_code() -> str:
     """By content, because each job in CI installs endiff anew."""
-    folders = (Path(__file__).parents[1], bundled("containers"))
+    folders = (Path(__file__).parents[1], find_bundled("containers"))
     files = [file for folder in folders for file in folder.rglob("*") if file.suffix in (".py", ".c", ".cpp", ".h")]
     return digest_of(*sorted(map(file_digest, files)))

@@ -19,7 +19,7 @@ def changed_sources(checkout: Checkout) -> dict[Path, list[int]]:
     with LocalLauncher() as launcher:
         for folder, commit in checkout.commits.items():
             git = Git(launcher, checkout.original(folder), {"core.quotePath": "false"})
-            changed |= _tracked(git, commit)
+            changed |= _diff_tracked_files(git, commit)
             for name in git.run("ls-files", "-z", "--others", "--exclude-standard", "--", *_patterns()).names:
                 path = git.folder / name
                 if path.is_file() and not _is_made(path, git.folder):
@@ -31,7 +31,7 @@ def _patterns() -> list[str]:
     return [f"*{suffix}" for suffix in _SOURCES]
 
 
-def _tracked(git: Git, commit: str) -> dict[Path, list[int]]:
+def _diff_tracked_files(git: Git, commit: str) -> dict[Path, list[int]]:
     changed = {}
     fields = iter(git.run(*_PLAIN_DIFF, "-z", "--name-status", commit, "--", *_patterns()).names)
     for status in fields:

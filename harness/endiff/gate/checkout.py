@@ -53,27 +53,31 @@ class Checkout:
     @cached_property
     def deleted(self) -> list[Path]:
         """The revision's files, in `tree`, that the working tree no longer has."""
-        paths = self._listed("diff-index", "-z", "--name-only", "--diff-filter=D", "--ignore-submodules", "{commit}")
+        paths = self._list_files(
+            "diff-index", "-z", "--name-only", "--diff-filter=D", "--ignore-submodules", "{commit}"
+        )
         return [self.twin(path) for path in paths if not path.exists() and self.twin(path).exists()]
 
     @cached_property
     def added(self) -> list[Path]:
         """The working tree's files that the revision lacks, but for those that git ignores."""
-        tracked = self._listed("diff-index", "-z", "--name-only", "--diff-filter=A", "--ignore-submodules", "{commit}")
-        paths = (*tracked, *self._listed("ls-files", "-z", "--others", "--exclude-standard"))
+        tracked = self._list_files(
+            "diff-index", "-z", "--name-only", "--diff-filter=A", "--ignore-submodules", "{commit}"
+        )
+        paths = (*tracked, *self._list_files("ls-files", "-z", "--others", "--exclude-standard"))
         cache = cache_dir().resolve()
         return [path for path in paths if not path.is_relative_to(cache) and path.is_file()]
 
-    def tracked(self, pattern: str) -> list[Path]:
+    def list_tracked(self, pattern: str) -> list[Path]:
         """In the working tree."""
-        return self._listed("ls-files", "-z", "--", pattern)
+        return self._list_files("ls-files", "-z", "--", pattern)
 
     def has_edited(self, file: Path) -> bool:
         """Whether the change adds, deletes or alters this file of the working tree."""
         now, then = (path.read_bytes() if path.is_file() else None for path in (file, self.twin(file)))
         return now != then
 
-    def _listed(self, *words: str) -> list[Path]:
+    def _list_files(self, *words: str) -> list[Path]:
         """The files that a command names, in the working tree and in its submodules."""
         paths: list[Path] = []
         with LocalLauncher() as launcher:

@@ -41,29 +41,29 @@ def _both(head: Sequence[T], base: Sequence[T]) -> tuple[T, ...]:
     return tuple(dict.fromkeys((*head, *base)))
 
 
-def _edited(head: T | None, base: T | None) -> T | None:
+def _take_edit(head: T | None, base: T | None) -> T | None:
     """For what describes the test, and so is edited with it. It cannot be added or taken away."""
     return head if head and base else base
 
 
-def _edited_names(head: Mapping[str, str], base: Mapping[str, str]) -> dict[str, str]:
+def _take_edits_by_name(head: Mapping[str, str], base: Mapping[str, str]) -> dict[str, str]:
     return {name: head.get(name, value) for name, value in base.items()}
 
 
-def _restated(head: Stated, base: Stated) -> Stated:
+def _restate(head: Stated, base: Stated) -> Stated:
     """A stated value follows its test. It cannot come to depend on the byte order, or move for big-endian alone."""
     moves = head.little != base.little and (head.little == head.big or base.little != base.big)
     return head if moves else base
 
 
-def _restated_names(head: Mapping[str, Stated], base: Mapping[str, Stated]) -> dict[str, Stated]:
-    return {name: _restated(head.get(name, stated), stated) for name, stated in base.items()}
+def _restate_by_name(head: Mapping[str, Stated], base: Mapping[str, Stated]) -> dict[str, Stated]:
+    return {name: _restate(head.get(name, stated), stated) for name, stated in base.items()}
 
 
-def _restated_run(head: Run | None, base: Run | None) -> Run | None:
+def _restate_run(head: Run | None, base: Run | None) -> Run | None:
     if not head or not base:
         return base
-    return head.model_copy(update={"result": _restated(head.result, base.result), "timeout": base.timeout})
+    return head.model_copy(update={"result": _restate(head.result, base.result), "timeout": base.timeout})
 
 
 _OF_TOOLS = (
@@ -84,10 +84,10 @@ DIRECTIVES: dict[str, Rule] = {
     **dict.fromkeys(("entry", "tolerance", "depends_on_byte_order"), _of_base),
     "targets": _both,
     "execute": _either,
-    "expect": _restated_names,
-    "run": _restated_run,
-    "follow": _edited_names,
-    "descriptor": _edited,
+    "expect": _restate_by_name,
+    "run": _restate_run,
+    "follow": _take_edits_by_name,
+    "descriptor": _take_edit,
     "cause": _of_change,
 }
 

@@ -40,7 +40,7 @@ def sites_at(checkout: Checkout, named: Mapping[str, Path]) -> dict[str, Path]:
     sites = {host: site for host, site in named.items() if checkout.holds(site)}
     built = {host: checkout.original(site) for host, site in named.items() if host not in sites}
     # What the change has put into a template must not reach the base by way of its build.
-    if not built or any(map(checkout.has_edited, checkout.tracked("*lit.site.cfg*"))):
+    if not built or any(map(checkout.has_edited, checkout.list_tracked("*lit.site.cfg*"))):
         return sites
     for host, place in built.items():
         if site := next(filter(Path.is_file, (place, *(place / name for name in SITE_NAMES))), None):

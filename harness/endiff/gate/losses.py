@@ -30,7 +30,7 @@ def plan_left_out(base: Base, whole: Sequence[Planned]) -> list[Planned]:
     cases = {cell.id: cell.case for cell in whole}
     narrowed = [
         Planned(cases[slot.id], cell.hosts, cell.target, "the change no longer asks for this host or target")
-        for cell, slot in matching.narrowed()
+        for cell, slot in matching.find_narrowed()
         if cell.id in running
     ]
     still_checked = set(matching.files.values())

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from endiff.baseline.renames import renamed
+from endiff.baseline.renames import find_renames
 from endiff.check.digests import fingerprint_of
 from endiff.check.selection import Selection
 from endiff.config.known_bugs import load_known_bugs
@@ -61,7 +61,7 @@ def selection_at(
     return Selection(options, config, root)
 
 
-def named_as_here(cells: Sequence[Planned], checkout: Checkout, whole: Sequence[Planned]) -> list[Planned]:
+def name_as_here(cells: Sequence[Planned], checkout: Checkout, whole: Sequence[Planned]) -> list[Planned]:
     """A file that both sides have gets the same ids on both, also where it lies outside the folder of endiff.yaml."""
     keys_here = {cell.case.path: cell.case.key for cell in whole}
     keys = {checkout.twin(path): key for path, key in keys_here.items()}
@@ -86,7 +86,7 @@ def pair_files(gone: Sequence[Path], added: Sequence[Path]) -> dict[Path, Path]:
         return {}
     old = {str(path): fingerprint_of(path) for path in gone}
     new = {str(path): fingerprint_of(path) for path in added}
-    return {Path(name): Path(old_name) for name, old_name in renamed(old, new).items()}
+    return {Path(name): Path(old_name) for name, old_name in find_renames(old, new).items()}
 
 
 def _before_any_file(checkout: Checkout, head: Selection) -> Config:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from endiff.diagnose.tester import is_failing
-from endiff.hunt.generate import fitted
+from endiff.hunt.generate import fit_to_route
 from endiff.hunt.routes import ROUTES
 from endiff.hunt.specimens import Specimen
 from endiff.hunt.trials import Trials
@@ -63,22 +63,24 @@ def plainest(failures: Mapping[Specimen, Sequence[Cell]], trials: Trials, mlir: 
     manners = {specimen: _manner(cells) for specimen, cells in failures.items()}
     current = {specimen: specimen for specimen in failures}
 
-    def likeness(original: Specimen) -> tuple[object, ...]:
+    def group_key(original: Specimen) -> tuple[object, ...]:
         return cause_of(current[original]), current[original].type, manners[original]
 
-    def changed(plainer: Plainer, specimen: Specimen) -> Specimen | None:
+    def simplify_once(plainer: Plainer, specimen: Specimen) -> Specimen | None:
         other = plainer(specimen)
         route = trials.routes[other.route]
-        return fitted(other, route) if other != specimen and route.takes(other.type, other.encoding, mlir) else None
+        return (
+            fit_to_route(other, route) if other != specimen and route.takes(other.type, other.encoding, mlir) else None
+        )
 
     for plainer in _PLAINERS:
         tried: dict[tuple[object, ...], Specimen] = {}
         for original, specimen in current.items():
-            if likeness(original) not in tried and (other := changed(plainer, specimen)):
-                tried[likeness(original)] = other
+            if group_key(original) not in tried and (other := simplify_once(plainer, specimen)):
+                tried[group_key(original)] = other
         outcomes = trials.outcomes(list(tried.values()))
         for original in current:
-            simple = tried.get(likeness(original))
+            simple = tried.get(group_key(original))
             if simple and any(map(is_failing, outcomes[simple])) and _manner(outcomes[simple]) == manners[original]:
                 current[original] = simple
     return current

@@ -80,7 +80,7 @@ class Space:
         random = Random(f"{seed} {number}")
         [(route, type, encoding)] = random.choices(self.choices[0], cum_weights=self.choices[1])
         shape = _shape(element(type), random)
-        return fitted(Specimen(number, route, type, encoding, shape, seed, self.mlir), self.routes[route])
+        return fit_to_route(Specimen(number, route, type, encoding, shape, seed, self.mlir), self.routes[route])
 
 
 def _valid_type(name: str) -> str:
@@ -99,7 +99,7 @@ def _shape(kind: Element, random: Random) -> tuple[int, ...]:
     return tuple(random.randint(2 if rank == 1 else 1, 9 // rank) for _ in range(rank))
 
 
-def fitted(specimen: Specimen, route: Route) -> Specimen:
+def fit_to_route(specimen: Specimen, route: Route) -> Specimen:
     """The specimen, with the nearest shape that its route and encoding allow."""
     count = min(max(specimen.count, route.least, 2 if "splat" in specimen.encoding else 1), route.most)
     if specimen.encoding == "scalar":

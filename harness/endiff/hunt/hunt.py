@@ -8,7 +8,7 @@ from endiff.cases.files import corpus, read_cases
 from endiff.check.checker import records
 from endiff.check.rerun import option_words, program, shell_line
 from endiff.config.known_bugs import KnownBug, load_known_bugs
-from endiff.diagnose.reduce import reduced
+from endiff.diagnose.reduce import reduce_case
 from endiff.diagnose.tester import Tester, is_failing
 from endiff.errors import EndiffError, UsageError, unknown_name
 from endiff.hunt.causes import cause_of, plainest
@@ -77,8 +77,8 @@ def hunt(tester: Tester, aim: Aim, progress: Callable[[float], None] = lambda _:
                 cases=tuple(each.number for each in group),
                 types=tuple(dict.fromkeys(each.type for each in group)),
                 kinds=_kinds([cell for each in group for cell in failures[each]]),
-                example=text if aim.no_reduce else _reduced(tester, text, failing[0]),
-                cell=_named(failing[0], example, _command(tester, aim, group[0].number)),
+                example=text if aim.no_reduce else _reduce_text(tester, text, failing[0]),
+                cell=_name_cell(failing[0], example, _command(tester, aim, group[0].number)),
             )
         )
     return _report(tester, aim, specimens, outcomes, groups), groups
@@ -136,10 +136,10 @@ def _as_member(cell: Cell, cause: str, bug: KnownBug | None) -> Cell:
     return replace(cell, note=f"{cause}: a new group")
 
 
-def _reduced(tester: Tester, text: str, cell: Cell) -> str:
+def _reduce_text(tester: Tester, text: str, cell: Cell) -> str:
     with tester.cases([text.encode()], "case.mlir") as [case]:
         try:
-            return reduced(tester, Planned(case, cell.hosts, cell.target)).text
+            return reduce_case(tester, Planned(case, cell.hosts, cell.target)).text
         except EndiffError:  # a fault that corrupts memory need not come back; the example is small as it is
             return text
 
@@ -157,9 +157,9 @@ def _command(tester: Tester, aim: Aim, number: int) -> str:
     )
 
 
-def _named(cell: Cell, specimen: Specimen, command: str) -> Cell:
+def _name_cell(cell: Cell, specimen: Specimen, command: str) -> Cell:
     case = f"hunt/{specimen.seed}/{specimen.number}"
-    pipeline = f"{specimen.route}-{specimen.encoding}-{specimen.shaped().removeprefix('tensor<').removesuffix('>')}"
+    pipeline = f"{specimen.route}-{specimen.encoding}-{specimen.spell_type().removeprefix('tensor<').removesuffix('>')}"
     findings = tuple(replace(finding, line=None) for finding in cell.findings)
     id = f"{case}::{pipeline}[{cell.id.rpartition('[')[2]}"
     return replace(cell, id=id, case=case, path=case, line=1, pipeline=pipeline, findings=findings, command=command)
@@ -169,7 +169,7 @@ def _report(tester: Tester, aim: Aim, specimens: Iterable[Specimen], outcomes: O
     cells: list[Cell] = []
     for specimen in specimens:
         command = _command(tester, aim, specimen.number)
-        cells += (_named(cell, specimen, command) for cell in outcomes[specimen])
+        cells += (_name_cell(cell, specimen, command) for cell in outcomes[specimen])
     toolchains = tuple(records(sorted(tester.engine.toolchains.values(), key=lambda toolchain: toolchain.host)))
     return Report(
         tuple(cells),

@@ -61,16 +61,16 @@ def _function(specimen: Specimen, result: str, *body: str) -> str:
 
 
 def _as_constant(specimen: Specimen) -> Written:
-    return _function(specimen, specimen.shaped()), specimen.element, specimen.patterns()
+    return _function(specimen, specimen.spell_type()), specimen.element, specimen.patterns()
 
 
-def _folded(specimen: Specimen) -> Written:
+def _write_fold(specimen: Specimen) -> Written:
     """One of several folds, each of which reads the elements in its own way."""
-    kind, patterns, shaped = specimen.element, specimen.patterns(), specimen.shaped()
+    kind, patterns, shaped = specimen.element, specimen.patterns(), specimen.spell_type()
     random = specimen.random("fold")
     fold = "extract" if "sparse" in specimen.encoding else random.choice(("extract", "arithmetic", "reshape"))
     if fold == "extract" and specimen.encoding != "scalar":
-        at = random.choice(specimen.stored())
+        at = random.choice(specimen.choose_stored_positions())
         indices = [
             f"%{n} = arith.constant {index} : index" for n, index in enumerate(coordinates(at, specimen.shape), 1)
         ]
@@ -91,7 +91,7 @@ def _folded(specimen: Specimen) -> Written:
 
 
 def _as_memref(specimen: Specimen) -> Written:
-    text = f"memref.global constant @{specimen.name} : {specimen.shaped('memref')} = {specimen.literal()}"
+    text = f"memref.global constant @{specimen.name} : {specimen.spell_type('memref')} = {specimen.literal()}"
     return text, specimen.element, specimen.patterns()
 
 
@@ -103,12 +103,12 @@ def _as_llvm(specimen: Specimen) -> Written:
 
 def _as_krnl(specimen: Specimen) -> Written:
     attributes = f'name = "{specimen.name}", shape = {list(specimen.shape)}, value = {specimen.attribute()}'
-    text = f'"krnl.global"() {{{attributes}}} : () -> {specimen.shaped("memref")}'
+    text = f'"krnl.global"() {{{attributes}}} : () -> {specimen.spell_type("memref")}'
     return text, specimen.element, specimen.patterns()
 
 
 def _as_spirv(specimen: Specimen) -> Written:
-    type = specimen.shaped("vector")
+    type = specimen.spell_type("vector")
     body = (f"%0 = spirv.Constant {specimen.attribute('vector')}", f"spirv.ReturnValue %0 : {type}")
     text = "\n  ".join((f'spirv.func @{specimen.name}() -> {type} "None" {{', *body)) + "\n}"
     return text, specimen.element, specimen.patterns()
@@ -121,7 +121,7 @@ ROUTES = {
     "print": Route(f"mlir-opt %s {_DECIMAL}", _as_attribute, (*_PRINTED, "hex-splat"), weight=3),
     "print-hex": Route(f"mlir-opt %s {_DECIMAL[:-2]}0", _as_attribute, _PRINTED, weight=2),
     "translate": Route(f"{_TO_LLVM} %s", _as_llvm, (*_DENSE, "resource", "scalar"), _SIGNLESS, weight=2),
-    "fold": Route(f"mlir-opt %s --canonicalize {_DECIMAL}", _folded, (*_DENSE, "sparse", "scalar"), _SIGNLESS, 2),
+    "fold": Route(f"mlir-opt %s --canonicalize {_DECIMAL}", _write_fold, (*_DENSE, "sparse", "scalar"), _SIGNLESS, 2),
     "lower": Route(
         f"mlir-opt %s --finalize-memref-to-llvm | {_TO_LLVM}",
         _as_memref,
@@ -183,7 +183,7 @@ def fixture(route: Route, specimen: Specimen) -> str:
     lines = [
         f"// RUN: {route.run}",
         "// ENDIFF: expect:",
-        f"// ENDIFF:   '@{specimen.name}': {_stated(kind, patterns)}",
+        f"// ENDIFF:   '@{specimen.name}': {_spell_expectation(kind, patterns)}",
     ]
     lines += (route.around[0], operation, route.around[1])
     if specimen.encoding == "resource":
@@ -191,5 +191,5 @@ def fixture(route: Route, specimen: Specimen) -> str:
     return "\n".join(filter(None, lines)) + "\n"
 
 
-def _stated(kind: Element, patterns: Sequence[int]) -> str:
+def _spell_expectation(kind: Element, patterns: Sequence[int]) -> str:
     return f"'dense<{stated_literal(kind, patterns)}> : tensor<{len(patterns) // kind.parts}x{kind.name}>'"

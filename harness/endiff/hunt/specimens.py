@@ -8,7 +8,15 @@ from random import Random
 
 from endiff.releases import DEFAULT, Feature, has
 from endiff.values.elements import Element, element
-from endiff.values.writing import coordinates, decimals, hex_string, listed, little_endian_hex, nested, telling_integer
+from endiff.values.writing import (
+    coordinates,
+    decimals,
+    format_list,
+    format_nested,
+    hex_string,
+    little_endian_hex,
+    telling_integer,
+)
 
 ENCODINGS = ("decimal", "hex", "splat", "hex-splat", "sparse", "sparse-hex", "array", "resource", "scalar")
 
@@ -40,12 +48,12 @@ class Specimen:
     def random(self, purpose: str) -> Random:
         return Random(f"{self.seed} {self.number} {purpose}")
 
-    def shaped(self, container: str = "tensor", type: str = "") -> str:
+    def spell_type(self, container: str = "tensor", type: str = "") -> str:
         if self.encoding == "scalar":
             return type or self.type
         return f"{container}<{''.join(f'{size}x' for size in self.shape)}{type or self.type}>"
 
-    def stored(self) -> list[int]:
+    def choose_stored_positions(self) -> list[int]:
         """The positions of the elements that a sparse constant holds; the first is never 0, which any order fits."""
         positions = range(min(1, self.count - 1), self.count)
         return sorted(self.random("positions").sample(positions, max(len(positions) // 2, min(len(positions), 2))))
@@ -62,9 +70,9 @@ class Specimen:
         if "splat" in self.encoding:
             patterns = patterns[: kind.parts]
         if "sparse" in self.encoding:
-            stored = self.stored()
+            stored = self.choose_stored_positions()
             patterns = [pattern for at in stored for pattern in patterns[at * kind.parts : (at + 1) * kind.parts]]
-            values = self._as_hex(patterns) if "hex" in self.encoding else listed(decimals(kind, patterns))
+            values = self._as_hex(patterns) if "hex" in self.encoding else format_list(decimals(kind, patterns))
             return f"sparse<{[coordinates(at, self.shape) for at in stored]}, {values}>"
         if "hex" in self.encoding:
             return f"dense<{self._as_hex(patterns)}>"
@@ -73,7 +81,7 @@ class Specimen:
             return f"array<{self.type}: {', '.join(numbers)}>"
         if self.encoding == "scalar":
             return numbers[0]
-        return f"dense<{numbers[0] if self.encoding == 'splat' else nested(numbers, self.shape)}>"
+        return f"dense<{numbers[0] if self.encoding == 'splat' else format_nested(numbers, self.shape)}>"
 
     def _as_hex(self, patterns: Sequence[int]) -> str:
         kind = self.element
@@ -87,7 +95,7 @@ class Specimen:
     def attribute(self, container: str = "tensor") -> str:
         literal = self.literal()
         untyped = self.encoding == "array" or literal in ("true", "false")
-        return literal if untyped else f"{literal} : {self.shaped(container)}"
+        return literal if untyped else f"{literal} : {self.spell_type(container)}"
 
     def blob(self) -> str:
         """Its entry among the file's resources."""
@@ -100,7 +108,7 @@ def _patterns(specimen: Specimen) -> tuple[int, ...]:
     as_bits = "hex" in encoding or encoding == "resource"
     if "splat" in encoding:
         return tuple(telling(kind, random, as_bits) for _ in range(kind.parts)) * specimen.count
-    held = set(specimen.stored() if "sparse" in encoding else range(specimen.count))
+    held = set(specimen.choose_stored_positions() if "sparse" in encoding else range(specimen.count))
     return tuple(
         telling(kind, random, as_bits) if at in held else 0 for at in range(specimen.count) for _ in range(kind.parts)
     )
@@ -123,4 +131,4 @@ def telling(kind: Element, random: Random, as_bits: bool) -> int:
 
 def stated_literal(kind: Element, patterns: Sequence[int]) -> str:
     """For `expect`, in a form that means the same in every release."""
-    return listed(decimals(kind, patterns)) if kind.bits == 1 else hex_string(patterns, kind.part_size)
+    return format_list(decimals(kind, patterns)) if kind.bits == 1 else hex_string(patterns, kind.part_size)

@@ -62,7 +62,7 @@ class CaseJudge:
         """`lit` has "pass" or "fail" for each host on which it is known what lit would say."""
         lit = {each: said for each, said in lit.items() if not early_stops.says_nothing_of_the_host(each)}
         items = [*self.items(trace), *self._lit_dispute(trace, lit)]
-        cell = self._judged(replace(blank, lit=lit.get(trace)), trace, items)
+        cell = self._decide_cell(replace(blank, lit=lit.get(trace)), trace, items)
         if trace.expected_to_fail and cell.failure and not cell.incomplete and self._xfail_covers(trace):
             return forgive(cell, "XFAIL", "the test is marked XFAIL")
         if trace.expected_to_fail and cell.verdict.is_fault:
@@ -75,7 +75,7 @@ class CaseJudge:
 
     def items(self, trace: Trace) -> list[Item]:
         if trace not in self._items:
-            items = [*self._judged_trace(trace).items, *self._against_peers(trace), *self._unseen(trace)]
+            items = [*self._judge_trace(trace).items, *self._against_peers(trace), *self._unseen(trace)]
             if not any(item.finding for item in items):  # which would explain a refusal
                 items += early_stops.judge_obstacle(trace, self._peers(trace))
             self._items[trace] = items
@@ -87,7 +87,7 @@ class CaseJudge:
     def _like_for_like(self, trace: Trace, peer: Trace) -> Trace:
         return self._counterparts.get((trace, peer), peer)
 
-    def _judged_trace(self, trace: Trace) -> JudgedTrace:
+    def _judge_trace(self, trace: Trace) -> JudgedTrace:
         """The cell after the judges that need no comparison with another host's output."""
         if trace in self._judged_traces:
             return self._judged_traces[trace]
@@ -118,7 +118,7 @@ class CaseJudge:
 
     def _is_charged(self, trace: Trace) -> bool:
         """Whether the cell is shown to be at fault, so that its other differences count against it alone."""
-        return any(item.outcome in _AT_FAULT for item in self._judged_trace(trace).items)
+        return any(item.outcome in _AT_FAULT for item in self._judge_trace(trace).items)
 
     def _against_peers(self, trace: Trace) -> Iterator[Item]:
         """Agreement with any peer counts. Disputes come from one peer, so that a fault is not listed for each."""
@@ -130,8 +130,8 @@ class CaseJudge:
         accusers = innocent or (others if self._is_charged(trace) else [])
         accused = False
         for peer in others:
-            theirs = self._judged_trace(peer) if runs[peer] is peer else self._judged_counterpart(runs[peer])
-            items = list(peers.items(self.case, self._judged_trace(trace), theirs, self._reruns))
+            theirs = self._judge_trace(peer) if runs[peer] is peer else self._judge_counterpart(runs[peer])
+            items = list(peers.items(self.case, self._judge_trace(trace), theirs, self._reruns))
             if runs[peer] is not peer:
                 yield Item(Outcome.NOTED, reason=_describe_counterpart(trace, runs[peer]))
             disputes = [item for item in items if item.outcome is Outcome.DISPUTED]
@@ -143,9 +143,9 @@ class CaseJudge:
                 yield Item(Outcome.NOTED, reason=f"what differs on {peer.name} counts against it alone")
         yield from self._without_other_order(trace, [runs[peer] for peer in others])
 
-    def _judged_counterpart(self, run: Trace) -> JudgedTrace:
+    def _judge_counterpart(self, run: Trace) -> JudgedTrace:
         """It has no cell in which to be `wrong`, so its wrong values must count as disputes."""
-        judged = self._judged_trace(run)
+        judged = self._judge_trace(run)
         right = {place: item for place, item in judged.settled.items() if item.outcome is Outcome.RIGHT}
         return replace(judged, items=(), settled=right)
 
@@ -156,7 +156,7 @@ class CaseJudge:
         if needs_peer and trace.completed and not _is_only_host(trace, runs):
             other_order = [run for run in runs if run.orders != trace.orders]
             compared = {number for run in other_order for number in peers.list_compared_steps(trace, run)}
-            yield from unjudged.computed_constants(self.case, trace, self._judged_trace(trace).settled, compared)
+            yield from unjudged.computed_constants(self.case, trace, self._judge_trace(trace).settled, compared)
 
     def _without_other_order(self, trace: Trace, others: list[Trace]) -> Iterator[Item]:
         other_order = [peer for peer in others if peer.orders != trace.orders]
@@ -170,7 +170,7 @@ class CaseJudge:
             if peer.error:
                 yield Item(Outcome.BROKEN, reason=f"its peer {peer.name} could not run: {peer.error}")
 
-    def _judged(self, blank: Cell, trace: Trace, items: list[Item]) -> Cell:
+    def _decide_cell(self, blank: Cell, trace: Trace, items: list[Item]) -> Cell:
         findings: list[Finding] = []
         if any(item.finding for item in items):
             origins: dict[Place, Identity] = {(f.step, f.link.after): f.key[2] for f in self._followed[trace]}
@@ -179,7 +179,7 @@ class CaseJudge:
 
     def _before_lit(self, trace: Trace) -> Cell:
         if trace not in self._cells:
-            self._cells[trace] = self._judged(_ANY_CELL, trace, self.items(trace))
+            self._cells[trace] = self._decide_cell(_ANY_CELL, trace, self.items(trace))
         return self._cells[trace]
 
     def _lit_dispute(self, trace: Trace, lit: Mapping[Trace, str]) -> Iterator[Item]:

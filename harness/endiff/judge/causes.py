@@ -39,7 +39,7 @@ _LIBRARY_FUNCTION = re.compile(
 )
 
 
-def placed(
+def place_at_step(
     finding: Finding, case: Case, trace: Trace, step: int, before: Constant | None, after: Constant | None
 ) -> Finding:
     """The finding as one of that step."""

@@ -42,7 +42,7 @@ def compare(expected: Constant, actual: Constant, order: Order | None = None) ->
     if expected.indices and actual.indices:
         return _compare_sparse(expected, actual)
     try:
-        pair = _aligned(_dense(expected), _dense(actual), order if is_raw(expected, actual) else None)
+        pair = _align_types(_dense(expected), _dense(actual), order if is_raw(expected, actual) else None)
     except DecodeError:
         return None
     return pair and compare_values(*pair, expected)
@@ -53,7 +53,7 @@ def compare_values(wanted: Value, found: Value, expected: Constant) -> Compariso
     return Comparison(wanted.count, wanted.shows_swap(), finding)
 
 
-def _aligned(wanted: Value, found: Value, raw_order: Order | None) -> tuple[Value, Value] | None:
+def _align_types(wanted: Value, found: Value, raw_order: Order | None) -> tuple[Value, Value] | None:
     """Both values with one element type."""
     kind, other = wanted.element, found.element
     if raw_order:
@@ -70,7 +70,7 @@ def _aligned(wanted: Value, found: Value, raw_order: Order | None) -> tuple[Valu
     if kind.format and other.format and kind.format != other.format:
         return None
     if kind.parts < other.parts:
-        return wanted, Value(kind, wanted.count, found.expanded())
+        return wanted, Value(kind, wanted.count, found.expand())
     data = found.data * (kind.parts // other.parts) if found.is_splat else found.data
     return wanted, Value(kind, wanted.count, data)
 
@@ -96,7 +96,7 @@ def _dense(constant: Constant) -> Value:
 
 def _compare_sparse(expected: Constant, actual: Constant) -> Comparison | None:
     assert expected.indices and actual.indices and expected.value and actual.value
-    pair = _aligned(expected.value, actual.value, None)
+    pair = _align_types(expected.value, actual.value, None)
     if pair is None or expected.indices.count != actual.indices.count:
         return None
     indices = compare_values(expected.indices, actual.indices, replace(expected, type=f"indices of {expected.type}"))

@@ -68,11 +68,11 @@ def needed_bytes(layout: str, descriptor: Descriptor) -> int:
     index = sizes.get(f"i{descriptor.index_bits}", (descriptor.index_bits, descriptor.index_bits))
     offset = 0
     for bits, alignment in (pointer, pointer, *[index] * (1 + 2 * descriptor.rank)):
-        offset = _rounded(offset, alignment) + _rounded(bits, alignment)
+        offset = _round_up(offset, alignment) + _round_up(bits, alignment)
     return offset // 8  # padding after the last field is never touched
 
 
-def _rounded(bits: int, alignment: int) -> int:
+def _round_up(bits: int, alignment: int) -> int:
     return -(-bits // max(alignment, 8)) * max(alignment, 8)
 
 

@@ -56,7 +56,7 @@ def is_tensor(constant: Constant) -> bool:
 
 def follow(before: Document, after: Document, unchanged: bool, mapping: Mapping[str, str] = {}) -> list[Link]:
     """`unchanged` says that both hold the same operations, so that a constant keeps its operation and type."""
-    links = _mapped(before, after, mapping)
+    links = _link_by_mapping(before, after, mapping)
     taken = {constant for link in links for constant in (link.before, link.after)}
     if len(before.chunks) == len(after.chunks):
         parts = [([old], [new]) for old, new in zip(before.chunks, after.chunks, strict=True)]
@@ -104,7 +104,7 @@ class Names:
         return self._by_label.get(name, []) + self._by_label.get(f"@{name}", [])
 
 
-def _mapped(before: Document, after: Document, mapping: Mapping[str, str]) -> list[Link]:
+def _link_by_mapping(before: Document, after: Document, mapping: Mapping[str, str]) -> list[Link]:
     if not mapping:
         return []
     sources, results = Names(before), Names(after)
@@ -196,7 +196,7 @@ def _by_bytes(sources: list[Constant], results: list[Constant], links: list[Link
         news = [new for new in candidates.get(memory, []) if _may_become(olds[0], new)]
         if not news:
             assert olds[0].value
-            swapped = (in_order(_stored(olds[0].value), "big"), _size(olds[0]))
+            swapped = (in_order(_expand_splat(olds[0].value), "big"), _size(olds[0]))
             others = [] if swapped in exact else candidates.get(swapped, [])
             news = [new for new in others if new not in taken and _may_become(olds[0], new)]
         # Equal tensors may have been merged into one, and one may have been copied.
@@ -211,14 +211,14 @@ def _size(constant: Constant) -> int:
     return constant.value.count * constant.value.element.size if constant.value else 0
 
 
-def _stored(value: Value) -> Value:
+def _expand_splat(value: Value) -> Value:
     """The value with every element spelt out, unless it is a splat too large for that."""
     return replace(value, count=1) if value.is_splat and value.count > _LARGEST_EXPANDED_SPLAT else value
 
 
 def _memory(constant: Constant) -> tuple[bytes, int]:
     assert constant.value
-    return _stored(constant.value).expanded(), _size(constant)
+    return _expand_splat(constant.value).expand(), _size(constant)
 
 
 def _may_become(old: Constant, new: Constant) -> bool:

@@ -30,7 +30,7 @@ def drop_noise(expected: list[str], actual: list[str], runs: Sequence[list[str]]
     return masked
 
 
-def _unnumbered(lines: Sequence[str]) -> list[str]:
+def _drop_value_numbers(lines: Sequence[str]) -> list[str]:
     """Values are numbered in order, so their numbers move with the lines."""
     return [_VALUE_NUMBER.sub("", line) for line in lines]
 
@@ -40,7 +40,7 @@ class _TextNoise:
 
     def __init__(self, runs: Sequence[Sequence[str]]) -> None:
         self._runs, first = runs, runs[0]
-        counts = [Counter(_unnumbered(run)) for run in runs]
+        counts = [Counter(_drop_value_numbers(run)) for run in runs]
         self._steady = reduce(and_, counts)
         self._only_order_varies = all(count == counts[0] for count in counts)
         self._length_varies = any(len(run) != len(first) for run in runs)
@@ -60,24 +60,24 @@ class _TextNoise:
         end = len(lines) - self._tail
         if end < self._head:
             return list(lines)
-        middle = [_VARIES] if self._length_varies else sorted(_unnumbered(lines[self._head : end]))
+        middle = [_VARIES] if self._length_varies else sorted(_drop_value_numbers(lines[self._head : end]))
         return [*lines[: self._head], *middle, *lines[end:]]
 
     def steady_lines(self, lines: Sequence[str]) -> list[str]:
         """Those of the lines that every run has."""
-        return sorted((self._steady & Counter(_unnumbered(lines))).elements())
+        return sorted((self._steady & Counter(_drop_value_numbers(lines))).elements())
 
     def unseen_lines(self, lines: Sequence[str]) -> list[str]:
         """Where the length varies: the lines like which no run has any, but for words that some run lacks."""
         if not self._length_varies:
             return []
-        steady = reduce(and_, (set(_WORD.findall("\n".join(_unnumbered(run)))) for run in self._runs))
+        steady = reduce(and_, (set(_WORD.findall("\n".join(_drop_value_numbers(run)))) for run in self._runs))
 
         def form(line: str) -> tuple[str, ...]:
             return tuple(word if word in steady else _VARIES for word in _WORD.findall(line))
 
-        seen = {form(line) for run in self._runs for line in _unnumbered(run)}
-        return [line for line in _unnumbered(lines) if form(line) not in seen]
+        seen = {form(line) for run in self._runs for line in _drop_value_numbers(run)}
+        return [line for line in _drop_value_numbers(lines) if form(line) not in seen]
 
     def operands(self, lines: Sequence[str]) -> list[str]:
         """Where operations change places: the lines in which every run has the same operands."""
@@ -85,7 +85,7 @@ class _TextNoise:
             return []
         steady = reduce(and_, (Counter(name_by_definition(run)) for run in self._runs))
         kept = steady & Counter(named := name_by_definition(lines))
-        return sorted(line for line, name in zip(_unnumbered(lines), named, strict=True) if _take(kept, name))
+        return sorted(line for line, name in zip(_drop_value_numbers(lines), named, strict=True) if _take(kept, name))
 
     def _without_words(self, lines: Sequence[str]) -> list[str]:
         columns = enumerate(zip(*self._runs, strict=True))
@@ -94,7 +94,7 @@ class _TextNoise:
             return [_fit(line, [patterns[at]]) if at in patterns else line for at, line in enumerate(lines)]
         # A line more or fewer is a difference anyway. Its digest should still be the same on every run.
         known = list(dict.fromkeys(pattern for pattern in patterns.values() if isinstance(pattern, tuple)))
-        steady = (line in self._steady for line in _unnumbered(lines))
+        steady = (line in self._steady for line in _drop_value_numbers(lines))
         return [line if stays else _fit(line, known) for line, stays in zip(lines, steady, strict=True)]
 
 

@@ -91,13 +91,13 @@ def apply_to_both(expected: str, actual: str, rules: Sequence[Rule]) -> tuple[li
         if expected == actual:
             break
         left, right = rule.apply(expected), rule.apply(actual)
-        if left == right or _unshared(expected, actual) != _unshared(left, right):
+        if left == right or _find_unshared_lines(expected, actual) != _find_unshared_lines(left, right):
             used.append(rule)
         expected, actual = left, right
     return expected.split("\n"), actual.split("\n"), used
 
 
-def _unshared(expected: str, actual: str) -> set[str]:
+def _find_unshared_lines(expected: str, actual: str) -> set[str]:
     return set(expected.split("\n")) ^ set(actual.split("\n"))
 
 

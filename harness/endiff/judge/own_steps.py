@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
 
 from endiff.cases.model import Case, Kind
-from endiff.judge.causes import placed
+from endiff.judge.causes import place_at_step
 from endiff.judge.compare import compare, stray_index
 from endiff.judge.evidence import Trace
 from endiff.judge.findings import Place
@@ -27,7 +27,9 @@ def after_last_lowering(case: Case, trace: Trace, settled: Container[Place], lin
             comparison = compare(before, after)
             if comparison and comparison.finding:
                 finding = replace(comparison.finding, against=f"step {lowerings[-1]}", basis=Basis.STEP)
-                finding = placed(replace(finding, line=lines.of(number, after)), case, trace, number, before, after)
+                finding = place_at_step(
+                    replace(finding, line=lines.of(number, after)), case, trace, number, before, after
+                )
                 yield Item(Outcome.WRONG, number, "", comparison.count, True, finding, after)
 
 
@@ -52,7 +54,7 @@ def hidden_constants(case: Case, trace: Trace, settled: Mapping[Place, Item], li
         elif comparison.finding.digest not in reported:
             line = in_source.get(after) or lines.of(number, visible)
             finding = replace(comparison.finding, against="the writer's own print", basis=Basis.STEP, line=line)
-            finding = placed(finding, case, trace, number, before, after)
+            finding = place_at_step(finding, case, trace, number, before, after)
             yield Item(Outcome.WRONG, number, "", comparison.count, True, finding, visible)
 
 
@@ -60,5 +62,7 @@ def stray_indices(case: Case, trace: Trace, settled: Container[Place], lines: So
     for number, stage in trace.results:
         for constant in stage.output.constants:
             if constant.indices and (number, constant) not in settled and (stray := stray_index(constant)):
-                finding = placed(replace(stray, line=lines.of(number, constant)), case, trace, number, None, None)
+                finding = place_at_step(
+                    replace(stray, line=lines.of(number, constant)), case, trace, number, None, None
+                )
                 yield Item(Outcome.WRONG, number, finding=finding, constant=constant)

@@ -23,7 +23,7 @@ def pairs(theirs: Document, ours: Document, runs: Sequence[Document] = ()) -> tu
     left = [each for each in theirs.constants if each not in paired]
     right = [each for each in ours.constants if each not in paired]
     for key in (_value, lambda constant: (constant.scope, constant.role)):
-        matched, left, right = _matched(left, right, key)
+        matched, left, right = _match_by_key(left, right, key)
         found += matched
     found += [*((each, None) for each in left), *((None, each) for each in right)]
     for name, versions in noisy.items():
@@ -35,7 +35,7 @@ def _value(constant: Constant) -> Hashable:
     return constant.scope, constant.role, constant.type, constant.value, constant.indices, constant.blob
 
 
-def _matched(
+def _match_by_key(
     theirs: list[Constant], ours: list[Constant], key: Callable[[Constant], Hashable]
 ) -> tuple[list[Pair], list[Constant], list[Constant]]:
     """Pairs in order of those with one key, and what is left of each side."""
@@ -71,11 +71,11 @@ def _noisy_functions(runs: Sequence[Document]) -> dict[_Function, list[list[Hash
 
 def _despite_noise(theirs: list[Constant], ours: list[Constant], versions: list[list[Hashable]]) -> Iterator[Pair]:
     """Pair by value. What is left is excused if it only takes the place of values that varied."""
-    matched, left, right = _matched(theirs, ours, _value)
+    matched, left, right = _match_by_key(theirs, ours, _value)
     yield from matched
     steady = reduce(and_, map(Counter, versions))
     both_have_steady = all(steady <= Counter(map(_value, side)) for side in (theirs, ours))
     count_varies = len(set(map(len, versions))) > 1
     if not both_have_steady or (len(left) != len(right) and not count_varies):
-        matched, left, right = _matched(left, right, lambda constant: constant.role)
+        matched, left, right = _match_by_key(left, right, lambda constant: constant.role)
         yield from (*matched, *((each, None) for each in left), *((None, each) for each in right))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from endiff.cases.model import Case, Kind, scratch_name
 from endiff.digests import bytes_digest
 from endiff.judge import normalise, released_text
-from endiff.judge.causes import placed
+from endiff.judge.causes import place_at_step
 from endiff.judge.compare import compare, unlike
 from endiff.judge.constants_in_text import name_constant
 from endiff.judge.early_stops import is_on_target
@@ -23,7 +23,7 @@ from endiff.judge.raw_bytes import file_finding, in_order, without_noise
 from endiff.judge.result import Basis, Finding
 from endiff.judge.source import records_host_order
 from endiff.judge.text import Text, describe_difference, text_finding
-from endiff.judge.tolerance import rounded_like
+from endiff.judge.tolerance import round_like
 from endiff.values.document import Constant, Document
 
 # Known-bugs files and baselines hold these names.
@@ -87,7 +87,7 @@ class _StepComparison:
 
     def _outputs(self) -> Iterator[Item]:
         if self.ours.step.kind is Kind.RUN:
-            yield from self._printed()
+            yield from self._compare_printed()
         else:
             yield from self._output(0)
         about_names = list(self._text(_FILES, lambda stage: "\n".join(file.name for file in stage.files)))
@@ -101,16 +101,16 @@ class _StepComparison:
         for at in range(1, min(len(self.ours.outputs), len(self.theirs.outputs))):
             yield from self._output(at)
 
-    def _printed(self) -> Iterator[Item]:
+    def _compare_printed(self) -> Iterator[Item]:
         rules = normalise.rules_for_diagnostics(self.ours.step) if self.ours.step.merge_stderr else []
-        ours, theirs, used = apply_to_both(_printed_by(self.ours), _printed_by(self.theirs), rules)
+        ours, theirs, used = apply_to_both(_read_printed_text(self.ours), _read_printed_text(self.theirs), rules)
         yield from (Item(Outcome.NOTED, self.number, rule.excuse) for rule in used)
 
         def read(stage: Stage) -> list[str]:
-            lines = apply_rules(_printed_by(stage), rules)
-            return rounded_like(own, lines, self.case.directives.tolerance) if self.case.is_executed else lines
+            lines = apply_rules(_read_printed_text(stage), rules)
+            return round_like(own, lines, self.case.directives.tolerance) if self.case.is_executed else lines
 
-        own = apply_rules(_printed_by(self.ours), rules)
+        own = apply_rules(_read_printed_text(self.ours), rules)
         other = read(self.theirs)
         if ours != theirs and other != theirs:
             yield Item(Outcome.NOTED, self.number, "some printed floats differ within their tolerance")
@@ -151,7 +151,7 @@ class _StepComparison:
         self, theirs: StepOutput, ours: StepOutput, runs: list[StepOutput], only_pairs: bool = False
     ) -> Iterator[Item]:
         if ours.document is theirs.document:
-            yield from (item for each in ours.document.constants for item in self._agreed(each))
+            yield from (item for each in ours.document.constants for item in self._record_agreement(each))
             return
         found, is_noisy = pairs(theirs.document, ours.document, [run.document for run in runs])
         if is_noisy:
@@ -160,7 +160,7 @@ class _StepComparison:
             if (other and own) or not only_pairs:
                 yield from self._pair(other, own)
 
-    def _agreed(self, constant: Constant) -> Iterator[Item]:
+    def _record_agreement(self, constant: Constant) -> Iterator[Item]:
         value = constant.value
         if value and self.other_order and not constant.blob and (self.number, constant) not in self.own.settled:
             yield Item(Outcome.AGREED, self.number, "", value.count, value.shows_swap(), None, constant)
@@ -177,7 +177,7 @@ class _StepComparison:
             item = self._dispute(replace(finding, line=line), before, ours)
             yield item._replace(compared=finding.count, constant=ours)
         elif ours:
-            yield from self._agreed(ours)
+            yield from self._record_agreement(ours)
 
     def _is_accounted_for(self, theirs: Constant | None, ours: Constant | None) -> bool:
         """A right item excuses no other: two constants may differ only if both are right by the very same measure."""
@@ -245,11 +245,11 @@ class _StepComparison:
 
     def _dispute(self, finding: Finding, before: Constant | None = None, after: Constant | None = None) -> Item:
         finding = replace(finding, against=self.peer.trace.name, basis=Basis.PEER)
-        located = placed(finding, self.case, self.own.trace, self.number, before, after)
+        located = place_at_step(finding, self.case, self.own.trace, self.number, before, after)
         return Item(Outcome.DISPUTED, self.number, finding=replace(located, cause=finding.cause or located.cause))
 
 
-def _printed_by(stage: Stage) -> str:
+def _read_printed_text(stage: Stage) -> str:
     printed = b"".join(chunk.rest for chunk in stage.output.chunks)
     return RESULT_LINE.sub(b"", printed).decode(errors="backslashreplace")
 

@@ -15,7 +15,7 @@ _ADDRESS_BYTES = 8
 
 def in_order(value: Value, order: Order) -> bytes:
     """The value as memory holds it on a machine of that order."""
-    data = value.expanded()
+    data = value.expand()
     if order == "little":
         return data
     return np.frombuffer(data, np.uint8).reshape(-1, value.element.part_size)[:, ::-1].tobytes()

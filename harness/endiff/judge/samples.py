@@ -66,7 +66,7 @@ def _join_findings(
     if found and _before(whole).element != element:
         count = len(_before(whole).data) // element.size
         typed = replace(source, type=f"tensor<{count}x{element.name}>")
-        values = (Value(element, count, each.expanded()) for each in (_before(whole), _after(whole)))
+        values = (Value(element, count, each.expand()) for each in (_before(whole), _after(whole)))
         again = compare_values(next(values), next(values), typed).finding or found
         found = replace(
             again, line=found.line, step=found.step, stage=found.stage, cause=found.cause, basis=found.basis
@@ -79,13 +79,13 @@ def _join_findings(
         index = in_sample.index + offset // element.size
         return replace(in_sample, constant=source.label, line=source.line, index=index, released=released)
     is_alike = _is_swapped(whole) if _is_swapped(sample) else found.kind == in_sample.kind
-    if not _after(whole).expanded().startswith(_after(sample).expanded(), offset):
+    if not _after(whole).expand().startswith(_after(sample).expand(), offset):
         found = replace(found, digest=bytes_digest(found.digest.encode(), in_sample.digest.encode()))
     return replace(found, released=replace(released, is_partial=not is_alike))
 
 
 def _is_swapped(each: Followed) -> bool:
-    return in_order(_before(each), "big") == _after(each).expanded()
+    return in_order(_before(each), "big") == _after(each).expand()
 
 
 def _before(each: Followed) -> Value:

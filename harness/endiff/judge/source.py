@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from endiff.cases.model import Case, Kind
-from endiff.judge.causes import placed
+from endiff.judge.causes import place_at_step
 from endiff.judge.compare import Comparison, compare, is_raw
 from endiff.judge.evidence import Stage, StepOutput, Trace
 from endiff.judge.findings import Place
@@ -61,7 +61,7 @@ class ConstantFollower:
             kinds = trace.kinds(stage)
             for output in filter(lambda each: each.is_decoded, stage.outputs):
                 unchanged = Kind.LOWER not in kinds and output is stage.result
-                compared = self._compared(stage.source, output.document, unchanged, trace.target_order)
+                compared = self._compare_documents(stage.source, output.document, unchanged, trace.target_order)
                 changed = {link for link, comparison in compared if comparison and comparison.finding}
                 if changed and unchanged:
                     # The generic form has the regions of some operations, such as scf.index_switch, in another order.
@@ -71,7 +71,7 @@ class ConstantFollower:
                     found.append(Followed(number, output, link, comparison, binding))
         return found + list(_into_files(trace, found))
 
-    def _compared(self, source: Document, output: Document, unchanged: bool, order: Order | None) -> Compared:
+    def _compare_documents(self, source: Document, output: Document, unchanged: bool, order: Order | None) -> Compared:
         key = (source, output, unchanged, order)
         if key not in self._known:
             links = follow(source, output, unchanged, self._case.directives.follow)
@@ -197,7 +197,7 @@ def items(
         elif each.binding or (each.step, each.link) in vouched:
             in_users_file = trace.stages[each.step - 1].source is trace.source
             finding = replace(comparison.finding, basis=Basis.SOURCE, line=before.line if in_users_file else None)
-            finding = placed(finding, case, trace, each.step, before, after)
+            finding = place_at_step(finding, case, trace, each.step, before, after)
             if each.output.raw is not None:
                 cause = f"{each.output.name or 'The output'} holds the elements in the wrong order for the target."
                 finding = replace(finding, cause=cause)

@@ -8,7 +8,7 @@ from endiff.cases.model import Case
 from endiff.decode import mlir
 from endiff.decode.mlir_attributes import Reading
 from endiff.errors import DecodeError
-from endiff.judge.causes import placed
+from endiff.judge.causes import place_at_step
 from endiff.judge.compare import Comparison, compare, is_raw, unlike
 from endiff.judge.evidence import Trace
 from endiff.judge.follow import Names
@@ -64,7 +64,7 @@ def _of_one_name(case: Case, trace: Trace, expected: Constant, forms: list[tuple
     finding = comparison.finding
     if finding:
         finding = replace(finding, against="the stated value", basis=Basis.STATED, line=expected.line)
-        finding = placed(finding, case, trace, first_wrong or last, expected, actual)
+        finding = place_at_step(finding, case, trace, first_wrong or last, expected, actual)
     outcome = Outcome.WRONG if finding else Outcome.RIGHT
     yield Item(outcome, last, "", comparison.count, comparison.shows_swap, finding, actual, origin)
 

@@ -71,7 +71,7 @@ def _lines_that_differ(expected: Text, actual: Text) -> list[list[_Line]]:
     named = name_alike([text.lines for text in texts], [text.constants for text in texts])
     by_definition = [_tidy(text, own.lines, own.unpartnered) for text, own in zip(texts, named, strict=True)]
     for left, right in (by_definition, [_tidy(text, text.lines, set()) for text in texts]):
-        if _compared(left) != _compared(right):
+        if _list_compared_forms(left) != _list_compared_forms(right):
             return [left, right]
     return [[_Line(line, line) for line in expected.lines], [_Line(line, line) for line in actual.lines]]
 
@@ -85,7 +85,7 @@ def _tidy(text: Text, compared: list[str], unpartnered: set[int]) -> list[_Line]
     ]
 
 
-def _compared(lines: Sequence[_Line]) -> list[str]:
+def _list_compared_forms(lines: Sequence[_Line]) -> list[str]:
     return [line.compared for line in lines]
 
 
@@ -105,7 +105,7 @@ def _align(left: list[_Line], right: list[_Line]) -> tuple[int, list[_Line], lis
     if is_long:
         return start, _surplus(left, right), _surplus(right, left)
     missing, extra = [], []
-    for change, *spans in SequenceMatcher(None, _compared(left), _compared(right)).get_opcodes():
+    for change, *spans in SequenceMatcher(None, _list_compared_forms(left), _list_compared_forms(right)).get_opcodes():
         if change != "equal":
             missing += left[spans[0] : spans[1]]
             extra += right[spans[2] : spans[3]]
@@ -114,7 +114,7 @@ def _align(left: list[_Line], right: list[_Line]) -> tuple[int, list[_Line], lis
 
 def _surplus(lines: list[_Line], others: list[_Line]) -> list[_Line]:
     """The lines that the other text lacks, wherever it may have the rest."""
-    unmatched, surplus = Counter(_compared(others)), []
+    unmatched, surplus = Counter(_list_compared_forms(others)), []
     for line in lines:
         unmatched[line.compared] -= 1
         if unmatched[line.compared] < 0:
@@ -128,7 +128,7 @@ def _complaint(lines: list[_Line]) -> str:
 
 
 def _digest(missing: list[_Line], extra: list[_Line], file_names: Sequence[str]) -> str:
-    left, right = _compared(missing), _compared(extra)
+    left, right = _list_compared_forms(missing), _list_compared_forms(extra)
     for name in file_names:
         left = [line.replace(name, "<file>") for line in left]
         right = [line.replace(name, "<file>") for line in right]

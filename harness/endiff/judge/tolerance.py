@@ -56,7 +56,7 @@ def _take_expected(expected: Value, actual: Value, where: NDArray[np.bool_]) -> 
     return Value(actual.element, actual.count, np.where(where[:, None], expected.rows(), actual.rows()).tobytes())
 
 
-def rounded_like(model: Sequence[str], lines: Sequence[str], tolerance: float | None) -> list[str]:
+def round_like(model: Sequence[str], lines: Sequence[str], tolerance: float | None) -> list[str]:
     """A JIT's printed lines, with the model's floats wherever only rounding or a NaN's sign tells the two apart."""
     allowed = DEFAULTS["f32"] if tolerance is None else min(tolerance, _MOST_IN_TEXT)
 

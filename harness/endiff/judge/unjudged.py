@@ -22,7 +22,7 @@ _MOST_NAMES = 8
 def items(case: Case, trace: Trace, followed: Sequence[Followed], is_only_host: bool) -> Iterator[Item]:
     """`is_only_host` says that no other host has this case's tools."""
     yield from _unreadable_outputs(trace)
-    yield from _undecoded(case, trace)
+    yield from _report_undecoded(case, trace)
     if not trace.final or not trace.completed:
         return
     number, final = trace.final
@@ -46,10 +46,12 @@ def computed_constants(case: Case, trace: Trace, settled: Container[Place], comp
             unseen += (each for each in own if each.value and each.value.element.part_size > 1)
     if unseen:
         outcome = Outcome.NOTED if stated.expect or stated.run or stated.descriptor else Outcome.UNSEEN
-        yield Item(outcome, reason=f"no other host gave these computed constants for comparison: {_listed(unseen)}")
+        yield Item(
+            outcome, reason=f"no other host gave these computed constants for comparison: {_list_labels(unseen)}"
+        )
 
 
-def _listed(constants: Iterable[Constant]) -> str:
+def _list_labels(constants: Iterable[Constant]) -> str:
     labels = list(dict.fromkeys(constant.label for constant in constants))
     more = f", and {len(labels) - _MOST_NAMES} more" if len(labels) > _MOST_NAMES else ""
     return ", ".join(labels[:_MOST_NAMES]) + more
@@ -70,7 +72,7 @@ def _unreadable_outputs(trace: Trace) -> Iterator[Item]:
             yield Item(Outcome.BROKEN, number, f"{stage.step.tool} reported success and wrote nothing")
 
 
-def _undecoded(case: Case, trace: Trace) -> Iterator[Item]:
+def _report_undecoded(case: Case, trace: Trace) -> Iterator[Item]:
     if not trace.final:
         return
     last = trace.results[-1][1]
@@ -167,7 +169,7 @@ def _unmatched_mappings(case: Case, trace: Trace, source: Document, final: Stage
                 yield Item(Outcome.BROKEN, reason=f"`follow` maps {old} to {new}, which matches nothing")
 
 
-def _reached(at_end: Sequence[Followed]) -> set[Identity]:
+def _find_reached(at_end: Sequence[Followed]) -> set[Identity]:
     """Position alone does not show that a constant is there, where its value is another."""
     sure = (each for each in at_end if each.link.by is not By.POSITION or each.is_kept or each.binding)
     return {identity(each.link.before) for each in sure}
@@ -175,7 +177,7 @@ def _reached(at_end: Sequence[Followed]) -> set[Identity]:
 
 def _lost(case: Case, trace: Trace, source: Document, final: Stage, at_end: Sequence[Followed]) -> Iterator[Item]:
     """The constants of the source that the output does not have. Most were folded away, which is only noted."""
-    reached = _reached(at_end)
+    reached = _find_reached(at_end)
     reached_symbols = {each.link.before.scope for each in at_end if each.link.by is By.SYMBOL}
     symbols = {symbol.name for chunk in final.output.chunks for symbol in chunk.symbols}
     must_stay, folded = [], []
@@ -196,9 +198,9 @@ def _lost(case: Case, trace: Trace, source: Document, final: Stage, at_end: Sequ
             else:
                 folded.append(constant)
     if must_stay:
-        yield Item(Outcome.UNSEEN, reason=f"`preserves` cannot follow into the output: {_listed(must_stay)}")
+        yield Item(Outcome.UNSEEN, reason=f"`preserves` cannot follow into the output: {_list_labels(must_stay)}")
     if folded:
-        yield Item(Outcome.NOTED, reason=f"not followed into the output: {_listed(folded)}")
+        yield Item(Outcome.NOTED, reason=f"not followed into the output: {_list_labels(folded)}")
 
 
 def _is_users_global(constant: Constant) -> bool:
@@ -227,4 +229,6 @@ def _without_a_second_host(trace: Trace, source: Document | None, at_end: Sequen
     right = {identity(each.link.before) for each in at_end if each.is_kept and not each.link.after.blob}
     telling = (each for each in source.constants if each.value and is_tensor(each) and each.value.shows_swap())
     if lost := [constant for constant in telling if identity(constant) not in right]:
-        yield Item(Outcome.UNSEEN, reason=f"{alone}, and tensors were not followed into its output: {_listed(lost)}")
+        yield Item(
+            Outcome.UNSEEN, reason=f"{alone}, and tensors were not followed into its output: {_list_labels(lost)}"
+        )

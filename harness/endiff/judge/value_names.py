@@ -67,7 +67,7 @@ class Bindings:
             elif line.startswith("// -----"):
                 region = _Region()
                 self._regions.append(region)
-            self._define(region, at, _defined_by(line))
+            self._define(region, at, _list_defined_names(line))
             if line.endswith("{") and region.depth < limits.NESTING:
                 region = self._open(region, at, line)
             yield region
@@ -112,7 +112,7 @@ class Bindings:
         return [self.rename(at, new_name, undefined) for at in range(len(self.lines))]
 
 
-def _defined_by(line: str) -> list[str]:
+def _list_defined_names(line: str) -> list[str]:
     if line.startswith("^"):
         return [*_NAME.findall(line)[:1], *_BLOCK_ARGUMENT.findall(line)]
     results = _RESULTS.match(line)
@@ -143,7 +143,7 @@ def name_alike(texts: Sequence[Sequence[str]], constants: Sequence[Mapping[int, 
     """
     sides = [Bindings(lines) for lines in texts]
     names = [_describe(side, own, distinct=True) for side, own in zip(sides, constants, strict=True)]
-    shared = _shared(names)
+    shared = _find_shared_names(names)
     for side, own in zip(sides, names, strict=True):
         seen: Counter[Hashable] = Counter()
         for value in side.values:
@@ -151,11 +151,11 @@ def name_alike(texts: Sequence[Sequence[str]], constants: Sequence[Mapping[int, 
                 form = _form(side, value, lambda _: "")
                 seen[value.region.function, form] += 1
                 own[value] = _short_digest(f"unshared {form} {seen[value.region.function, form]}")
-    partnered = _shared(names)
-    return [_named(side, own, partnered) for side, own in zip(sides, names, strict=True)]
+    partnered = _find_shared_names(names)
+    return [_name_lines(side, own, partnered) for side, own in zip(sides, names, strict=True)]
 
 
-def _shared(names: Sequence[Mapping[_Value, str]]) -> set[tuple[Hashable, str]]:
+def _find_shared_names(names: Sequence[Mapping[_Value, str]]) -> set[tuple[Hashable, str]]:
     left, right = map(_qualify_by_function, names)
     return left & right
 
@@ -164,7 +164,7 @@ def _qualify_by_function(names: Mapping[_Value, str]) -> set[tuple[Hashable, str
     return {(value.region.function, name) for value, name in names.items()}
 
 
-def _named(side: Bindings, names: Mapping[_Value, str], partnered: set[tuple[Hashable, str]]) -> NamedLines:
+def _name_lines(side: Bindings, names: Mapping[_Value, str], partnered: set[tuple[Hashable, str]]) -> NamedLines:
     alone = {name for value, name in names.items() if (value.region.function, name) not in partnered}
     lines = side.rename_all(names.__getitem__)
     has_one = (at for at, line in enumerate(lines) if any(name[1:] in alone for name in _NAME.findall(line)))

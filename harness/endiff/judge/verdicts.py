@@ -33,7 +33,7 @@ def _deciding_item(items: Sequence[Item]) -> Item | None:
 def decide(blank: Cell, items: Sequence[Item], findings: Sequence[Finding]) -> Cell:
     """`findings` are those of the items, with each fault once."""
     cell = replace(
-        blank, verdict=Verdict.PASS, compared=_compared(items), unjudged=_notes(items), findings=tuple(findings)
+        blank, verdict=Verdict.PASS, compared=_count_compared(items), unjudged=_notes(items), findings=tuple(findings)
     )
     deciding = _deciding_item(items)
     if deciding is None:
@@ -80,7 +80,7 @@ def _first_step(items: Sequence[Item], outcome: Outcome) -> int:
     return min(item.finding.step or 1 for item in items if item.outcome is outcome and item.finding)
 
 
-def _compared(items: Sequence[Item]) -> int:
+def _count_compared(items: Sequence[Item]) -> int:
     """The most elements that any one step had compared: a constant that passes through three is still one."""
     counts = {(item.step, item.constant or at): item.compared for at, item in enumerate(items) if item.compared}
     by_step: dict[int | None, int] = {}

@@ -90,7 +90,7 @@ class ContainerLauncher:
         ]
         env = _without_path(environment(command.cwd, command.env))
         echo(command.argv, f"in {command.cwd}", f"in the image {self._image}")
-        container = self._started()
+        container = self._ensure_started()
         stuck = threading.Timer(min(command.timeout, 1e9) + GRACE_SECONDS, self._remove, [container])
         stuck.daemon = True
         stuck.start()
@@ -122,7 +122,7 @@ class ContainerLauncher:
 
     @contextmanager
     def converse(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Iterator[Channel]:
-        api, container = self._engine.api, self._started()
+        api, container = self._engine.api, self._ensure_started()
         echo(argv, "stays warm", f"in the image {self._image}")
         script = ["sh", "-c", _LISTEN, "endiff", str(self.file_limit // BLOCK), *argv]
         with asking(f"run {argv[0]}"):
@@ -145,7 +145,9 @@ class ContainerLauncher:
         api = self._engine.api
         echo(argv, f"in the image {self._image}")
         with asking(f"run {argv[0]}"):
-            job = api.exec_create(self._started(), [*argv], stdin=True, environment=dict(env), workdir=str(Path.cwd()))
+            job = api.exec_create(
+                self._ensure_started(), [*argv], stdin=True, environment=dict(env), workdir=str(Path.cwd())
+            )
             stream = api.exec_start(job, socket=True)
             threading.Thread(target=_feed, args=[getattr(stream, "_sock", stream)], daemon=True).start()
             with suppress(ConnectionResetError):  # it ended without reading all of its input
@@ -161,7 +163,7 @@ class ContainerLauncher:
         if self._closed:
             raise ToolchainError("the run was stopped")
 
-    def _started(self) -> str:
+    def _ensure_started(self) -> str:
         api = self._engine.api
         with self._lock, asking(f"start a container of {self._image}"), _explaining_mounts():
             self._require_open()

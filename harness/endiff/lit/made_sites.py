@@ -65,7 +65,7 @@ class SiteMaker:
     def text(self, config: Path) -> str:
         """The project's own template, filled in; without one, the attributes that its configuration reads."""
         if template := template_in(config.parent):
-            return self._filled(template.read_text("utf-8-sig", "replace"), config)
+            return self._fill_template(template.read_text("utf-8-sig", "replace"), config)
         files = [config, *(path for name in LOCAL_NAMES for path in config.parent.rglob(name))]
         return self.plain(files, _top_of(config)) + f"lit_config.load_config(config, {str(config)!r})\n"
 
@@ -77,7 +77,7 @@ class SiteMaker:
         lines = [f"for name, value in {values!r}.items():", "    hasattr(config, name) or setattr(config, name, value)"]
         return "\n".join([*lines, "import lit.llvm", "lit.llvm.initialize(lit_config, config)", ""])
 
-    def _filled(self, template: str, config: Path) -> str:
+    def _fill_template(self, template: str, config: Path) -> str:
         known, top = {"CMAKE_CURRENT_SOURCE_DIR": str(config.parent)}, _top_of(config)
         if variable := _way_to(config, template):
             known[variable[0]] = str(variable[1])

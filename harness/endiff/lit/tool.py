@@ -11,7 +11,7 @@ from endiff.config.tools import ToolSettings
 from endiff.errors import EndiffError, ToolchainError
 from endiff.launch.command import Interactive, Program
 from endiff.lit.tree import SETTINGS
-from endiff.toolchains.files import capture, remembered
+from endiff.toolchains.files import ask_once, capture
 from endiff.toolchains.stock import TEST_TOOLS
 from endiff.toolchains.toolbox import open_toolbox
 
@@ -30,7 +30,7 @@ def main(tree: str, host: str, name: str, *args: str) -> int:
         if program is None:
             raise ToolchainError(f"the host {host} has no {name}")
         if len(args) == 1 and _QUESTION.fullmatch(args[0]) and name not in toolchain.scripts:
-            print(remembered(("lit", program.digest, *args), lambda: _answer(program, args, scratch)), end="")
+            print(ask_once(("lit", program.digest, *args), lambda: _answer(program, args, scratch)), end="")
             return 0
         assert isinstance(program.launcher, Interactive)
         return program.launcher.interact([*program.argv, *args], program.env)

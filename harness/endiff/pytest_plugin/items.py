@@ -41,7 +41,7 @@ class CellItem(pytest.Item):
         self.result = self.blocks.result(self.planned)
         [cell] = self.result.cells
         if words.is_problem(cell):
-            raise EndiffError(words.described(cell))
+            raise EndiffError(words.describe_cell(cell))
         if cell.verdict is Verdict.KNOWN:  # strict, because a known cell that passes is `fixed`
             pytest.xfail(words.headline(cell))
         if cell.verdict is not Verdict.PASS:

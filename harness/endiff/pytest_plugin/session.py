@@ -30,7 +30,7 @@ def options_of(config: pytest.Config) -> Options:
     for flag in FLAGS:
         if (given := config.getoption(f"endiff_{flag.field}")) is not None:
             try:
-                values[flag.field] = _parsed(flag, given)
+                values[flag.field] = _parse_option(flag, given)
             except ValueError as error:
                 raise pytest.UsageError(f"--endiff-{flag.name}: {error}") from None
     try:
@@ -39,7 +39,7 @@ def options_of(config: pytest.Config) -> Options:
         raise pytest.UsageError(str(error)) from None
 
 
-def _parsed(flag: Flag, given: Any) -> object:
+def _parse_option(flag: Flag, given: Any) -> object:
     if flag.repeats:
         return [flag.parse(each) for each in given]
     takes_value = bool(flag.metavar)
@@ -143,11 +143,11 @@ class EndiffHooks:
         asked = self.config.getoption("endiff") and not self.config.getoption("collectonly")
         if self.worker is not None or not (self.received or asked):
             return
-        self.report = report = _joined(self.received, self.selection.options.shard)
+        self.report = report = _join_reports(self.received, self.selection.options.shard)
         is_one_of_several_shards = report.shard is not None and report.shard[1] > 1  # it may rightly have no cell
         if is_one_of_several_shards and session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
             session.exitstatus = report.exit_status
-        elif session.exitstatus == pytest.ExitCode.OK and (self.received or not self._narrowed()):
+        elif session.exitstatus == pytest.ExitCode.OK and (self.received or not self._is_narrowed()):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED if report.exit_status else pytest.ExitCode.OK
         # `-x` and `--maxfail` stop a run, an interrupt does, and a worker that dies takes its cell with it.
         if len(report.cells) < self.cells_to_run or (session.exitstatus and not report.exit_status):
@@ -159,7 +159,7 @@ class EndiffHooks:
             self.report = replace(report, warnings=(*report.warnings, str(error)))
             session.exitstatus = session.exitstatus or error.exit_status
 
-    def _narrowed(self) -> bool:
+    def _is_narrowed(self) -> bool:
         """Whether the user chose among the tests, and so may rightly have left no cell."""
         return any(self.config.getoption(name, None) for name in ("keyword", "lf"))
 
@@ -176,7 +176,7 @@ class EndiffHooks:
         self.scratch.close()
 
 
-def _joined(parts: list[Report], shard: tuple[int, int] | None) -> Report:
+def _join_reports(parts: list[Report], shard: tuple[int, int] | None) -> Report:
     """What describes the whole run, such as its plan, is the same in every part."""
     return replace(
         parts[0] if parts else Report(()),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from endiff.coverage.raw_bytes import missing_test
 from endiff.judge.result import ChangedLine, Report
-from endiff.report.words import counted
+from endiff.report.words import format_count
 
 _MOST_LISTED = 60
 
@@ -17,7 +17,7 @@ def lines(report: Report) -> Iterator[str]:
     yield f"Changed lines that ran on a big-endian host: {len(changed) - len(rest):,} of {len(changed):,}."
     if plain := [f"{line.path}:{line.line}" for line in rest if not line.raw_bytes]:
         more = f", and {len(plain) - _MOST_LISTED:,} more in the JSON report" if len(plain) > _MOST_LISTED else ""
-        yield f"{counted(len(plain), 'line')} did not: {', '.join(plain[:_MOST_LISTED])}{more}"
+        yield f"{format_count(len(plain), 'line')} did not: {', '.join(plain[:_MOST_LISTED])}{more}"
     yield from (f"{line.path}:{line.line}: {describe(line)}" for line in rest if line.raw_bytes)
 
 

@@ -16,7 +16,7 @@ def annotations(report: Report, workspace: Path) -> Iterator[str]:
     errors: dict[tuple[str, int], tuple[str, str]] = {}
     for cell, *_ in words.each_once(filter(words.is_problem, report.cells)):
         title = f"{cell.verdict} on {words.where(cell)}"
-        errors.setdefault((cell.path, words.line_of(cell)), (title, words.described(cell)))
+        errors.setdefault((cell.path, words.line_of(cell)), (title, words.describe_cell(cell)))
     notices: dict[tuple[str, int], tuple[str, str]] = {}
     unproved = set(report.unproved_lines)
     for line in sorted(report.changed_lines, key=lambda line: not line.raw_bytes):
@@ -67,7 +67,7 @@ def step_summary(report: Report, room: int = SUMMARY_BYTES) -> str:
 def _sections(report: Report) -> Iterator[str]:
     yield from (f"Warning: {markdown.code(warning)}" for warning in report.warnings)
     for cell, *alike in words.each_once(filter(words.is_problem, report.cells)):
-        yield f"### {markdown.code(words.name(cell))}\n\n{markdown.block(words.described(cell))}"
+        yield f"### {markdown.code(words.name(cell))}\n\n{markdown.block(words.describe_cell(cell))}"
         yield from (f"- Also: {markdown.code(words.name(other))}" for other in alike)
     for change, title in (("accepted", "Accepted by this change"), ("cured", "Fixed")):
         yield from (f"- {title}: {markdown.code(words.name(cell))}" for cell in report.cells if cell.change == change)

@@ -14,7 +14,7 @@ _BOX, _LETTER, _LOWER = 34, 8, 66  # pixels: one byte, one letter of a label, th
 
 
 def to_html(report: Report) -> str:
-    groups = _explained(report.cells)
+    groups = _group_into_sections(report.cells)
     anchors = {cell.id: f"cell-{number}" for number, group in enumerate(groups) for cell in group}
     notes = [*summary.lines(report), *(f"Warning: {warning}" for warning in report.warnings)]
     notes += [f"{each.host}: {each.name}, {each.source}, {each.origin}" for each in report.toolchains]
@@ -36,7 +36,7 @@ def to_html(report: Report) -> str:
     )
 
 
-def _explained(cells: Sequence[Cell]) -> list[list[Cell]]:
+def _group_into_sections(cells: Sequence[Cell]) -> list[list[Cell]]:
     """The cells of each section, new faults first. The sides of a disagreement share one."""
     groups = words.each_once(filter(words.is_dispute, cells))
     others = [cell for cell in cells if not words.is_dispute(cell)]

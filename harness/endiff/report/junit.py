@@ -14,7 +14,7 @@ def to_junit(report: Report) -> str:
         case = ElementTree.SubElement(suite, "testcase", classname=file, name=name)
         if tag := _outcome(cell):
             outcome = ElementTree.SubElement(case, tag, type=str(cell.verdict), message=words.headline(cell))
-            outcome.text = words.described(cell)
+            outcome.text = words.describe_cell(cell)
     if report.exit_status and not any(map(words.is_problem, report.cells)):
         case = ElementTree.SubElement(suite, "testcase", classname="endiff", name="something is judged")
         conclusion = summary.conclusion(report)

@@ -13,10 +13,13 @@ def lines(report: Report) -> list[str]:
             tests.setdefault(cell.case, []).append(cell)
     lifted = {name: cells for name, cells in tests.items() if any(cell.marker_lifted for cell in cells)}
     kept = {name: cells for name, cells in tests.items() if name not in lifted}
-    return [*(f"{name}: `{cells[0].marker}` {_outcome(cells)}." for name, cells in lifted.items()), *_counted(kept)]
+    return [
+        *(f"{name}: `{cells[0].marker}` {_outcome(cells)}." for name, cells in lifted.items()),
+        *_summarise_kept(kept),
+    ]
 
 
-def _counted(tests: dict[str, list[Cell]]) -> Iterator[str]:
+def _summarise_kept(tests: dict[str, list[Cell]]) -> Iterator[str]:
     if len(tests) == 1:
         yield "1 test has a marker for big-endian hosts; --ignore-markers says whether it hides a fault."
     elif tests:

@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from endiff.baseline.changes import counted_changes
+from endiff.baseline.changes import count_changes
 from endiff.judge.result import Cell, Report, Verdict
 from endiff.report import changed_lines, markers, variants
-from endiff.report.words import counted, shown_by_lit, visible
+from endiff.report.words import format_count, shown_by_lit, visible
 
 _CHANGES = {
     "new": "new",
@@ -30,7 +30,7 @@ def tally(cells: Iterable[Cell]) -> list[tuple[Verdict, int]]:
 
 def cell_counts(report: Report) -> str:
     counts = ", ".join(f"{count:,} {verdict}" for verdict, count in tally(report.cells))
-    return f"{counted(len(report.cells), 'cell')}: {counts or 'none'}"
+    return f"{format_count(len(report.cells), 'cell')}: {counts or 'none'}"
 
 
 def lines(report: Report) -> list[str]:
@@ -76,7 +76,7 @@ def coverage(report: Report) -> str:
     judged, total, for_what = _extent(report)
     if not total:
         return ""
-    line = f"Judged{for_what}: {judged:,} of {counted(total, 'case')}"
+    line = f"Judged{for_what}: {judged:,} of {format_count(total, 'case')}"
     rest = Counter(_why_unjudged(cell) for cell in _unjudged_cases(report))
     if rest:
         line += "; the rest: " + ", ".join(f"{count:,} {why}" for why, count in rest.most_common())
@@ -111,7 +111,7 @@ def what_lit_shows(report: Report) -> str:
 
 def changes(report: Report) -> str:
     """How the run stands against its baseline; empty if nothing is to be said."""
-    counts = counted_changes(report.cells)
+    counts = count_changes(report.cells)
     parts = [f"{counts[change]:,} {word}" for change, word in _CHANGES.items() if counts[change]]
     if report.gone:
         parts.append(f"{len(report.gone):,} gone")
@@ -128,7 +128,7 @@ def conclusion(report: Report) -> str:
         return _why_nothing_was_judged(report.cells)
     judged, total, for_what = _extent(report)
     if report.exit_status == 0 and 2 * judged < total:
-        return f"Nothing new is wrong, but only {judged:,} of {counted(total, 'case')} could be judged{for_what}."
+        return f"Nothing new is wrong, but only {judged:,} of {format_count(total, 'case')} could be judged{for_what}."
     return _CONCLUSIONS[report.exit_status]
 
 

@@ -69,7 +69,7 @@ def _grid(grid: Grid, verbose: bool) -> list[Text]:
     table = [[Text(heading, "bold") for heading in (*grid.headings, *grid.columns)]]
     above: tuple[str, ...] = ()
     for names, cells in rows:
-        labels = [_shortened(label) if at else label for at, label in enumerate(grid.labels(names))]
+        labels = [_shorten(label) if at else label for at, label in enumerate(grid.labels(names))]
         shown = [Text("" if names[: at + 1] == above[: at + 1] else visible(each)) for at, each in enumerate(labels)]
         table.append(shown + [_verdict(cells.get(column)) for column in grid.columns])
         above = names
@@ -82,11 +82,11 @@ def _grid(grid: Grid, verbose: bool) -> list[Text]:
         lines[-1].rstrip()
     lines.insert(1, Text("  ".join("-" * width for width in widths), "dim"))
     if hidden := total - len(rows):
-        lines.append(Text(f"and {words.counted(hidden, 'more row')}; --verbose shows them", "dim"))
+        lines.append(Text(f"and {words.format_count(hidden, 'more row')}; --verbose shows them", "dim"))
     return lines
 
 
-def _shortened(label: str) -> str:
+def _shorten(label: str) -> str:
     return label if len(label) <= _WIDEST_LABEL else f"{label[: _WIDEST_LABEL - 3]}..."
 
 
@@ -95,7 +95,7 @@ def _blocks(cells: Iterable[Cell], most: int | None, verbose: bool) -> list[list
     groups.sort(key=lambda group: not any(map(words.shown_by_lit, group)))  # first, what would turn a bot red
     blocks = [_block(group, verbose) for group in groups[:most]]
     if hidden := len(groups) - len(blocks):
-        blocks.append([Text(f"and {words.counted(hidden, 'more failure')}; --verbose shows them", "dim")])
+        blocks.append([Text(f"and {words.format_count(hidden, 'more failure')}; --verbose shows them", "dim")])
     return blocks
 
 
@@ -107,7 +107,7 @@ def _known_lines(cells: Iterable[Cell]) -> list[Text]:
         why = f"  {visible(group[0].note)}" if group[0].note and group[0].note != what else ""
         lines.append(Text.assemble(_verdict(group[0]), f" {words.title(group)}: {what}", (why, "dim")))
     if hidden := len(groups) - len(lines):
-        lines.append(Text(f"and {words.counted(hidden, 'more known fault')}; --verbose shows them", "dim"))
+        lines.append(Text(f"and {words.format_count(hidden, 'more known fault')}; --verbose shows them", "dim"))
     return lines
 
 
@@ -117,7 +117,7 @@ def _block(cells: Sequence[Cell], verbose: bool) -> list[Text]:
     for label, text in words.details(cell, len(cell.findings) if verbose else words.MOST_FINDINGS):
         lines.append(
             Text.assemble(
-                (f"    {words.labelled(label)}" if label else "  ", "dim"), (text, _LABEL_STYLES.get(label, ""))
+                (f"    {words.format_label(label)}" if label else "  ", "dim"), (text, _LABEL_STYLES.get(label, ""))
             )
         )
     return lines
@@ -156,7 +156,7 @@ def ending(report: Report) -> list[Text]:
     lines = [
         Text(visible(f"{each.host}: {each.name}, {each.source}, {each.origin}"), "dim") for each in report.toolchains
     ]
-    total = words.counted(len(report.cells), "cell")
+    total = words.format_count(len(report.cells), "cell")
     if report.shard:
         total = f"Shard {report.shard[0]} of {report.shard[1]}, {total}"
     if cached := sum(cell.cached for cell in report.cells):

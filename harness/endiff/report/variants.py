@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from endiff.judge.result import Cell, Report, Verdict
-from endiff.report.words import counted, visible
+from endiff.report.words import format_count, visible
 
 
 def lines(report: Report) -> list[str]:
@@ -17,7 +17,7 @@ def lines(report: Report) -> list[str]:
     dropped = sum(all(cell.dropped for cell in cells) for cells in variants.values())
     blind = _blind_cases(report.cells)
     seeing = blind & {(cell.case, cell.sharpens) for cell in report.cells if cell.judges_big_endian}
-    made = f"Sharpened: {counted(len(variants), 'variant')}, {dropped:,} of them dropped."
+    made = f"Sharpened: {format_count(len(variants), 'variant')}, {dropped:,} of them dropped."
     return [f"{made} Blind cases that can now see: {len(seeing):,} of {len(blind):,}.", *_faults_of_mlir(report)]
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from endiff.judge.result import Basis, Cell, Finding, Verdict
-from endiff.places import bundled
+from endiff.places import find_bundled
 from endiff.platforms import HOSTS
 
 BYTES = "bytes"  # the label of the line that the HTML report replaces with a drawing
@@ -12,7 +12,7 @@ MOST_FINDINGS = 5  # of one cell; the JSON report has them all
 
 # Control characters would act on a terminal and are not legal in XML; the others reorder or break a line.
 _INVISIBLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_CORPUS = f"{bundled('fixtures')}/"
+_CORPUS = f"{find_bundled('fixtures')}/"
 _HASHED = re.compile(r"-[0-9a-f]{6}$")  # the name of a RUN line in ids; a probe has a plain name
 
 
@@ -20,7 +20,7 @@ def visible(text: str) -> str:
     return _INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def counted(count: int, noun: str) -> str:
+def format_count(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
@@ -42,7 +42,7 @@ def title(group: Sequence[Cell]) -> str:
     first = group[0]
     places = [where(cell) for cell in group if (cell.case, cell.pipeline) == (first.case, first.pipeline)]
     others = len({cell.case for cell in group}) - 1
-    more = f", and {counted(others, 'more file')}" if others else ""
+    more = f", and {format_count(others, 'more file')}" if others else ""
     return visible(f"{first.case} on {', '.join(places)}{more}")
 
 
@@ -79,7 +79,7 @@ def sides(cell: Cell, finding: Finding) -> tuple[str, str]:
     return (visible(finding.against), own_side(cell)) if is_between_peers(finding) else ("expected", "actual")
 
 
-def labelled(label: str) -> str:
+def format_label(label: str) -> str:
     return f"{label:8} "
 
 
@@ -109,7 +109,7 @@ def details(cell: Cell, most: int = MOST_FINDINGS) -> Iterator[tuple[str, str]]:
         if finding.cause and finding.cause != cause:
             yield "cause", (cause := finding.cause)
     if len(cell.findings) > most:
-        yield "", f"and {counted(len(cell.findings) - most, 'more finding')}"
+        yield "", f"and {format_count(len(cell.findings) - most, 'more finding')}"
     if cell.incomplete:
         yield "unjudged", visible(cell.incomplete)
     if cell.verdict.is_fault and shown_by_lit(cell) is not None:
@@ -129,9 +129,9 @@ def _finding(cell: Cell, finding: Finding) -> Iterator[tuple[str, str]]:
     stage = f", after step {finding.step} ({finding.stage})" if finding.stage else ""
     expected, actual = finding.expected_values or finding.expected, finding.actual_values or finding.actual
     if finding.is_text:
-        yield "", f"{place}: {finding.constant}, in {counted(finding.count, 'line')}{stage}"
+        yield "", f"{place}: {finding.constant}, in {format_count(finding.count, 'line')}{stage}"
     else:
-        extent = f"{counted(finding.count, 'element')} from index {finding.index}"
+        extent = f"{format_count(finding.count, 'element')} from index {finding.index}"
         yield "", f"{place}: {finding.constant} : {finding.type}: {finding.kind} in {extent}{stage}"
     other, own = sides(cell, finding)
     width = max(len(other), len(own))
@@ -151,8 +151,8 @@ def bytes_in_words(cell: Cell, finding: Finding) -> str:
     return f"{finding.expected_bytes} became {finding.actual_bytes}"
 
 
-def described(cell: Cell) -> str:
-    lines = (f"  {labelled(label)}{text}" if label else text for label, text in details(cell))
+def describe_cell(cell: Cell) -> str:
+    lines = (f"  {format_label(label)}{text}" if label else text for label, text in details(cell))
     return "\n".join((f"{cell.verdict} on {where(cell)}", *lines))
 
 

@@ -14,12 +14,12 @@ from endiff.cases.files import source_format
 from endiff.cases.model import Case
 from endiff.cases.probes import DECIMAL, PROBES, READ_BLOBS, lacking_dialect
 from endiff.decode import mlir
-from endiff.decode.mlir_attributes import Reading, shaped
+from endiff.decode.mlir_attributes import Reading, parse_shaped_type
 from endiff.decode.mlir_tokens import end_of_literal
 from endiff.judge.samples import name_sample
 from endiff.run.artifacts import Artifact
 from endiff.run.jobs import Result
-from endiff.run.rewrites import UNREAD_BLOB, blob_key, quoted, resource_section
+from endiff.run.rewrites import UNREAD_BLOB, blob_key, quote_name, resource_section
 from endiff.values.document import Chunk, Constant
 from endiff.values.elements import element
 from endiff.values.value import Value
@@ -146,12 +146,12 @@ def _module(text: bytes, chunk: Chunk, windows: dict[Constant, range], as_intege
 
 
 def _operation(constant: Constant, attribute: bytes) -> Iterator[bytes]:
-    symbol = f"sym_name = {quoted(constant.scope)}"
+    symbol = f"sym_name = {quote_name(constant.scope)}"
     is_nested = bool(constant.scope) and not constant.owned
     if is_nested:
         yield b' "endiff.scope"() ({'
     own_symbol = f"{symbol}, " if constant.owned else ""
-    yield f' "endiff.constant"() {{{own_symbol}{quoted(constant.role or "value")} = '.encode()
+    yield f' "endiff.constant"() {{{own_symbol}{quote_name(constant.role or "value")} = '.encode()
     yield attribute
     yield b"} : () -> ()"
     if is_nested:
@@ -160,7 +160,7 @@ def _operation(constant: Constant, attribute: bytes) -> Iterator[bytes]:
 
 def _tensor_type(constant: Constant) -> bytes:
     """Its own type may be a memref, or have an encoding of a dialect that the tools lack."""
-    type_ = shaped(constant.type)
+    type_ = parse_shaped_type(constant.type)
     extents = "".join(f"{extent}x" for extent in type_.shape)
     return f"tensor<{extents}{type_.element.name if type_.element else 'i8'}>".encode()
 

@@ -65,13 +65,13 @@ def _readable_type(constant: Constant) -> str | None:
 def _global(constant: Constant, name: str, blob: str) -> str:
     part = _readable_type(constant)
     if part is None or constant.value is None:
-        return f"llvm.func @{quoted(name)}() attributes {{endiff.blob = dense_resource<{blob}> : tensor<1xi8>}} "
+        return f"llvm.func @{quote_name(name)}() attributes {{endiff.blob = dense_resource<{blob}> : tensor<1xi8>}} "
     count = constant.value.count * constant.value.element.parts
     value = f"dense_resource<{blob}> : tensor<{count}x{part}>"
-    return f"llvm.mlir.global constant @{quoted(name)}({value}) : !llvm.array<{count} x {part}> "
+    return f"llvm.mlir.global constant @{quote_name(name)}({value}) : !llvm.array<{count} x {part}> "
 
 
-def quoted(name: str) -> str:
+def quote_name(name: str) -> str:
     """`name` as a string of MLIR's."""
     plain = (chr(byte) if bytes([byte]).isalnum() or byte in b"_." else f"\\{byte:02X}" for byte in name.encode())
     return f'"{"".join(plain)}"'

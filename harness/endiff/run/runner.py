@@ -53,7 +53,7 @@ class Runner:
 
     def _run_and_store(self, job: Job) -> Result:
         result = None
-        if self.warm and self.tools.serves(job) and not self._crashed_before(job):
+        if self.warm and self.tools.serves(job) and not self._has_crashed_before(job):
             result = self._run(job, partial(self.tools.run, job))
         result = result or self._run(job, job.program.start)
         assert result
@@ -74,7 +74,7 @@ class Runner:
 
         return run_in_folder(job, self.scratch, in_turn)
 
-    def _crashed_before(self, job: Job) -> bool:
+    def _has_crashed_before(self, job: Job) -> bool:
         """It would most likely cost a warm process, and then have to run again in a new one."""
         return self.cache is not None and self.cache.get(f"{job.key}-crashed", self.scratch) is not None
 

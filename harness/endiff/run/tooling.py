@@ -32,7 +32,7 @@ class Tooling:
     def arguments(self, step: Step, host: str, workspace: Workspace) -> tuple[str, ...]:
         if step.unavailable:
             raise Unsupported(step.unavailable)
-        return tuple(part for arg in workspace.expanded(step) for part in self._filled(arg, host))
+        return tuple(part for arg in workspace.expand_args(step) for part in self._fill_argument(arg, host))
 
     def job(self, step: Step, host: str, workspace: Workspace) -> Job:
         if step.unavailable:
@@ -40,7 +40,9 @@ class Tooling:
         program, toolchain = self._program(step, host)
         args = self.arguments(step, host, workspace)
         if any("%{" in value for _, value in step.env):
-            step = replace(step, env=tuple((name, " ".join(self._filled(value, host))) for name, value in step.env))
+            step = replace(
+                step, env=tuple((name, " ".join(self._fill_argument(value, host))) for name, value in step.env)
+            )
         run = self.case.directives.run
         timeout = run.timeout if run and step.kind is Kind.RUN else self.config.timeout
         files = workspace.given_to(step, args)
@@ -62,7 +64,7 @@ class Tooling:
             raise NoTool(f"needs {step.tool}, which {host} does not have; `tools: {host}:` in endiff.yaml can name it")
         return toolchain.tools[step.tool], toolchain
 
-    def _filled(self, arg: str, host: str) -> Sequence[str]:
+    def _fill_argument(self, arg: str, host: str) -> Sequence[str]:
         if arg == KRNL_MODEL:
             flags = self.toolbox.krnl_model(host)
             if flags is None:

@@ -107,7 +107,7 @@ class Tracer:
         if format_of(given.head(), format) == "bytecode":
             return _Descent(None, ())
         reading = replace(printed, printed=False, split=done.step.splits)
-        return _Descent(self._decoded(self._sources, given, format, reading), ())
+        return _Descent(self._decode_once(self._sources, given, format, reading), ())
 
     def _with_outputs(self, stage: Stage, done: Done, earlier: list[Stage], printed: Reading) -> Stage:
         stage = replace(stage, diagnostics=_diagnostics(done))
@@ -137,15 +137,15 @@ class Tracer:
         if shown := done.prints.get(artifact.digest):
             if shown.status == 0:
                 return StepOutput(
-                    self._decoded(self._outputs, shown.stdout, "mlir", printed), digest=shown.stdout.digest
+                    self._decode_once(self._outputs, shown.stdout, "mlir", printed), digest=shown.stdout.digest
                 )
             refusal = b"its own tool cannot read it back: status %d" % shown.status
             return StepOutput(Document("text", (Chunk(rest=refusal),)))
-        document = self._decoded(self._outputs, artifact, format, printed)
+        document = self._decode_once(self._outputs, artifact, format, printed)
         data = artifact.read() if document.format == "text" else b""
         return StepOutput(document, raw=data if is_binary(data) else None, digest=artifact.digest)
 
-    def _decoded(self, known: Documents, text: Artifact, format: Format, reading: Reading) -> Document:
+    def _decode_once(self, known: Documents, text: Artifact, format: Format, reading: Reading) -> Document:
         key = (text.digest, format, reading)
         if key not in known:
             kept = self._kept

@@ -13,7 +13,7 @@ from endiff.launch.command import Command, Exit, Program
 from endiff.launch.warm import LIBRARY, CannotWarm, Preload, WarmProcess
 from endiff.platforms import native
 from endiff.run.jobs import Job
-from endiff.toolchains.files import remembered
+from endiff.toolchains.files import ask_once
 from endiff.toolchains.model import Toolbox
 from endiff.toolchains.once import Once
 from endiff.toolchains.warm import warm_library
@@ -89,7 +89,7 @@ class WarmTools:
     def _start(self, job: Job) -> WarmProcess | None:
         host = job.toolchain.host if job.toolchain else native().name
         try:
-            return self._started(job, host)
+            return self._start_process(job, host)
         except (CannotWarm, ToolchainError) as error:
             with self._lock:
                 is_news = _identity(job) not in self._cold and not self._closed
@@ -98,7 +98,7 @@ class WarmTools:
                 self._tell(f"{job.step.tool} on {host} starts anew for every step: {error}")
             return None
 
-    def _started(self, job: Job, host: str) -> WarmProcess:
+    def _start_process(self, job: Job, host: str) -> WarmProcess:
         if job.is_script:
             raise CannotWarm("it is a script, or a team's image has it")
         if job.toolchain and job.toolchain.may_change_unseen(job.step.tool):
@@ -109,7 +109,7 @@ class WarmTools:
         with ExitStack() as stack:
             process = stack.enter_context(closing(_at_best_point(program, preload, job.timeout)))
             if not job.is_stock:
-                remembered(("warm", program.digest), lambda: self._prove(process, program, job.timeout))
+                ask_once(("warm", program.digest), lambda: self._prove(process, program, job.timeout))
             stack.pop_all()
         return process
 

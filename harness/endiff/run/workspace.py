@@ -12,7 +12,7 @@ from endiff import limits
 from endiff.cases.commands.filters import FILTERS, FilterCall, plan_filter
 from endiff.cases.commands.table import run_builtin
 from endiff.cases.model import DISCARD, PIPE, SOURCE, Step
-from endiff.cases.paths import READ_FILE, is_scratch, is_within, resolved
+from endiff.cases.paths import READ_FILE, is_scratch, is_within, resolve_name
 from endiff.cases.shell import Unsupported
 from endiff.run.artifacts import EMPTY, Artifact, Scratch
 from endiff.run.filter_jobs import SECONDS, filter_program, require_ran
@@ -46,7 +46,7 @@ class Workspace:
             if name != DISCARD:
                 self.files[name] = stream
 
-    def expanded(self, step: Step) -> Iterator[str]:
+    def expand_args(self, step: Step) -> Iterator[str]:
         """The step's arguments, with what depends on scratch files filled in."""
         view = _View(self, step)
         for arg in step.args:
@@ -85,7 +85,7 @@ class Workspace:
 
     def module_of(self, step: Step, args: Sequence[str]) -> Artifact | None:
         """Which of a step's inputs its output is a form of."""
-        names = [resolved(arg, step.cwd) for before, arg in zip(("", *args), args, strict=False) if before != "-o"]
+        names = [resolve_name(arg, step.cwd) for before, arg in zip(("", *args), args, strict=False) if before != "-o"]
         if step.stdin != PIPE and self.source_name in names:
             return self.files[self.source_name]
         return self.stdin(step) or next((self.files[name] for name in reversed(names) if name in self.files), None)
@@ -124,7 +124,7 @@ class _View:
         self._workspace, self._files, self._step = workspace, workspace.files, step
 
     def read(self, name: str) -> bytes:
-        name = resolved(name, self._step.cwd)
+        name = resolve_name(name, self._step.cwd)
         return self._files[name].read() if name in self._files else _read_outside(name)
 
     def write(self, name: str, data: bytes) -> None:
@@ -136,17 +136,17 @@ class _View:
         del self._files[self.writable(name)]
 
     def is_file(self, name: str) -> bool:
-        name = resolved(name, self._step.cwd)
+        name = resolve_name(name, self._step.cwd)
         return os.path.isfile(name) if name.startswith("/") else name in self._files  # noqa: PTH113
 
     def is_folder(self, name: str) -> bool:
-        whole = resolved(name, self._step.cwd)
+        whole = resolve_name(name, self._step.cwd)
         if whole.startswith("/"):
             return os.path.isdir(whole)  # noqa: PTH112
         return whole in (".", *self._step.folders) or bool(self.below(name))
 
     def below(self, folder: str) -> list[str]:
-        folder = resolved(folder, self._step.cwd)
+        folder = resolve_name(folder, self._step.cwd)
         if folder.startswith("/"):
             return sorted(str(path.relative_to(folder)) for path in Path(folder).rglob("*") if path.is_file())
         names = (name for name in self._files if name not in (PIPE, folder, self._workspace.source_name))
@@ -154,7 +154,7 @@ class _View:
 
     def matches(self, pattern: str) -> list[str]:
         """The files and folders that a glob names."""
-        parts = resolved(pattern, self._step.cwd).split("/")
+        parts = resolve_name(pattern, self._step.cwd).split("/")
         starts = {tuple(name.split("/")[: len(parts)]) for name in self.below("../" * self._depth or ".")}
         found = (start for start in starts if len(start) == len(parts) and all(map(fnmatchcase, start, parts)))
         return sorted(posixpath.relpath("/".join(start), self._step.cwd) for start in found)
@@ -167,7 +167,7 @@ class _View:
         """For a real program: a device, a pipe or a way up from its folder would give what no cache key covers."""
         if self.is_folder(name):
             raise Unsupported(f"gives {self._step.tool} a folder")
-        name = resolved(name, self._step.cwd)
+        name = resolve_name(name, self._step.cwd)
         if name.startswith("/"):
             is_special = name != DISCARD and os.path.exists(name) and not self.is_file(name)  # noqa: PTH110
         else:
@@ -177,7 +177,7 @@ class _View:
         return name
 
     def writable(self, name: str) -> str:
-        name = resolved(name, self._step.cwd)
+        name = resolve_name(name, self._step.cwd)
         if not is_scratch(name) or name in (".", PIPE, self._workspace.source_name) or "\0" in name:
             raise Unsupported("names a file outside its scratch folder; use %t")
         return name

@@ -11,7 +11,7 @@ from endiff.cases.files import read_source, source_format
 from endiff.cases.model import Case, HostCommands, Kind, Step
 from endiff.config.project import Config
 from endiff.sharpen.constants import Encoding
-from endiff.sharpen.edits import Edit, edited
+from endiff.sharpen.edits import Edit, apply_edits
 from endiff.sharpen.origin import Sharpening
 from endiff.sharpen.recipes import RECIPES, Recipe, edits_of
 from endiff.sharpen.sites import Part, parts_of
@@ -74,7 +74,7 @@ def _variants(case: Case, config: Config) -> Iterator[Case]:
 
 def _with_every_edit(case: Case, recipe: Recipe) -> bytes:
     material = Material.of(case)
-    return edited(material.text, material.edits(recipe))
+    return apply_edits(material.text, material.edits(recipe))
 
 
 def _without_checks(case: Case) -> Case | None:

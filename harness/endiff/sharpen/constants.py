@@ -9,7 +9,7 @@ from random import Random
 
 from endiff.digests import bytes_digest
 from endiff.values.elements import Element
-from endiff.values.writing import decimals, hex_string, little_endian_hex, nested, telling_integer
+from endiff.values.writing import decimals, format_nested, hex_string, little_endian_hex, telling_integer
 
 _DISTINCT = 251  # parts, after which a long constant repeats itself; a prime, so that no two rows are alike
 _TRIES = 100
@@ -65,7 +65,7 @@ class MadeUp:
             return numbers[0]
         if self.encoding is Encoding.ARRAY:
             return f"array<{self.element.name}: {', '.join(numbers)}>"
-        return self._elements(numbers[0] if self.encoding is Encoding.SPLAT else nested(numbers, self.shape))
+        return self._elements(numbers[0] if self.encoding is Encoding.SPLAT else format_nested(numbers, self.shape))
 
     def _elements(self, body: str) -> str:
         return f"sparse<{self.indices}, {body}>" if self.indices else f"dense<{body}>"

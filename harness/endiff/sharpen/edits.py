@@ -36,7 +36,7 @@ class Edit:
         return [each.new for each in self.replacements if isinstance(each.new, MadeUp)]
 
 
-def edited(text: bytes, edits: Iterable[Edit], also: Sequence[Part] = ()) -> bytes:
+def apply_edits(text: bytes, edits: Iterable[Edit], also: Sequence[Part] = ()) -> bytes:
     """Of a split input it keeps only the parts that have an edit, and those in `also`."""
     by_start: dict[int, set[Replacement]] = defaultdict(set)
     parts = {part.start: part for part in also}
@@ -46,12 +46,12 @@ def edited(text: bytes, edits: Iterable[Edit], also: Sequence[Part] = ()) -> byt
     pieces: list[bytes] = []
     at = 0
     for start, part in sorted(parts.items()):
-        pieces.append(b"\n" * text.count(b"\n", at, start) + _edited_part(text, part, by_start[start]))
+        pieces.append(b"\n" * text.count(b"\n", at, start) + _edit_part(text, part, by_start[start]))
         at = part.end
     return SPLIT_MARKER.join(pieces)
 
 
-def _edited_part(text: bytes, part: Part, replacements: set[Replacement]) -> bytes:
+def _edit_part(text: bytes, part: Part, replacements: set[Replacement]) -> bytes:
     pieces: list[bytes] = []
     blobs, at = [], part.start
     for each in sorted(replacements, key=lambda each: each.start):

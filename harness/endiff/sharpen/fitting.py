@@ -5,7 +5,7 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from endiff.sharpen.edits import Edit, edited
+from endiff.sharpen.edits import Edit, apply_edits
 
 MOST_TRIES = 100  # for one part and one step
 
@@ -23,7 +23,7 @@ Fitting = Generator[Try, int, list[Edit]]
 def accepted_edits(text: bytes, edits: Sequence[Edit]) -> Fitting:
     """The search stops each try after the step that refused, since the later ones can cost far more."""
     accepted, searched = list(edits), 0
-    while accepted and (step := (yield Try(edited(text, accepted)))) > searched:
+    while accepted and (step := (yield Try(apply_edits(text, accepted)))) > searched:
         accepted, searched = (yield from _by_parts(text, accepted, step)), step
     return accepted
 
@@ -33,9 +33,9 @@ def _by_parts(text: bytes, refused: list[Edit], step: int) -> Fitting:
     parts = [list(group) for _, group in groupby(refused, lambda edit: edit.part.start)]
     accepted = []
     for own in parts:
-        if len(parts) > 1 and not (yield Try(edited(text, own), step)):
+        if len(parts) > 1 and not (yield Try(apply_edits(text, own), step)):
             accepted += own
-        elif len(own) > 1 and not (yield Try(edited(text, (), also=[own[0].part]), step)):
+        elif len(own) > 1 and not (yield Try(apply_edits(text, (), also=[own[0].part]), step)):
             accepted += yield from _by_halves(text, own, step)
     return accepted
 
@@ -47,7 +47,7 @@ def _by_halves(text: bytes, refused: list[Edit], step: int) -> Fitting:
         if not waiting:
             break
         group = waiting.popleft()
-        if not (yield Try(edited(text, [*accepted, *group]), step)):
+        if not (yield Try(apply_edits(text, [*accepted, *group]), step)):
             accepted += group
         elif len(group) > 1:
             waiting += _halves(group)

@@ -46,7 +46,7 @@ class OwnFaults:
         release = min(toolchain.mlir for toolchain in self._engine.toolchains.values())
         if release not in config.repositories:
             release = releases.nearest_packaged(release)
-        packaged = config.packaged().model_copy(update={"hosts": (), "mlir": release})
+        packaged = config.with_packaged_tools().model_copy(update={"hosts": (), "mlir": release})
         with open_engine(packaged, Tuning(jobs=1, cache=runner.cache is not None, warm=runner.warm)) as engine:
             return _check(engine, cases)
 

@@ -13,7 +13,7 @@ from endiff.run.engine import Engine
 from endiff.run.session import Progress
 from endiff.sharpen.cases import Material
 from endiff.sharpen.culprits import culprits
-from endiff.sharpen.edits import Edit, edited
+from endiff.sharpen.edits import Edit, apply_edits
 from endiff.sharpen.fitting import accepted_edits
 from endiff.sharpen.origin import Sharpening, sharpening_of
 from endiff.sharpen.own_faults import OwnFaults
@@ -52,7 +52,7 @@ class Sharpener:
             progress(len(cells) / len(planned))
         return [cells[each] for each in planned]
 
-    def fitted(self, planned: Sequence[Planned]) -> list[Planned]:
+    def fit_variants(self, planned: Sequence[Planned]) -> list[Planned]:
         """Each variant with the text that it is judged on, and without those that are dropped."""
         fits = self._fits(planned)
         cases = (fits[key].case if (key := (each.case, each.target)) in fits else each.case for each in planned)
@@ -87,7 +87,7 @@ class Sharpener:
         for variant, edits in run_searches(self._engine, searches).items():
             text, refused = texts[variant], set(wanted[variant]).difference(edits)
             lines = sorted({text.count(b"\n", 0, edit.replacements[0].start) + 1 for edit in refused})
-            fits[variant] = _Fit(_on(variant[0], edited(text, edits)) if edits else None, faults[variant], lines)
+            fits[variant] = _Fit(_on(variant[0], apply_edits(text, edits)) if edits else None, faults[variant], lines)
         return fits
 
     def _choose_edits(self, case: Case, material: Material) -> tuple[list[Edit], tuple[Finding, ...]]:

@@ -8,12 +8,12 @@ from enum import Enum, auto
 
 from endiff.cases.expected_errors import expects_error
 from endiff.decode import mlir
-from endiff.decode.mlir_attributes import Reading, shaped
+from endiff.decode.mlir_attributes import Reading, parse_shaped_type
 from endiff.decode.mlir_dialects import takes_booleans
 from endiff.decode.mlir_tokens import TYPE_FIRST, end_of_literal
 from endiff.values.document import Constant
 from endiff.values.elements import Element
-from endiff.values.writing import listed
+from endiff.values.writing import format_list
 
 _OPENING = re.compile(rb"(dense_resource|dense|sparse|array)\s*<")
 _NUMBER = re.compile(rb"-?(?:0x[0-9a-fA-F]+|\d+(?:\.\d*(?:[eE][-+]?\d+)?)?)")
@@ -84,7 +84,7 @@ def _site(text: bytes, start: int, constant: Constant, seed: str) -> Site | None
         if not value or value.shows_swap() or _SEGMENT_SIZES.search(constant.role):
             return None
         return Site(start, end, Form.ARRAY, value.element, (value.count,), seed)
-    type_ = shaped(constant.type)
+    type_ = parse_shaped_type(constant.type)
     if type_.element is None or (opening[1] == b"dense" and TYPE_FIRST.match(text, opening.end(), end)):
         return None
     if value and constant.indices:
@@ -101,4 +101,4 @@ def _is_data(scalar: Constant) -> bool:
 def _indices(sparse: Constant) -> str:
     assert sparse.indices
     numbers, rank = sparse.indices.element.patterns(sparse.indices.data), max(len(sparse.shape), 1)
-    return listed([str(numbers[at : at + rank]) for at in range(0, len(numbers), rank)])
+    return format_list([str(numbers[at : at + rank]) for at in range(0, len(numbers), rank)])

@@ -67,12 +67,12 @@ def _submodules(launcher: LocalLauncher, top: Path) -> Iterator[Pin]:
 
 def _of_submodule(launcher: LocalLauncher, top: Path, place: Path, commit: str) -> Pin:
     if not (top / place / "mlir/CMakeLists.txt").is_file():
-        return _dated(place, commit, _git(launcher, top, "log", "-1", "--format=%cs", "--", str(place)))
+        return _date_pin(place, commit, _git(launcher, top, "log", "-1", "--format=%cs", "--", str(place)))
     with suppress(UsageError):
         major, minor, _ = map(int, llvm_version(top / place).split("."))
         if minor:  # main is N.0.0, and a release's branch N.1
             return Pin(place, commit, major, is_checked_out=True)
-    return _dated(place, commit, _git(launcher, top / place, "log", "-1", "--format=%cs"), is_checked_out=True)
+    return _date_pin(place, commit, _git(launcher, top / place, "log", "-1", "--format=%cs"), is_checked_out=True)
 
 
 def _in_files(launcher: LocalLauncher, top: Path, files: Sequence[Path]) -> Iterator[Pin]:
@@ -83,7 +83,7 @@ def _in_files(launcher: LocalLauncher, top: Path, files: Sequence[Path]) -> Iter
             if not (match := pattern.search(texts[file])):
                 continue
             if commit := match.groupdict().get("commit"):
-                yield _dated(
+                yield _date_pin(
                     file, commit, _git(launcher, top, "log", "-1", "--format=%cs", f"-S{commit}", "--", str(file))
                 )
             else:
@@ -96,7 +96,7 @@ def _text(file: Path) -> str:
     return re.sub(r"(?m)(^|\s)#.*", "", text)
 
 
-def _dated(place: Path, commit: str, days: Sequence[str], is_checked_out: bool = False) -> Pin:
+def _date_pin(place: Path, commit: str, days: Sequence[str], is_checked_out: bool = False) -> Pin:
     with suppress(ValueError, IndexError):
         day = date.fromisoformat(days[-1])
         return Pin(place, commit, nearest_branch(day), day, is_checked_out)

@@ -15,7 +15,7 @@ from endiff.toolchains.built.coverage import with_counts
 from endiff.toolchains.built.registry import BuiltToolchain, all_built, choose
 from endiff.toolchains.debian.trees import Debian
 from endiff.toolchains.emulated_jit import with_emulated_jit
-from endiff.toolchains.files import file_program, is_script, remembered
+from endiff.toolchains.files import ask_once, file_program, is_script
 from endiff.toolchains.model import Supplier, Toolchain
 from endiff.toolchains.once import in_parallel
 from endiff.toolchains.probe import ToolFacts, examine_script, llvm_version
@@ -37,13 +37,13 @@ class ToolSources:
     jobs: int | None = None  # compilers at a time
 
 
-def _picked(settings: ToolSettings) -> list[BuiltToolchain]:
+def _list_picked_toolchains(settings: ToolSettings) -> list[BuiltToolchain]:
     return [built for built in all_built() if built.name in settings.toolchains] if settings.toolchains else []
 
 
 def with_release_of_picked(settings: ToolSettings) -> ToolSettings:
     """Unless a release was asked for, the hosts that `--toolchain` leaves out get stock tools of its release."""
-    built = {built.mlir for built in _picked(settings)}
+    built = {built.mlir for built in _list_picked_toolchains(settings)}
     if "mlir" in settings.model_fields_set or len(built) != 1:
         return settings
     [mlir] = built
@@ -54,7 +54,7 @@ def uses_stock(settings: ToolSettings, host: Platform) -> bool:
     """Whether the host's toolchain starts from packaged tools."""
     has_image = settings.runtime == "docker" and settings.image_of(host.name)
     has_own = set(MLIR_TOOLS) <= set(settings.tools_of(host.name).programs)
-    has_built = any(built.host == host.name for built in _picked(settings))
+    has_built = any(built.host == host.name for built in _list_picked_toolchains(settings))
     return bool(host.debian) and not (has_image or has_own or has_built)
 
 
@@ -70,7 +70,7 @@ def assemble(sources: ToolSources, host: Platform, of_checkout: OfCheckout) -> t
     if set(MLIR_TOOLS) <= set(own) or (not picked and (toolchain := sources.runtime.team_image(host))):
         built = None
     elif built or host.debian:
-        toolchain = _without_stand_ins(sources.settings, host, _base(sources, host, built, of_checkout))
+        toolchain = _drop_tools_replaced_elsewhere(sources.settings, host, _base(sources, host, built, of_checkout))
     if own:
         toolchain = _with_own_tools(sources, host, toolchain)
     if not toolchain:
@@ -95,15 +95,17 @@ def _base(sources: ToolSources, host: Platform, built: BuiltToolchain | None, of
     return toolchain
 
 
-def _without_stand_ins(settings: ToolSettings, host: Platform, toolchain: Toolchain) -> Toolchain:
+def _drop_tools_replaced_elsewhere(settings: ToolSettings, host: Platform, toolchain: Toolchain) -> Toolchain:
     """A big-endian host must not pass with Debian's tool where another host has the user's.
 
     A little-endian host may: it is then only what the user's big-endian tool is compared with.
     """
-    if host.order != "big" or any(built.host == host.name for built in _picked(settings)):
+    if host.order != "big" or any(built.host == host.name for built in _list_picked_toolchains(settings)):
         return toolchain
     users = {name for tools in settings.tools.values() for name in tools.programs}
-    users |= {name for built in _picked(settings) if built.source or built.revision for name in built.tools}
+    users |= {
+        name for built in _list_picked_toolchains(settings) if built.source or built.revision for name in built.tools
+    }
     if settings.runtime == "docker":
         users |= {name for image in settings.images.values() for name in image.tools}
     users |= set(RUNNERS) if users & set(RUNNERS) else set()
@@ -118,7 +120,7 @@ def _from_build(sources: ToolSources, host: Platform, built: BuiltToolchain) -> 
     tools = sources.runtime.built_tools(host, built)
     supplier = Supplier.BORROWED if built.borrowed else Supplier.IMPORTED if built.imported else Supplier.BUILT
     scripts = {name: path for name, path in built.tools.items() if is_script(path)}
-    found = _examined(sources, host, tools, scripts)
+    found = _examine_tools(sources, host, tools, scripts)
     return Toolchain(
         name=built.name,
         host=host.name,
@@ -135,7 +137,7 @@ def _from_build(sources: ToolSources, host: Platform, built: BuiltToolchain) -> 
     )
 
 
-def _examined(
+def _examine_tools(
     sources: ToolSources, host: Platform, tools: Mapping[str, Program], paths: Mapping[str, Path]
 ) -> dict[str, ToolFacts]:
     tasks = [partial(examine_file, sources, host, tools[name], path) for name, path in paths.items()]
@@ -145,7 +147,7 @@ def _examined(
 def examine_file(sources: ToolSources, host: Platform, program: Program, path: Path) -> ToolFacts:
     if is_script(path):
         return examine_script(program, str(path), host, sources.scratch)
-    version = remembered(("version", program.digest), lambda: llvm_version(program, str(path), sources.scratch))
+    version = ask_once(("version", program.digest), lambda: llvm_version(program, str(path), sources.scratch))
     return ToolFacts(version, proved=True)  # `file_program` has read its ELF header
 
 
@@ -169,7 +171,7 @@ def _with_own_tools(sources: ToolSources, host: Platform, base: Toolchain | None
     asked = {name: path for name, path in own.programs.items() if name not in sources.settings.unit_tests}
     if scripts_of_tests := [path for name, path in own.programs.items() if name not in asked and is_script(path)]:
         raise UsageError(f"{scripts_of_tests[0]} is a script", "Name the googletest program itself; endiff adds qemu.")
-    found = _examined(sources, host, tools, asked)
+    found = _examine_tools(sources, host, tools, asked)
     versions = {name: each.version for name, each in found.items()}
     stated = (versions.get("mlir-opt"), base.version if base else None, *versions.values())
     version = next(filter(None, stated), str(sources.settings.mlir))

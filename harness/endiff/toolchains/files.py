@@ -107,7 +107,7 @@ def capture(program: Program, args: Sequence[str], scratch: Path, timeout: float
             return ended, file.read(1 << 22).decode(errors="replace")
 
 
-def remembered(key: Sequence[str], ask: Callable[[], str]) -> str:
+def ask_once(key: Sequence[str], ask: Callable[[], str]) -> str:
     """The answer to a question about a tool, asked once for each content of the tool."""
     record = cache_dir() / "probes" / digest_of(*key)
     with suppress(OSError, ValueError, LookupError, TypeError):

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from endiff.digests import digest_of, file_digest
 from endiff.errors import ToolchainError
-from endiff.places import bundled
+from endiff.places import find_bundled
 from endiff.platforms import Platform
 from endiff.progress import step
 from endiff.releases import Feature, has
 from endiff.toolchains.assemble import ToolSources
 from endiff.toolchains.debian.versions import snapshot
-from endiff.toolchains.files import capture, remembered
+from endiff.toolchains.files import ask_once, capture
 from endiff.toolchains.model import Toolchain
 from endiff.toolchains.runtime import Runtime
 from endiff.toolchains.store import Store
@@ -40,12 +40,12 @@ def plugin_flags(sources: ToolSources, host: Platform, toolchain: Toolchain) -> 
         return "yes" if capture(driver, args, sources.scratch)[0].status == 0 else ""
 
     is_stock = driver.digest == stock.tools["mlir-opt"].digest
-    return flags if is_stock or remembered(("loads", driver.digest, *flags), loads) else None
+    return flags if is_stock or ask_once(("loads", driver.digest, *flags), loads) else None
 
 
 def _plugin(store: Store, runtime: Runtime, host: Platform, version: str) -> Path:
     """One release of Debian's tools takes the same plugin in either runtime, so both share it."""
-    folder = bundled("containers") / "krnl-model"
+    folder = find_bundled("containers") / "krnl-model"
     sources = {path.name: path for path in sorted(folder.glob("*")) if path.suffix in (".cpp", ".h")}
     if not sources:
         raise ToolchainError(f"the source of the Krnl model is missing from {folder}", "Install endiff again.")

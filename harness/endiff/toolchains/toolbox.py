@@ -63,7 +63,7 @@ class _RunToolbox:
         self._once = Once()
 
     def toolchain(self, host: str) -> Toolchain:
-        return self._assembled(host_named(host))[0]
+        return self._assemble_once(host_named(host))[0]
 
     def krnl_model(self, host: str) -> tuple[str, ...] | None:
         platform = host_named(host)
@@ -102,7 +102,7 @@ class _RunToolbox:
         mlir = self.toolchain(host).mlir if host else self._sources.settings.mlir
         return self._once(("llvm", name, mlir), lambda: native_tool(self._sources, name, mlir))
 
-    def _assembled(self, host: Platform) -> tuple[Toolchain, BuiltToolchain | None]:
+    def _assemble_once(self, host: Platform) -> tuple[Toolchain, BuiltToolchain | None]:
         return self._once(("toolchain", host), lambda: assemble(self._sources, host, self._checkout_tools.toolchain))
 
     @property
@@ -113,5 +113,5 @@ class _RunToolbox:
         )
 
     def _krnl_model(self, host: Platform) -> tuple[str, ...] | None:
-        toolchain, built = self._assembled(host)
+        toolchain, built = self._assemble_once(host)
         return () if built and built.krnl_model else plugin_flags(self._sources, host, toolchain)

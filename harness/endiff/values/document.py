@@ -66,7 +66,7 @@ class Document:
         return [problem for chunk in self.chunks for problem in chunk.problems]
 
 
-def labelled(constants: list[Constant]) -> tuple[Constant, ...]:
+def label_constants(constants: list[Constant]) -> tuple[Constant, ...]:
     """Name constants: `@g` for a global, `c.v` for a module's attribute, `@f#2` for the second one in `@f`."""
     for constant in constants:
         scope = f"@{constant.scope}" if constant.scope else ""

@@ -38,7 +38,7 @@ class Value:
         size = self.element.size
         return self.data if self.is_splat else self.data[index * size : (index + 1) * size]
 
-    def expanded(self) -> bytes:
+    def expand(self) -> bytes:
         if not self.is_splat:
             return self.data
         require_room(self.count * self.element.size)
@@ -84,4 +84,4 @@ def concatenate(values: list[Value]) -> Value:
     if len(first.data) == first.element.size and all(value.data == first.data for value in values):
         return Value(first.element, count, first.data)
     require_room(sum(value.count for value in values if value.is_splat) * first.element.size)
-    return Value(first.element, count, b"".join(value.expanded() for value in values))
+    return Value(first.element, count, b"".join(value.expand() for value in values))

@@ -36,15 +36,15 @@ def decimals(kind: Element, patterns: Sequence[int]) -> list[str]:
     return parts if kind.parts == 1 else [f"({a}, {b})" for a, b in zip(parts[::2], parts[1::2], strict=True)]
 
 
-def listed(items: Sequence[str]) -> str:
+def format_list(items: Sequence[str]) -> str:
     return f"[{', '.join(items)}]"
 
 
-def nested(numbers: Sequence[str], shape: Sequence[int]) -> str:
+def format_nested(numbers: Sequence[str], shape: Sequence[int]) -> str:
     if not shape:
         return numbers[0]
     size = len(numbers) // shape[0]
-    return listed([nested(numbers[at : at + size], shape[1:]) for at in range(0, len(numbers), size)])
+    return format_list([format_nested(numbers[at : at + size], shape[1:]) for at in range(0, len(numbers), size)])
 
 
 def coordinates(position: int, shape: Sequence[int]) -> list[int]:

@@ -9,7 +9,7 @@ _ESCAPE = re.compile(rb"\\(?:x([0-9a-fA-F]{1,2})|0?([0-3]?[0-7]{1,2})|([abfnrtv\
 _LETTERS = dict(zip(b"abfnrtv\\", b"\a\b\f\n\r\t\v\\", strict=True))
 
 
-def _unescaped(text: str) -> bytes:
+def _unescape(text: str) -> bytes:
     def byte(match: re.Match[bytes]) -> bytes:
         if match[3]:
             return bytes([_LETTERS[match[3][0]]])
@@ -27,7 +27,7 @@ def echo(call: Call) -> int:
     words, letters = list(call.operands), ""
     while words and re.fullmatch(r"-[ne]+", words[0]):
         letters += words.pop(0)
-    call.out += _unescaped(" ".join(words)) if "e" in letters else os.fsencode(" ".join(words))
+    call.out += _unescape(" ".join(words)) if "e" in letters else os.fsencode(" ".join(words))
     call.out += b"" if "n" in letters else b"\n"
     return 0
 

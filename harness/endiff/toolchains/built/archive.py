@@ -24,7 +24,7 @@ MAX_FILES = 10_000
 
 def exportable(name: str, host: str) -> list[BuiltToolchain]:
     """A native build that is the user's own has nothing to export."""
-    records = [built for built in registry.named(name) if host in ("", built.host) and not built.borrowed]
+    records = [built for built in registry.find_by_name(name) if host in ("", built.host) and not built.borrowed]
     if not records:
         raise UsageError(f"endiff has built no tools named '{name}'{f' for {host}' if host else ''}")
     for built in records:

@@ -13,7 +13,7 @@ from pathlib import Path
 from endiff.launch.local import LocalLauncher
 from endiff.launch.system import Finished, run_job
 from endiff.locks import locked
-from endiff.places import bundled, write_whole
+from endiff.places import find_bundled, write_whole
 from endiff.platforms import Platform, native
 from endiff.progress import step
 from endiff.toolchains.built.log import BuildOutput
@@ -143,7 +143,7 @@ def occupied(store: Store, folder: Path, what: str) -> Iterator[None]:
 
 def copy_recipe(folder: Path) -> Path:
     """Commands name the recipe's files, so these stay in one place, and untouched, when endiff is upgraded."""
-    containers, copy = bundled("containers"), folder / "recipe"
+    containers, copy = find_bundled("containers"), folder / "recipe"
     for path in [*(containers / "cross").rglob("*"), *(containers / "krnl-model").rglob("*")]:
         twin = copy / path.relative_to(containers)
         if path.is_file() and not (twin.is_file() and twin.read_bytes() == path.read_bytes()):

@@ -8,7 +8,7 @@ from pathlib import Path
 from endiff.config.llvm_checkout import is_llvm_tree
 from endiff.digests import digest_of, file_digest
 from endiff.places import cache_dir
-from endiff.toolchains.files import remembered
+from endiff.toolchains.files import ask_once
 from endiff.toolchains.store import stamp_of
 
 
@@ -17,7 +17,7 @@ def helpers_digest(source: Path, build: Path) -> str:
     contents = []
     for top in (source, build):
         for path in _programs_in(top):
-            content = remembered(("content", str(path), repr(stamp_of(path))), partial(file_digest, path))
+            content = ask_once(("content", str(path), repr(stamp_of(path))), partial(file_digest, path))
             contents.append(f"{path.relative_to(top)} {content}")
     return digest_of(*sorted(contents))
 

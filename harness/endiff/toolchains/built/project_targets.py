@@ -48,14 +48,14 @@ class CMakeTargets:
 
     def file_of(self, name: str, kind: TargetKind) -> Path:
         self.require([name])
-        described = self._described(name)
+        described = self._read_description(name)
         if described["type"] not in kind.types:
             raise UsageError(f"the project '{self.project}': the CMake target '{name}' is not {kind.words}")
         return self.folder / str(described["artifacts"][0]["path"])
 
     def files(self, kind: TargetKind) -> dict[str, Path]:
         """What each target of that kind makes."""
-        names = [name for name in self._descriptions if self._described(name)["type"] in kind.types]
+        names = [name for name in self._descriptions if self._read_description(name)["type"] in kind.types]
         return {name: self.file_of(name, kind) for name in names}
 
     def generators_of(self, header: str) -> list[str]:
@@ -63,11 +63,11 @@ class CMakeTargets:
         ending = f"/{header}.rule"
         found = []
         for name in self._descriptions:
-            described = self._described(name)
+            described = self._read_description(name)
             sources = [f"/{source['path']}" for source in described.get("sources", ())]
             if described["type"] == "UTILITY" and any(source.endswith(ending) for source in sources):
                 found.append(name)
         return found
 
-    def _described(self, name: str) -> dict[str, Any]:
+    def _read_description(self, name: str) -> dict[str, Any]:
         return dict(json.loads(self._descriptions[name].read_bytes()))

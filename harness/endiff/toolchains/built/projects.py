@@ -124,7 +124,7 @@ def build_project(
             _make(build, list(files), pace)
         trim_cache(_objects(build.folder), _KEPT_OBJECT_BYTES)
         files |= {target: Path(f"{path}{_REAL}") for target, path in programs.items()}
-        substitutions = {label: str(_stamped(files[target])) for label, target in project.plugins.items()}
+        substitutions = {label: str(_copy_under_digest(files[target])) for label, target in project.plugins.items()}
         instrumented = (find_instrumented(build.builder, build.folder, source, covered),) if covered else ()
         helpers = helpers_digest(source, build.folder)
     return BuiltProject(
@@ -251,7 +251,7 @@ def _make_libraries(
             builder.make(title, llvm, wanted, BuildPace(jobs, low_priority=True))
 
 
-def _stamped(plugin: Path) -> Path:
+def _copy_under_digest(plugin: Path) -> Path:
     """A copy named after its content, so that a remembered result never outlives the plugin that gave it."""
     loaded = [plugin, *filter(None, libraries(plugin, ()).values())]
     copy = plugin.with_name(f"endiff-{digest_of(*map(file_digest, loaded))[:16]}-{plugin.name}")

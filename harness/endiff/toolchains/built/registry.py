@@ -148,7 +148,7 @@ def all_built() -> list[BuiltToolchain]:
     return sorted(records, key=lambda record: (record.built_at, record.name, record.host))
 
 
-def named(name: str) -> list[BuiltToolchain]:
+def find_by_name(name: str) -> list[BuiltToolchain]:
     """The toolchains of that name, one for each host."""
     records = all_built()
     if found := [record for record in records if record.name == name]:
@@ -161,7 +161,7 @@ def named(name: str) -> list[BuiltToolchain]:
 
 def choose(host: Platform, names: Sequence[str], mlir: int) -> BuiltToolchain | None:
     """The toolchain among `names` for the host; else, if Debian has none for it, its latest build of that release."""
-    picked = [record for name in dict.fromkeys(names) for record in named(name) if record.host == host.name]
+    picked = [record for name in dict.fromkeys(names) for record in find_by_name(name) if record.host == host.name]
     if len(picked) > 1:
         raise UsageError(
             f"the toolchains '{picked[0].name}' and '{picked[1].name}' are both for {host.name}", "Name one."

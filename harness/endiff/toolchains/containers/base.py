@@ -5,7 +5,7 @@ from pathlib import Path
 
 from endiff.errors import ToolchainError
 from endiff.launch.docker_daemon import DockerDaemon
-from endiff.places import bundled
+from endiff.places import find_bundled
 from endiff.platforms import native
 from endiff.progress import say, step
 from endiff.toolchains.debian.mirror import SUITE
@@ -52,7 +52,7 @@ def make_base(daemon: DockerDaemon, debian: Debian, tag: str = MADE) -> None:
         (root / "etc/apt/sources.list").write_text(f"deb {debian.apt.mirror().main} {SUITE} main\n")
         (root / "etc/dpkg/dpkg.cfg.d/no-sync").write_text("force-unsafe-io\n")
         report("installing")
-        daemon.build(tag, context, bundled("containers") / "runtime/base.Dockerfile", None, {}, lambda line: None)
+        daemon.build(tag, context, find_bundled("containers") / "runtime/base.Dockerfile", None, {}, lambda line: None)
 
 
 def _merge_usr(root: Path) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
-from endiff.places import bundled
+from endiff.places import find_bundled
 from endiff.toolchains.debian.apt import clock_options, copy_key
 from endiff.toolchains.debian.mirror import keyrings, named_mirror
 from endiff.toolchains.store import Store
@@ -21,7 +21,7 @@ def build_context(store: Store) -> Iterator[Path]:
     """A copy of containers/, with the keys and certificates that runtime/trust looks for."""
     with store.draft() as draft:
         context = draft / "containers"
-        shutil.copytree(bundled("containers"), context, copy_function=shutil.copy)
+        shutil.copytree(find_bundled("containers"), context, copy_function=shutil.copy)
         for folder in (context, *context.rglob("*/")):  # the installed ones may be read-only
             folder.chmod(0o755)
         for number, keyring in enumerate(keyrings()):

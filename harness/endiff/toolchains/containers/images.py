@@ -11,7 +11,7 @@ from endiff.config.tools import Repository, ToolSettings
 from endiff.digests import digest_of, file_digest
 from endiff.errors import ToolchainError
 from endiff.launch.docker_daemon import DockerDaemon
-from endiff.places import bundled
+from endiff.places import find_bundled
 from endiff.platforms import PLATFORMS, Platform
 from endiff.progress import step
 from endiff.toolchains.built.registry import BuiltToolchain
@@ -109,7 +109,7 @@ class Images:
 
     def tag(self, recipe: ImageRecipe) -> str:
         """It ends in a digest of the recipe, so that a newer endiff never runs an older image."""
-        files = [file_digest(bundled("containers") / name) for name in (recipe.dockerfile, *_SCRIPTS)]
+        files = [file_digest(find_bundled("containers") / name) for name in (recipe.dockerfile, *_SCRIPTS)]
         digest = digest_of(*files, *recipe.arguments.values(), recipe.content, self._settings.base_image or "")
         return f"{recipe.name}-{digest[:10]}"
 

@@ -21,7 +21,7 @@ from endiff.toolchains.debian.complaints import NoSuchPackage
 from endiff.toolchains.debian.recipes import compiler_driver
 from endiff.toolchains.debian.trees import Debian
 from endiff.toolchains.debian.versions import upstream_version
-from endiff.toolchains.files import capture, file_program, remembered
+from endiff.toolchains.files import ask_once, capture, file_program
 from endiff.toolchains.local import default_sysroot
 from endiff.toolchains.model import Packages, Supplier, Toolchain
 from endiff.toolchains.once import Once, in_parallel
@@ -57,7 +57,7 @@ class DockerRuntime:
     def stock(self, host: Platform) -> Toolchain:
         mlir = self._settings.mlir
         tag = self._runtime_image(host, mlir)
-        source = self._debian.release(mlir).source(self._settled(mlir, host).suite)
+        source = self._debian.release(mlir).source(self._settle_version(mlir, host).suite)
         version, *files = self._read(tag, f"{HOME}/contents").splitlines()
         tools = with_both_runners(
             {name: self._stock_program(tag, name) for name in HOST_TOOLS if f"{HOME}/bin/{name}" in files}
@@ -74,7 +74,7 @@ class DockerRuntime:
         )
 
     def update(self) -> None:
-        self._settled(self._settings.mlir, native(), again=True)
+        self._settle_version(self._settings.mlir, native(), again=True)
 
     def forget(self) -> None:
         self._choices.forget()
@@ -118,7 +118,9 @@ class DockerRuntime:
 
     def plugin_compiler(self, host: Platform, folders: Sequence[Path]) -> Program:
         mlir = self._settings.mlir
-        recipe = images.plugins_recipe(host, mlir, self._settled(mlir, host), self._settings.repositories.get(mlir))
+        recipe = images.plugins_recipe(
+            host, mlir, self._settle_version(mlir, host), self._settings.repositories.get(mlir)
+        )
         tag = self._images.built(recipe)
         argv = (f"/{compiler_driver(host, 'g++')}", "-isystem", "/headers")
         return Program(argv, self._launcher(tag, writable=tuple(folders)), self._images.identity(tag))
@@ -134,10 +136,10 @@ class DockerRuntime:
         return self._program(self._images.built(images.EMULATORS), target.qemu, *target.qemu_flags)
 
     def _runtime_image(self, host: Platform, mlir: int) -> str:
-        settled, repository = self._settled(mlir, host), self._settings.repositories.get(mlir)
+        settled, repository = self._settle_version(mlir, host), self._settings.repositories.get(mlir)
         return self._images.built(images.runtime_recipe(host, mlir, settled, repository))
 
-    def _settled(self, mlir: int, host: Platform, again: bool = False) -> ChosenVersion:
+    def _settle_version(self, mlir: int, host: Platform, again: bool = False) -> ChosenVersion:
         """The suite and version that stand for the release. An image of their own keeps them between runs."""
         release = self._debian.release(mlir)
 
@@ -158,7 +160,7 @@ class DockerRuntime:
                 raise ToolchainError(f"the image {image} is damaged: {text.strip()}", "Remove it with `docker rmi`.")
             return text
 
-        return remembered(("contents", reader.digest), read)
+        return ask_once(("contents", reader.digest), read)
 
     def _stock_program(self, image: str, name: str) -> Program:
         return replace(self._program(image, name), parses_first=name in PARSE_FIRST)

@@ -130,7 +130,7 @@ class Apt:
         # apt takes no space in the path of a source's own key, and the cache's path may have one.
         with scratch_folder() as elsewhere:
             key = copy_key(source.repository.key, elsewhere / "key") if source.repository else None
-            folder = self._configured(source, architecture, key)
+            folder = self._write_configuration(source, architecture, key)
             job = self._run(folder, ["apt-get", "-q", "update"], folder)
         self._require_room(job)
         if job.status:
@@ -144,7 +144,7 @@ class Apt:
             raise Unavailable(f"it has no {architecture} packages")
         return folder
 
-    def _configured(self, source: AptSource, architecture: str, key: Path | None) -> Path:
+    def _write_configuration(self, source: AptSource, architecture: str, key: Path | None) -> Path:
         mirror, folder = self.mirror(), self.store.work_folder()
         for name in ("empty", "keys", "lists/partial", "archives/partial"):
             (folder / name).mkdir(parents=True)

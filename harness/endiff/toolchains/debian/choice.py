@@ -69,16 +69,16 @@ class ReleaseChoice:
 
     def holds(self, facts: Mapping[str, str], need: WantedPackages, stock: bool) -> bool:
         """Whether an entry of the cache with these facts belongs to the version in use."""
-        settled = self._settled()
+        settled = self._recall_version()
         if not settled:
             return not stock
         return settled.admits(facts.get(need.first, ""), stock)
 
     def offer(self, title: str, need: WantedPackages, stock: bool, report: ShowProgress) -> PackageOffer:
         with self._lock:
-            if stock and not self._settled():
+            if stock and not self._recall_version():
                 self.choose(need, report)
-        if not (settled := self._settled()):
+        if not (settled := self._recall_version()):
             return self._offers.first(title, self._advice(), self.sources, [need], report)
         return self._offers.first(
             f"{title} at {settled.version}, the version in use",
@@ -110,7 +110,7 @@ class ReleaseChoice:
         offer = self.for_hosts(first_for, NoSuchPackage, asked)
         self._chosen = ChosenVersion(offer.source.suite, offer.version)
 
-    def _settled(self) -> ChosenVersion | None:
+    def _recall_version(self) -> ChosenVersion | None:
         if self._chosen:
             return self._chosen
         recorded = [self._store.facts(self.entry_name(stock_name(self._mlir, host))) for host in HOSTS.values()]

@@ -30,7 +30,7 @@ def find_affected(own: Workspace, packaged: Callable[[], Workspace]) -> Affected
     differing, commands = own.source.code, own.commands
     before = packaged().commands if any(map(is_cmake, differing)) else commands
     graph = own.compiler_graph(before.generated)
-    compiled = graph.included_by(compilation.source for compilation in commands.objects.values())
+    compiled = graph.find_included(compilation.source for compilation in commands.objects.values())
 
     suspects = {file for file, words in commands.generated.items() if before.generated.get(file) != words}
     generators = changed_generators(own.source)

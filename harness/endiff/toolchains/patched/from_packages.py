@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from endiff.digests import digest_of, file_digest
-from endiff.places import bundled
+from endiff.places import find_bundled
 from endiff.platforms import Platform
 from endiff.toolchains.built.coverage import linker_tree, profile_runtime
 from endiff.toolchains.built.trees import CLANG, clang_tree, development_tree
@@ -19,7 +19,7 @@ from endiff.toolchains.patched.prebuilt import Prebuilt
 from endiff.toolchains.patched.workspace import GENERATORS
 from endiff.toolchains.store import CacheEntry
 
-_RECIPE = bundled("containers") / "cross/patched.cmake"
+_RECIPE = find_bundled("containers") / "cross/patched.cmake"
 
 
 def packaged_archives(debian: Debian, host: Platform, mlir: int) -> Prebuilt:

@@ -52,9 +52,9 @@ class HostBuild:
         self._unchanged: Workspace | None = None
         with self._holding():
             self.commands = self._own.commands
-            self._affected = find_affected(self._own, self._packaged)
+            self._affected = find_affected(self._own, self._open_unchanged_workspace)
         self._objects = Objects(
-            debian.store, self._own, self._packaged, self._affected, self._setup, compilers, host.name
+            debian.store, self._own, self._open_unchanged_workspace, self._affected, self._setup, compilers, host.name
         )
 
     def differs(self, link: str) -> bool:
@@ -124,7 +124,7 @@ class HostBuild:
             self._own.refresh()
             yield
 
-    def _packaged(self) -> Workspace:
+    def _open_unchanged_workspace(self) -> Workspace:
         if self._unchanged is None:
             setup = replace(self._setup, title=f"the unchanged {self._setup.title}")
             workspace = Workspace(

@@ -30,13 +30,13 @@ class IncludeGraph:
                     self._included[file].append(included)
                     self._users[included].append(file)
 
-    def included_by(self, files: Iterable[str]) -> set[str]:
+    def find_included(self, files: Iterable[str]) -> set[str]:
         """The files, and all that they include at any depth."""
-        return _reached(files, self._included)
+        return _find_reachable(files, self._included)
 
     def users_of(self, files: Iterable[str]) -> set[str]:
         """The files, and all that include one of them at any depth."""
-        return _reached(files, self._users)
+        return _find_reachable(files, self._users)
 
     def _meanings(self, name: str, user: str) -> list[str]:
         alike = self._by_name.get(name.rpartition("/")[2], [])
@@ -55,7 +55,7 @@ def _twins(path: str) -> list[str]:
     return [BUILD + path.removeprefix("mlir/"), f"{BUILD}tools/{path}"]
 
 
-def _reached(starts: Iterable[str], edges: Mapping[str, Sequence[str]]) -> set[str]:
+def _find_reachable(starts: Iterable[str], edges: Mapping[str, Sequence[str]]) -> set[str]:
     waiting = list(starts)
     found = set(waiting)
     while waiting:

@@ -32,7 +32,7 @@ def update_mirror(folder: Path, package: PackageSource, files: Mapping[str, byte
     write_whole(record, json.dumps(state | dict.fromkeys(outdated, _UNKNOWN)).encode())  # in case the run is killed
     for path in outdated:
         (folder / path).unlink(missing_ok=True)  # it may be a link to the package's own
-        data = files[path] if path in files else _packaged(package, path)
+        data = files[path] if path in files else _read_packaged_file(package, path)
         if data is not None:
             write_whole(folder / path, data)
     write_whole(record, json.dumps(wanted).encode())
@@ -43,5 +43,5 @@ def _link(source: str, destination: str) -> None:
         os.link(source, destination)
 
 
-def _packaged(package: PackageSource, path: str) -> bytes | None:
+def _read_packaged_file(package: PackageSource, path: str) -> bytes | None:
     return (package.root / path).read_bytes() if path in package.listing else None

@@ -103,7 +103,7 @@ class Objects:
 
     def _generate_for(self, workspace: Workspace, names: Sequence[str]) -> None:
         graph = self._affected.graph if workspace is self._own else workspace.compiler_graph()
-        workspace.generate(graph.included_by(workspace.commands.objects[name].source for name in names))
+        workspace.generate(graph.find_included(workspace.commands.objects[name].source for name in names))
 
     def _for_each(self, verb: str, names: Sequence[str], seconds: float, work: Callable[[str], None]) -> None:
         files = Path(self._own.commands.objects[names[0]].source).name if len(names) == 1 else f"{len(names):,} files"

@@ -58,23 +58,23 @@ def package_source(debian: Debian, mlir: int, git: Git | None, base: str, tree_v
     """From the checkout's history, or else from Debian. `base` is the commit that the change starts from."""
     version = packaged_version(debian, mlir)
     if git and (commit := git.commit(revision_of(version))):
-        return _stored(debian, mlir, revision_of(version), commit[:12], partial(_lay_out, debian, git, commit))
+        return _store_source(debian, mlir, revision_of(version), commit[:12], partial(_lay_out, debian, git, commit))
     name, origin = upstream_version(version), llvm_source(debian, mlir)
     if llvm_version(origin) == name:
         return debians_source(debian, mlir)
     # A mirror may serve only the source of an earlier patch release.
     if git and tree_version == name:
-        return _stored(debian, mlir, name, base[:12], partial(_lay_out, debian, git, base), is_substitute=True)
-    return _stored(debian, mlir, name, llvm_version(origin), lambda _: origin, is_substitute=True)
+        return _store_source(debian, mlir, name, base[:12], partial(_lay_out, debian, git, base), is_substitute=True)
+    return _store_source(debian, mlir, name, llvm_version(origin), lambda _: origin, is_substitute=True)
 
 
 def debians_source(debian: Debian, mlir: int) -> PackageSource:
     """As `endiff build` takes it."""
     origin = llvm_source(debian, mlir)
-    return _stored(debian, mlir, llvm_version(origin), llvm_version(origin), lambda _: origin)
+    return _store_source(debian, mlir, llvm_version(origin), llvm_version(origin), lambda _: origin)
 
 
-def _stored(
+def _store_source(
     debian: Debian, mlir: int, name: str, origin: str, lay_out: Callable[[Path], Path], is_substitute: bool = False
 ) -> PackageSource:
     """`lay_out` is given an empty folder, and gives the one that has the files of `origin`."""

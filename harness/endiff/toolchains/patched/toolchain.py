@@ -46,13 +46,13 @@ class CheckoutTools:
 
     def toolchain(self, unchanged: Toolchain, host: Platform, built: BuiltToolchain | None) -> Toolchain:
         """`unchanged` has the host's stock tools, or else those of `built`."""
-        toolchain, source = self._labelled(unchanged), self._source
+        toolchain, source = self._label_toolchain(unchanged), self._source
         if built:
             require_packaged_source(built)
             return self._on_top_of(toolchain, host, built) if source.code else toolchain
         tests = {name: self._test_of_c_api(host, name) for name in c_api_programs(source.read(C_API_LIST))}
         toolchain = _with_tools(toolchain, tests)
-        return self._relinked(toolchain, host) if source.code else toolchain
+        return self._relink(toolchain, host) if source.code else toolchain
 
     def unit_tests(self, host: Platform, files: Collection[Path]) -> dict[Path, Program]:
         """For each source, a program with its googletest tests."""
@@ -104,7 +104,7 @@ class CheckoutTools:
         libraries = self._debian.tree(recipes.mlir_tree(host, self._mlir))
         return program_on_demand(host, self._runtime.place(host, []), libraries, name, key, link)
 
-    def _relinked(self, toolchain: Toolchain, host: Platform) -> Toolchain:
+    def _relink(self, toolchain: Toolchain, host: Platform) -> Toolchain:
         source = self._source
         build = self._build(host, source)
         differing = [link for link in list(build.commands.links) if build.differs(link)]
@@ -159,7 +159,7 @@ class CheckoutTools:
                 tools[name] = file_program(self._runtime, host, build.link(link), built.sysroot)
         return _with_tools(toolchain, tools)
 
-    def _labelled(self, toolchain: Toolchain) -> Toolchain:
+    def _label_toolchain(self, toolchain: Toolchain) -> Toolchain:
         source, state = self._source, Revision()
         count, package = len(source.code), source.package
         files = f"{count:,} file{'' if count == 1 else 's'}"

@@ -4,13 +4,13 @@ import re
 from dataclasses import replace
 
 from endiff.errors import UsageError
-from endiff.places import bundled
+from endiff.places import find_bundled
 from endiff.toolchains.patched.host_build import HostBuild
 
 LIFT_SKIPS = "ENDIFF_LIFT_SKIPS"  # a variable, with which a unit test runs past its GTEST_SKIP
 ANY_UNIT_TEST = "mlir/unittests/Bytecode/BytecodeTest.cpp"  # a test from outside the tree is built in this one's place
 
-_SKIPS = bundled("containers") / "cross/skips"
+_SKIPS = find_bundled("containers") / "cross/skips"
 _HAS_TESTS = re.compile(rb"^\s*(?:TYPED_)?TEST(?:_[FP])?\s*\(", re.MULTILINE)
 
 
