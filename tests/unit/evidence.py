@@ -54,7 +54,7 @@ def trace(host, source, *stages, **fields):
     return Trace((host,), (ORDERS[host],), source=source, stages=tuple(stages), **fields)
 
 
-def panel(*traces, says="{}", reruns=()):
+def case_judge_for(*traces, says="{}", reruns=()):
     directives = load_text(says, Directives, "a.mlir", Path("/"))
     steps = tuple(stage.step for stage in traces[0].stages)
     made = CaseJudge(
@@ -72,7 +72,7 @@ def judge(source, little, big, says="{}", reruns=(), **fields):
         return trace(host, source, *(stages if isinstance(stages, list) else [stages]), **fields)
 
     traces = run("x86_64", little), run("s390x", big)
-    judges = panel(*traces, says=says, reruns=[run("x86_64", each) for each in reruns])
+    judges = case_judge_for(*traces, says=says, reruns=[run("x86_64", each) for each in reruns])
     return [judges.cell(replace(BLANK, hosts=each.hosts), each) for each in traces]
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 from endiff.cases.model import Kind
-from evidence import BLANK, function, judge, module, panel, step, table, trace, verdicts
+from evidence import BLANK, case_judge_for, function, judge, module, step, table, trace, verdicts
 
 OK, SWAPPED = table("ok", [7, 300]), table("ok", [117440512, 738263040])
 GOOD = module(OK)
@@ -205,7 +205,7 @@ def test_hosts_are_not_compared_where_they_were_asked_for_different_things():
 
 def test_a_peer_that_could_not_run_leaves_an_error():
     little, big = trace("x86_64", GOOD, GOOD), trace("s390x", GOOD, error="no tools")
-    assert panel(little, big).cell(BLANK, little).verdict == "error"
+    assert case_judge_for(little, big).cell(BLANK, little).verdict == "error"
 
 
 @pytest.mark.parametrize(
@@ -220,7 +220,7 @@ def test_a_peer_that_could_not_run_leaves_an_error():
 def test_what_xfail_forgives(marked, outputs, expected):
     runs = zip(("x86_64", "s390x"), marked, outputs, strict=True)
     traces = [trace(host, GOOD, step(module(text), Kind.PRINT), expected_to_fail=mark) for host, mark, text in runs]
-    assert " ".join(panel(*traces).cell(BLANK, each).verdict for each in traces) == expected
+    assert " ".join(case_judge_for(*traces).cell(BLANK, each).verdict for each in traces) == expected
 
 
 @pytest.mark.parametrize(
@@ -235,14 +235,14 @@ def test_what_xfail_forgives(marked, outputs, expected):
 def test_lit_moves_no_blame_and_clears_no_finding(output, says, expected):
     traces = trace("x86_64", GOOD, GOOD), trace("s390x", GOOD, module(output))
     lit = dict(zip(traces, says, strict=True))
-    assert " ".join(panel(*traces).cell(BLANK, each, lit).verdict for each in traces) == expected
+    assert " ".join(case_judge_for(*traces).cell(BLANK, each, lit).verdict for each in traces) == expected
 
 
 @pytest.mark.parametrize("stopped", ["time-out", ""])
 def test_a_tool_that_was_killed_is_no_dispute_about_lit(stopped):
     traces = trace("x86_64", GOOD, GOOD), trace("s390x", GOOD, step(status=-9, stopped=stopped))
     lit = dict(zip(traces, ("pass", "fail"), strict=True))
-    assert [panel(*traces).cell(BLANK, each, lit).verdict for each in traces] == ["pass", "error"]
+    assert [case_judge_for(*traces).cell(BLANK, each, lit).verdict for each in traces] == ["pass", "error"]
 
 
 def test_no_cause_is_given_where_none_is_known():

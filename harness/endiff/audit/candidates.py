@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from endiff.audit.forms import StoredForm
-from endiff.audit.gaps import Gaps
 from endiff.audit.layout import FileBytes, Offsets
+from endiff.audit.unexplained import Unexplained
 
 Hashes = NDArray[np.uint64]
 
@@ -25,21 +25,21 @@ _JOINERS = {window: np.uint64(pow(_MIXER, 2 * window + 1, 1 << 64)) for window i
 
 
 def candidates(
-    contents: FileBytes, gaps: Gaps, forms: Sequence[StoredForm], advance: Callable[[float], None]
+    contents: FileBytes, unexplained: Unexplained, forms: Sequence[StoredForm], advance: Callable[[float], None]
 ) -> Iterator[tuple[StoredForm, Offsets]]:
-    """Each form that may be in the gaps, longest first, with sorted offsets that include every true one."""
+    """Each form that may be in the unexplained ranges, longest first, with sorted offsets that include every true one."""
     by_window: dict[int, list[StoredForm]] = {}
-    widest = gaps.widest
+    widest = unexplained.widest
     for form in sorted(forms, key=lambda form: -form.size):
         if form.size <= widest:
             window = max(window for window in _WINDOWS if _sample_size(window) <= form.size)
             by_window.setdefault(window, []).append(form)
     indexes = {window: _Index(window, group) for window, group in by_window.items()}
     if indexes:
-        _scan(contents, gaps.at_least(_sample_size(min(indexes))), indexes, advance)
+        _scan(contents, unexplained.at_least(_sample_size(min(indexes))), indexes, advance)
     for index in indexes.values():
         for form, starts in index.starts():
-            yield form, starts[gaps.hold(starts, form.size)]
+            yield form, starts[unexplained.hold(starts, form.size)]
 
 
 def _sample_size(window: int) -> int:
@@ -54,11 +54,13 @@ def _mix_words(words: Hashes) -> Hashes:
     return mixed
 
 
-def _scan(contents: FileBytes, gaps: Gaps, indexes: Mapping[int, "_Index"], advance: Callable[[float], None]) -> None:
+def _scan(
+    contents: FileBytes, unexplained: Unexplained, indexes: Mapping[int, "_Index"], advance: Callable[[float], None]
+) -> None:
     count, widest = len(contents) // _WORD, max(indexes)
     for first in range(0, count, _CHUNK):
         stop = min(first + _CHUNK + widest - 1, count)
-        if not gaps.touch(first * _WORD, stop * _WORD):
+        if not unexplained.touch(first * _WORD, stop * _WORD):
             continue
         hashes = _mix_words(np.frombuffer(contents[first * _WORD : stop * _WORD], np.uint64))
         for window in _WINDOWS[: _WINDOWS.index(widest) + 1]:

@@ -1,4 +1,4 @@
-"""The likeliest reading of a gap as a row of short tensors.
+"""The likeliest reading of an unexplained range as a row of short tensors.
 
 Their bytes prove little, and overlap: big-endian `1` before big-endian `2` holds a little-endian `1`. So the matches
 compete. The reading that wins explains the most bytes, with tensors that stand where this file would put one.
@@ -67,7 +67,7 @@ class Item(NamedTuple):
 
 
 class _Reading(NamedTuple):
-    """Of the gap up to `end`."""
+    """Of the range up to `end`."""
 
     score: int
     end: int
@@ -76,7 +76,7 @@ class _Reading(NamedTuple):
 
 
 def likeliest_reading(start: int, matches: Sequence[Match], placement: Placement) -> list[Item]:
-    """`start` is that of the gap. The matches of the result are in order, and do not overlap."""
+    """`start` is that of the range. The matches of the result are in order, and do not overlap."""
     ends, ending_there, best_so_far = [start], [_Reading(0, start)], [_Reading(0, start)]
     for match in sorted(matches, key=lambda match: match.span[1]):
         reading = _extend_reading(match, ends, ending_there, best_so_far, placement)

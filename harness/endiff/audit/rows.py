@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from endiff.audit.forms import StoredForm, reversed_form, right_form, transpositions, word_type
-from endiff.audit.gaps import Gaps
 from endiff.audit.layout import FileBytes, Layout, Offsets
 from endiff.audit.search import Match, search
 from endiff.audit.tensors import BLOCK, SHORTEST, Tensor, growing_blocks
+from endiff.audit.unexplained import Unexplained
 from endiff.values.value import Order, Value
 
 _TRIED_ROWS = 16  # for one that is varied
@@ -50,7 +50,7 @@ class _Rows:
 
 
 def search_rows(
-    contents: FileBytes, layout: Layout, gaps: Gaps, tensors: Sequence[Tensor], expected: Order
+    contents: FileBytes, layout: Layout, unexplained: Unexplained, tensors: Sequence[Tensor], expected: Order
 ) -> Iterator[tuple[Match, Offsets]]:
     """Each with the start and stop of its rows. To be right it needs every row; one varied row makes it wrong."""
     probes = {}
@@ -58,7 +58,7 @@ def search_rows(
         for rows in _ways_to_cut(tensor, expected):
             probes.update(dict.fromkeys(rows.probes(), rows))
     starts: dict[StoredForm, list[int]] = {}
-    for match in search(contents, layout, gaps, list(probes)):
+    for match in search(contents, layout, unexplained, list(probes)):
         starts.setdefault(match.form, []).append(match.start)
     for probe, offsets in starts.items():
         followed = np.empty(0, np.int64)

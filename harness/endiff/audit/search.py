@@ -8,9 +8,9 @@ import numpy as np
 
 from endiff.audit.candidates import candidates
 from endiff.audit.forms import StoredForm
-from endiff.audit.gaps import Gaps
 from endiff.audit.layout import FileBytes, Layout, Offsets
 from endiff.audit.tensors import Tensor, growing_blocks
+from endiff.audit.unexplained import Unexplained
 
 _LONG = 4096  # bytes of a match whose inside is not searched for shorter tensors
 
@@ -38,14 +38,14 @@ class Match:
 def search(
     contents: FileBytes,
     layout: Layout,
-    gaps: Gaps,
+    unexplained: Unexplained,
     forms: Sequence[StoredForm],
     advance: Callable[[float], None] = lambda part: None,
 ) -> list[Match]:
     """Matches of one form at one alignment do not overlap."""
     matches = []
     long_cores: list[tuple[int, int]] = []
-    for form, starts in candidates(contents, gaps, forms, advance):
+    for form, starts in candidates(contents, unexplained, forms, advance):
         if not form.tensor.is_distinctive:
             starts = layout.with_room(starts, form.size)
         phases = starts % form.width

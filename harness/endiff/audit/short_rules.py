@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from endiff.audit.gaps import Gaps
 from endiff.audit.layout import FileRange
 from endiff.audit.model import Model
 from endiff.audit.reading import Item, Placement, likeliest_reading
 from endiff.audit.search import Match
 from endiff.audit.sightings import Doubt, Sightings
 from endiff.audit.tensors import SHORTEST, Role, Tensor
+from endiff.audit.unexplained import Unexplained
 
 _ODDS = 10_000  # against any of the matches being there by chance, for one to stand by its bytes alone
 _COMPANY = 4  # different tensors side by side that show a place to be the model's
@@ -33,7 +33,7 @@ class Extent(NamedTuple):
 
 @dataclass(frozen=True)
 class _Copy:
-    """A match in the likeliest reading of its gap."""
+    """A match in the likeliest reading of its unexplained range."""
 
     match: Match
     in_step: bool
@@ -42,13 +42,13 @@ class _Copy:
 
 
 class ShortRules:
-    """`gaps` are what the `long` tensors leave."""
+    """`unexplained` is what the `long` tensors leave."""
 
-    def __init__(self, model: Model, placement: Placement, gaps: Gaps, long: Sequence[Extent]) -> None:
-        self._model, self._placement, self._layout, self._gaps = model, placement, placement.layout, gaps
+    def __init__(self, model: Model, placement: Placement, unexplained: Unexplained, long: Sequence[Extent]) -> None:
+        self._model, self._placement, self._layout, self._unexplained = model, placement, placement.layout, unexplained
         self._long_starts = sorted(each.start for each in long if each.tensor.nonzero_bytes >= SHORTEST)
         self._long_edges = {edge for each in long for edge in (each.start, each.stop)}
-        self._chances = gaps.total * max(len(model.short), 1)
+        self._chances = unexplained.total * max(len(model.short), 1)
 
     def judge(self, matches: Sequence[Match], seen: Sightings) -> None:
         copies = [copy for copy in self._copies(matches) if self._is_credible(copy)]
@@ -110,11 +110,11 @@ class ShortRules:
 
     def _copies(self, matches: Sequence[Match]) -> Iterator[_Copy]:
         by_gap: dict[int, list[Match]] = {}
-        numbers = self._gaps.number(np.array([match.start for match in matches], np.int64))
+        numbers = self._unexplained.number(np.array([match.start for match in matches], np.int64))
         for number, match in zip(numbers.tolist(), matches, strict=True):
             by_gap.setdefault(number, []).append(match)
         for number, in_gap in sorted(by_gap.items()):
-            start, stop = int(self._gaps.starts[number]), int(self._gaps.stops[number])
+            start, stop = int(self._unexplained.starts[number]), int(self._unexplained.stops[number])
             items = likeliest_reading(start, in_gap, self._placement)
             rivals = _rivals(items, in_gap)
             for run in self._runs(items):

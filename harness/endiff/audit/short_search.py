@@ -1,4 +1,4 @@
-"""Every place in the gaps of an artefact that reads as a short tensor."""
+"""Every place in the unexplained ranges of an artefact that reads as a short tensor."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from endiff.audit.forms import StoredForm
-from endiff.audit.gaps import Gaps
 from endiff.audit.layout import FileBytes, Layout, Offsets
 from endiff.audit.search import Match
+from endiff.audit.unexplained import Unexplained
 
 _CHUNK = 1 << 20  # bytes looked at together
 _TABLE_BITS = 20
@@ -17,17 +17,19 @@ _MIXER = np.uint32(0x9E3779B1)
 _MOST_PLACES = {4: 20_000, 2: 200}
 
 
-def search_short(contents: FileBytes, layout: Layout, gaps: Gaps, forms: Sequence[StoredForm]) -> list[Match]:
+def search_short(
+    contents: FileBytes, layout: Layout, unexplained: Unexplained, forms: Sequence[StoredForm]
+) -> list[Match]:
     """Forms have two bytes or more."""
     strings = {form: form.read(0, form.size) for form in forms}
     distinct = list(dict.fromkeys(strings.values()))
-    found = _search(contents, layout, gaps, [data for data in distinct if len(data) >= 4], 4)
-    found |= _search(contents, layout, gaps, [data for data in distinct if len(data) < 4], 2)
+    found = _search(contents, layout, unexplained, [data for data in distinct if len(data) >= 4], 4)
+    found |= _search(contents, layout, unexplained, [data for data in distinct if len(data) < 4], 2)
     return [Match(form, start) for form, data in strings.items() for start in found.get(data, ())]
 
 
 def _search(
-    contents: FileBytes, layout: Layout, gaps: Gaps, strings: Sequence[bytes], length: int
+    contents: FileBytes, layout: Layout, unexplained: Unexplained, strings: Sequence[bytes], length: int
 ) -> dict[bytes, list[int]]:
     """A string's key is the `length` bytes from its first that is not zero."""
     by_key: dict[int, list[tuple[bytes, int]]] = {}
@@ -36,15 +38,17 @@ def _search(
         by_key.setdefault(int.from_bytes(data[anchor : anchor + length], "little"), []).append((data, anchor))
     file = np.frombuffer(contents, np.uint8)
     found: dict[bytes, list[int]] = {}
-    for key, places in _places_of_keys(contents, gaps, sorted(by_key), length):
+    for key, places in _places_of_keys(contents, unexplained, sorted(by_key), length):
         for data, anchor in by_key[key]:
             if len(starts := _confirm_starts(file, places - anchor, data, anchor)):
-                starts = layout.with_room(starts[gaps.hold(starts, len(data))], len(data))
-                found[data] = _nearest_to_edges(starts, gaps, _MOST_PLACES[length]).tolist()
+                starts = layout.with_room(starts[unexplained.hold(starts, len(data))], len(data))
+                found[data] = _nearest_to_edges(starts, unexplained, _MOST_PLACES[length]).tolist()
     return found
 
 
-def _places_of_keys(contents: FileBytes, gaps: Gaps, keys: Sequence[int], length: int) -> Iterator[tuple[int, Offsets]]:
+def _places_of_keys(
+    contents: FileBytes, unexplained: Unexplained, keys: Sequence[int], length: int
+) -> Iterator[tuple[int, Offsets]]:
     """`keys` are sorted."""
     if not keys:
         return
@@ -52,7 +56,7 @@ def _places_of_keys(contents: FileBytes, gaps: Gaps, keys: Sequence[int], length
     may_be_known = np.zeros(1 << _TABLE_BITS, np.bool_)
     may_be_known[known * _MIXER >> shift] = True
     found_keys, found_places = [known[:0]], [np.empty(0, np.int64)]
-    for starts, stops in _chunks(gaps, length - 1):
+    for starts, stops in _chunks(unexplained, length - 1):
         joined = b"".join(contents[start:stop] for start, stop in zip(starts, stops, strict=True)) + bytes(length)
         words: NDArray[np.uint32] = np.ndarray((len(joined) - length,), f"<u{length}", joined, 0, (1,))
         hits = np.flatnonzero(may_be_known.take(words * _MIXER >> shift))
@@ -66,15 +70,15 @@ def _places_of_keys(contents: FileBytes, gaps: Gaps, keys: Sequence[int], length
     yield from zip(values.tolist(), np.split(np.concatenate(found_places)[order], firsts[1:]), strict=False)
 
 
-def _chunks(gaps: Gaps, overlap: int) -> Iterator[tuple[list[int], list[int]]]:
-    """Starts and stops. Small gaps go together, and the pieces of a large one overlap."""
+def _chunks(unexplained: Unexplained, overlap: int) -> Iterator[tuple[list[int], list[int]]]:
+    """Starts and stops. Small ranges go together, and the pieces of a large one overlap."""
     starts: list[int] = []
     stops: list[int] = []
     size = 0
-    for gap_start, gap_stop in zip(gaps.starts.tolist(), gaps.stops.tolist(), strict=True):
-        for start in range(gap_start, gap_stop, _CHUNK):
+    for range_start, range_stop in zip(unexplained.starts.tolist(), unexplained.stops.tolist(), strict=True):
+        for start in range(range_start, range_stop, _CHUNK):
             starts.append(start)
-            stops.append(min(start + _CHUNK + overlap, gap_stop))
+            stops.append(min(start + _CHUNK + overlap, range_stop))
             size += stops[-1] - start
             if size >= _CHUNK:
                 yield starts, stops
@@ -92,10 +96,10 @@ def _confirm_starts(file: NDArray[np.uint8], starts: Offsets, data: bytes, ancho
     return starts
 
 
-def _nearest_to_edges(starts: Offsets, gaps: Gaps, most: int) -> Offsets:
+def _nearest_to_edges(starts: Offsets, unexplained: Unexplained, most: int) -> Offsets:
     starts = np.unique(starts)
     if len(starts) <= most:
         return starts
-    numbers = gaps.number(starts)
-    distances = np.minimum(starts - gaps.starts[numbers], gaps.stops[numbers] - starts)
+    numbers = unexplained.number(starts)
+    distances = np.minimum(starts - unexplained.starts[numbers], unexplained.stops[numbers] - starts)
     return starts[np.argsort(distances, kind="stable")[:most]]

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from endiff.audit.forms import StoredForm, misswapped_forms, reversed_form, right_form, usual_forms
-from endiff.audit.gaps import Gaps
 from endiff.audit.layout import FileBytes, Layout
 from endiff.audit.model import Model
 from endiff.audit.reading import Placement
@@ -17,6 +16,7 @@ from endiff.audit.short_rules import Extent, ShortRules
 from endiff.audit.short_search import search_short
 from endiff.audit.sightings import Sightings
 from endiff.audit.tensors import Tensor
+from endiff.audit.unexplained import Unexplained
 from endiff.values.value import Order
 
 _COARSEST_GRID = 16  # bytes
@@ -29,39 +29,39 @@ def survey(
     expected: Order,
     advance: Callable[[float], None] = lambda part: None,
 ) -> Sightings:
-    whole = Gaps.whole(len(contents))
+    whole = Unexplained.whole(len(contents))
     data = whole.without(table[:2] for table in layout.tables)
     matches = search(contents, layout, whole, _forms(model.long, usual_forms, expected), advance)
 
-    gaps = data.without(match.span for match in matches if match.tensor.is_distinctive)
-    widest = gaps.widest
+    unexplained = data.without(match.span for match in matches if match.tensor.is_distinctive)
+    widest = unexplained.widest
     fitting = [tensor for tensor in model.long if tensor.size - tensor.size % 8 <= widest]
-    matches += search(contents, layout, gaps, _forms(fitting, misswapped_forms, expected))
+    matches += search(contents, layout, unexplained, _forms(fitting, misswapped_forms, expected))
 
     settled = settle(matches, layout, contents, [right_form(tensor, expected) for tensor in model.short])
     seen = Sightings(unclear={match.tensor: match for match in reversed(matches)})
     for match in settled:
         seen.add(match)
     extents = [Extent(match.tensor, match.start, match.start + match.tensor.size) for match in settled]
-    gaps = data.without((each.start, each.stop) for each in extents)
+    unexplained = data.without((each.start, each.stop) for each in extents)
 
-    room = gaps.total
+    room = unexplained.total
     matrices = [tensor for tensor in model.long if _may_have_rows(tensor, seen, room)]
     rows = [np.empty((0, 2), np.int64)]
-    for match, row_spans in search_rows(contents, layout, gaps, matrices, expected):
+    for match, row_spans in search_rows(contents, layout, unexplained, matrices, expected):
         seen.add(match)
         rows.append(row_spans)
         extents.append(Extent(match.tensor, int(row_spans.min()), int(row_spans.max())))
-    gaps = gaps.without(np.concatenate(rows))
+    unexplained = unexplained.without(np.concatenate(rows))
 
     placement = _placement(contents, layout, model, settled)
-    unsettled = [match for match in matches if gaps.hold(np.array([match.start]), match.form.size)[0]]
+    unsettled = [match for match in matches if unexplained.hold(np.array([match.start]), match.form.size)[0]]
     short = [tensor for tensor in model.short if tensor.size > 1]
     forms = _forms(short, usual_forms, expected) + _forms(short, misswapped_forms, expected)
-    found = search_short(contents, layout, gaps, [form for form in forms if form.size > 1])
-    ShortRules(model, placement, gaps, extents).judge(unsettled + found, seen)
+    found = search_short(contents, layout, unexplained, [form for form in forms if form.size > 1])
+    ShortRules(model, placement, unexplained, extents).judge(unsettled + found, seen)
     _judge_by_name(contents, layout, model, expected, seen)
-    seen.unexplained = gaps.without(section[:2] for section in layout.sections if section.is_code_or_notes).total
+    seen.unexplained = unexplained.without(section[:2] for section in layout.sections if section.is_code_or_notes).total
     return seen
 
 

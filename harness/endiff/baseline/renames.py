@@ -93,5 +93,5 @@ def _rank(file: _File, old_file: _File) -> Rank:
     if words < _LEAST_SHARED_WORDS and not (is_moved and not then.digest):
         return ()
     # Symbols say best which test this is: values and operations are what a change edits.
-    likeness = words + 2 * shared_part(now.names, then.names)
-    return is_same, likeness, is_moved, shared_part(file.letter_pairs, old_file.letter_pairs)
+    similarity = words + 2 * shared_part(now.names, then.names)
+    return is_same, similarity, is_moved, shared_part(file.letter_pairs, old_file.letter_pairs)

@@ -17,8 +17,8 @@ _ONLY_CLANG = re.compile(r"-(?:cc1.*|emit-llvm|Xclang|mllvm|target|-target=.*|xi
 _LLVM_IR = re.compile(r"[^-].*\.(?:ll|bc)")
 _NOT_C = re.compile(r"[^-].*\.(?:cc|cpp|cxx|cu)|-xc\+\+|-l(?:std)?c\+\+")
 _SHARED_LIBRARY = re.compile(rf"[^-].*\.so(?:\.\d+)*|.*(?:{'|'.join(RUNNER_LIBRARIES)}).*|-fsanitize=.*")
-_ENDINGS = {"-S": ".s", "-c": ".o"}
-_LINK_NO_PROGRAM = (*_ENDINGS, "-E", "-fsyntax-only", "-shared", "-r")
+_OUTPUT_SUFFIXES = {"-S": ".s", "-c": ".o"}
+_LINK_NO_PROGRAM = (*_OUTPUT_SUFFIXES, "-E", "-fsyntax-only", "-shared", "-r")
 
 
 def is_c_compiler(tool: str) -> bool:
@@ -70,7 +70,7 @@ def files_compiled(args: Sequence[str]) -> list[str]:
     """What the compiler writes, by names from its working folder."""
     if "-o" in args[:-1]:
         return [args[args.index("-o") + 1]]
-    ending = next((ending for flag, ending in _ENDINGS.items() if flag in args), None)
+    ending = next((ending for flag, ending in _OUTPUT_SUFFIXES.items() if flag in args), None)
     if ending is None:
         return ["a.out"] if links_program(args) or "-shared" in args else []
     sources = [posixpath.basename(arg.lstrip(SCRATCH)) for arg in args if arg.endswith((".c", ".s", ".S"))]

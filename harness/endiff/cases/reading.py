@@ -36,16 +36,16 @@ class Reader:
     """How a project's RUN lines are read."""
 
     vocabulary: Vocabulary
-    settings: Mapping[str, Settings]  # by host, the panel's first
+    settings: Mapping[str, Settings]  # by host, the compared hosts first
     run: str | None
     root: Path
-    panel: tuple[str, ...] = tuple(HOSTS)  # the hosts that every cell is compared with
+    compared_hosts: tuple[str, ...] = tuple(HOSTS)  # the hosts that every cell is compared with
     ignore_markers: bool = False
     suites: Suites | None = None  # with `--lit`
     stated: Mapping[Path, Directives] = field(default_factory=dict)  # by file, in the place of its ENDIFF lines
 
     @classmethod
-    def of(cls, config: Config, run: str | None, root: Path, panel: Sequence[str] = tuple(HOSTS)) -> "Reader":
+    def of(cls, config: Config, run: str | None, root: Path, compared_hosts: Sequence[str] = tuple(HOSTS)) -> "Reader":
         names = config.substitution_names().union(stock.SUBSTITUTIONS)
         builds = [_spell_substitution(build_substitution(project)) for project in config.projects]
         late = TARGET_SUBSTITUTIONS.union(
@@ -54,10 +54,13 @@ class Reader:
         table = [Substitution(_spell_substitution(name), value) for name, value in config.substitutions.items()]
         longest_first = tuple(sorted(table, key=lambda each: -len(each.name)))
         settings = {
-            host: Settings(features_of(host, config.mlir, config.features), longest_first) for host in (*panel, *HOSTS)
+            host: Settings(features_of(host, config.mlir, config.features), longest_first)
+            for host in (*compared_hosts, *HOSTS)
         }
         declared = config.tool_names()
-        return cls(Vocabulary(declared.union(stock.HOST_TOOLS), late, declared), settings, run, root, tuple(panel))
+        return cls(
+            Vocabulary(declared.union(stock.HOST_TOOLS), late, declared), settings, run, root, tuple(compared_hosts)
+        )
 
     def settings_for(self, path: Path) -> Mapping[str, Settings]:
         return self.suites.settings_for(path, self.settings) if self.suites else self.settings
@@ -110,7 +113,7 @@ def _apply_conditions(blank: Case, script: Script, settings: Mapping[str, Settin
     if little and not little.unsupported:
         for host in [host for host in standings if HOSTS[host].order == "big"]:
             own = [each for each in standings[host].binding if each not in little.binding]
-            if host in reader.panel:
+            if host in reader.compared_hosts:
                 markers |= dict.fromkeys(own)
             if reader.ignore_markers:
                 kept = tuple(each for each in script.conditions if each not in own)

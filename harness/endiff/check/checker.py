@@ -64,15 +64,15 @@ class Checker:
     def judge(self, planned: Sequence[Planned], progress: Progress) -> list[Judged]:
         real_path = cache(Path.resolve)
         found = []
-        panel, only_what_lit_shows = self.engine.panel, self.selection.config.fail_on == "lit"
-        asked = with_lit_runs(planned, panel) if only_what_lit_shows else planned
+        compared_hosts, only_what_lit_shows = self.engine.compared_hosts, self.selection.config.fail_on == "lit"
+        asked = with_lit_runs(planned, compared_hosts) if only_what_lit_shows else planned
         judged = dict(zip(asked, check_cells(self.engine, asked, progress), strict=True))
         for plan in planned:
             command = rerun_line(plan, self.selection.options)
             cell = replace(judged[plan], command=command, fingerprint=self.fingerprints[plan.case.path])
             bugs = self._bugs.get(real_path(plan.case.path), ()) if self._bugs else ()
             varies = any(bug.varies and covers(bug, cell) for bug in bugs)
-            turns_red = may_turn_red(plan, panel, judged) if only_what_lit_shows else None
+            turns_red = may_turn_red(plan, compared_hosts, judged) if only_what_lit_shows else None
             found.append(Judged(plan, with_known_bugs(cell, bugs), varies, turns_red))
         return found
 

@@ -9,17 +9,17 @@ from endiff.judge.verdicts import forgive
 from endiff.plan.cells import Planned
 
 
-def with_lit_runs(planned: Sequence[Planned], panel: Sequence[str]) -> list[Planned]:
+def with_lit_runs(planned: Sequence[Planned], compared_hosts: Sequence[str]) -> list[Planned]:
     """The cells, and those that `may_turn_red` asks about, whether or not they are selected.
 
     The engine runs those anyway, as peers.
     """
-    return list(dict.fromkeys(each for cell in planned for each in (cell, *_lit_runs(cell, panel))))
+    return list(dict.fromkeys(each for cell in planned for each in (cell, *_lit_runs(cell, compared_hosts))))
 
 
-def may_turn_red(planned: Planned, panel: Sequence[str], judged: Mapping[Planned, Cell]) -> bool:
+def may_turn_red(planned: Planned, compared_hosts: Sequence[str], judged: Mapping[Planned, Cell]) -> bool:
     """For a cell between hosts: whether lit fails its case on some host, or is not known to pass there."""
-    return any(judged[run].lit != "pass" for run in _lit_runs(planned, panel))
+    return any(judged[run].lit != "pass" for run in _lit_runs(planned, compared_hosts))
 
 
 def unless_lit_shows(cell: Cell, case: Case, turns_red: bool) -> Cell:
@@ -33,10 +33,10 @@ def unless_lit_shows(cell: Cell, case: Case, turns_red: bool) -> Cell:
     return cell
 
 
-def _lit_runs(planned: Planned, panel: Sequence[str]) -> list[Planned]:
+def _lit_runs(planned: Planned, compared_hosts: Sequence[str]) -> list[Planned]:
     """For a cell between hosts, the cells that write and read on one host, as lit does."""
     if len(set(planned.hosts)) == 1 or not planned.case.script or planned.skip:
         return []
     allowed = planned.case.directives.hosts
-    hosts = dict.fromkeys((*panel, *planned.hosts))
+    hosts = dict.fromkeys((*compared_hosts, *planned.hosts))
     return [replace(planned, hosts=(host, host)) for host in hosts if not allowed or host in allowed]

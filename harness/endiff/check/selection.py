@@ -17,7 +17,7 @@ from endiff.errors import UsageError, unknown_name
 from endiff.lit.suites import LitSuites
 from endiff.options import Options
 from endiff.places import from_here
-from endiff.plan.cells import Planned, panel_hosts, plan, shard
+from endiff.plan.cells import Planned, choose_compared_hosts, plan, shard
 from endiff.platforms import host_named, target_named
 from endiff.toolchains.patched.carried_tests import CarriedTests
 from endiff.toolchains.patched.choice import with_checkout
@@ -49,7 +49,11 @@ class Selection:
 
     @cached_property
     def hosts(self) -> tuple[str, ...]:
-        return tuple(host_named(name).name for name in self.options.hosts) or self.config.hosts or panel_hosts(())
+        return (
+            tuple(host_named(name).name for name in self.options.hosts)
+            or self.config.hosts
+            or choose_compared_hosts(())
+        )
 
     @cached_property
     def targets(self) -> tuple[str, ...]:
@@ -57,12 +61,12 @@ class Selection:
 
     @cached_property
     def reader(self) -> Reader:
-        panel = panel_hosts(self.config.hosts)
-        reader = Reader.of(self.config, self.options.run, self.root, panel)
+        compared_hosts = choose_compared_hosts(self.config.hosts)
+        reader = Reader.of(self.config, self.options.run, self.root, compared_hosts)
         reader = replace(reader, ignore_markers=self.options.ignore_markers)
         if not self.config.lit:
             return reader
-        in_use = {host: reader.settings[host] for host in (*panel, *self.hosts)}
+        in_use = {host: reader.settings[host] for host in (*compared_hosts, *self.hosts)}
         return replace(reader, suites=LitSuites(self.config, self.root, in_use, reader.vocabulary, SUFFIXES))
 
     @cached_property
@@ -124,7 +128,7 @@ class Selection:
 
     def _plan_with_modes(self, cases: Sequence[Case]) -> list[Planned]:
         cases = with_cases_of_modes(cases, self.config)
-        return plan(cases, self.hosts, panel_hosts(self.config.hosts), self.targets)
+        return plan(cases, self.hosts, choose_compared_hosts(self.config.hosts), self.targets)
 
     def whole(self) -> list[Planned]:
         """The cells of all shards."""

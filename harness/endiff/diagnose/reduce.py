@@ -80,7 +80,7 @@ class _Reducer:
     def result(self) -> Reduction:
         """The test, with a CHECK line from a host that gets it right."""
         hosts = self.planned.hosts
-        others = [each for host in self.tester.engine.panel if (each := (host,) * len(hosts)) != hosts]
+        others = [each for host in self.tester.engine.compared_hosts if (each := (host,) * len(hosts)) != hosts]
         checks, peer = [], None
         with self.tester.cases([self.draft.text()], self.draft.name) as [case]:
             plans = [self._plan(case, each) for each in others]
@@ -134,7 +134,7 @@ class _Reducer:
         with self.tester.cases([draft.text()], draft.name) as [case]:
             if case.invalid or case.skip:
                 return False
-            plan = replace(self._plan(case, self.tester.engine.panel[:1] * 2), target=self.planned.target)
+            plan = replace(self._plan(case, self.tester.engine.compared_hosts[:1] * 2), target=self.planned.target)
             [(trace, _)] = self.tester.engine.observe([plan])
         return not trace.stop or trace.stop.status < 0 or trace.stop.step.kind is Kind.RUN
 

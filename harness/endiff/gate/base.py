@@ -16,7 +16,7 @@ from endiff.gate.paths import at_revision, in_working_tree
 from endiff.gate.revision import find_moved, name_as_here, selection_at, settings_at
 from endiff.gate.tools import Counterparts
 from endiff.judge.result import Cell
-from endiff.plan.cells import Planned, in_table_order, panel_hosts
+from endiff.plan.cells import Planned, choose_compared_hosts, in_table_order
 from endiff.run.case_runs import blank_cell
 
 
@@ -65,7 +65,7 @@ def plan_base(checkout: Checkout, head: Selection, whole: Sequence[Planned], sam
     base = Base(checkout, in_working_tree(config, checkout), _without_lit(selection), moved)
     if not selection.options.paths:
         return base
-    hosts = in_table_order((*selection.hosts, *panel_hosts(selection.config.hosts)))
+    hosts = in_table_order((*selection.hosts, *choose_compared_hosts(selection.config.hosts)))
     counterparts = Counterparts(checkout, head.config, hosts, same_tools)
     selection = Selection(selection.options, counterparts.settings(selection.config), root)
     with base.entered():

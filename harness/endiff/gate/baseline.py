@@ -56,7 +56,7 @@ def run_base(
 
 def _with_other_output(checker: Checker, outputs: Mapping[Case, str]) -> set[Case]:
     """The cases whose output has another digest at the base. The little-endian host tells, at little cost."""
-    little = next(host for host in checker.engine.panel if HOSTS[host].order == "little")
+    little = next(host for host in checker.engine.compared_hosts if HOSTS[host].order == "little")
     alone = []
     for case in outputs:
         directives = case.directives.model_copy(update={"hosts": (little,)})

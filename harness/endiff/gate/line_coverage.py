@@ -84,7 +84,7 @@ class LineCoverage:
 
     def _twins(self, on_big: Sequence[Planned], judged: Judged) -> list[Cell]:
         """The same cases on the little-endian host, whether or not that is selected."""
-        little = next(host for host in self._engine.panel if HOSTS[host].order == "little")
+        little = next(host for host in self._engine.compared_hosts if HOSTS[host].order == "little")
         twins = list(dict.fromkeys(replace(plan, hosts=(little,) * len(plan.hosts)) for plan in on_big))
         known = {plan.id: cell for plan, cell in judged}
         missing = [twin for twin in twins if twin.id not in known]

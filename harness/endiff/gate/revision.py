@@ -16,7 +16,7 @@ from endiff.gate.keys import Role, settings_with
 from endiff.gate.lit_site import sites_at
 from endiff.gate.paths import at_revision
 from endiff.places import write_whole
-from endiff.plan.cells import Planned, in_table_order, panel_hosts
+from endiff.plan.cells import Planned, choose_compared_hosts, in_table_order
 from endiff.unit_tests.search import SearchWithUnitTests
 
 
@@ -110,7 +110,7 @@ def _may_hold_fixtures(path: Path, config: Config) -> bool:
 
 
 def _usual_hosts(config: Config) -> set[str]:
-    return set(config.hosts or panel_hosts(()))
+    return set(config.hosts or choose_compared_hosts(()))
 
 
 def _settings_file(checkout: Checkout, twin: Path) -> Path | None:

@@ -22,7 +22,7 @@ from endiff.gate.keys import Role, settings_with, strict_directives, strict_sett
 from endiff.gate.markers import lift_new_markers
 from endiff.gate.paths import in_working_tree
 from endiff.judge.result import Cell, Verdict
-from endiff.plan.cells import Planned, in_table_order, panel_hosts
+from endiff.plan.cells import Planned, choose_compared_hosts, in_table_order
 from endiff.platforms import HOSTS
 from endiff.run.case_runs import blank_cell, runs
 from endiff.run.engine import Engine
@@ -61,7 +61,7 @@ def judge_strictly(plan: StrictPlan, own: Sequence[Judged], engine: Engine, prog
     if not pairs:
         return {}
     strict_engine = Engine(plan.selection.config, engine.session)
-    little = next(host for host in strict_engine.panel if HOSTS[host].order == "little")
+    little = next(host for host in strict_engine.compared_hosts if HOSTS[host].order == "little")
 
     def on_little(cell: Planned) -> Planned:
         return replace(cell, hosts=(little,) * len(cell.hosts))
@@ -114,7 +114,7 @@ def _selection(head: Selection, base: Base) -> Selection:
 
 def _judges_alike(head: Selection, strict: Selection) -> bool:
     same = all(getattr(head.config, name) == getattr(strict.config, name) for name in settings_with(Role.JUDGES))
-    return same and panel_hosts(head.config.hosts) == panel_hosts(strict.config.hosts)
+    return same and choose_compared_hosts(head.config.hosts) == choose_compared_hosts(strict.config.hosts)
 
 
 def _is_same(cell: Planned, own: Planned | None) -> bool:
@@ -145,7 +145,7 @@ def _with_base_keys(strict: Selection, planned: list[Planned], base: Base) -> li
     """Plan again each file whose keys or markers are not the base's."""
     files = own_cases(planned)
     before = base.cases_of(files)
-    hosts = in_table_order((*strict.hosts, *panel_hosts(strict.config.hosts)))
+    hosts = in_table_order((*strict.hosts, *choose_compared_hosts(strict.config.hosts)))
 
     @cache
     def has_edited_lit(folder: Path) -> bool:

@@ -49,7 +49,7 @@ class Group:
 def hunt(tester: Tester, aim: Aim, progress: Callable[[float], None] = lambda _: None) -> tuple[Report, list[Group]]:
     selection = tester.selection
     routes = _routes(aim, selection.options.run)
-    mlir = min(tester.engine.toolbox.toolchain(host).mlir for host in {*selection.hosts, *tester.engine.panel})
+    mlir = min(tester.engine.toolbox.toolchain(host).mlir for host in {*selection.hosts, *tester.engine.compared_hosts})
     space = Space(routes, mlir, aim.types, aim.encodings)
     specimens = [space.specimen(aim.seed, number) for number in dict.fromkeys(aim.only or range(1, aim.cases + 1))]
     trials = Trials(tester, {**ROUTES, **routes})

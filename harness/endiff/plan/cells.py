@@ -32,7 +32,7 @@ class Planned:
         return f"{self.case.key}::{self.name}"
 
 
-def panel_hosts(configured: Sequence[str]) -> tuple[str, ...]:
+def choose_compared_hosts(configured: Sequence[str]) -> tuple[str, ...]:
     """The hosts that every cell is compared with. They have both byte orders, and no option changes them."""
     hosts = list(configured)
     little = native().name if native().order == "little" else "x86_64"
@@ -51,12 +51,14 @@ def host_tuples(case: Case, hosts: Sequence[str]) -> list[tuple[str, ...]]:
     return list(product(hosts, repeat=2 if case.writer_steps else 1))
 
 
-def plan(cases: Iterable[Case], hosts: Sequence[str], panel: Sequence[str], targets: Sequence[str]) -> list[Planned]:
+def plan(
+    cases: Iterable[Case], hosts: Sequence[str], compared_hosts: Sequence[str], targets: Sequence[str]
+) -> list[Planned]:
     """An exchange cell belongs to both its writer and its reader, so selecting either selects it.
 
     A variant has none between two hosts: what goes wrong there is the format's own fault, which its test shows.
     """
-    everyone = in_table_order((*hosts, *panel))
+    everyone = in_table_order((*hosts, *compared_hosts))
     cells = []
     for case in cases:
         applies = case.directives.hosts

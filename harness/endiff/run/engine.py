@@ -14,7 +14,7 @@ from endiff.config.project import Config
 from endiff.errors import EndiffError
 from endiff.judge.evidence import Trace
 from endiff.judge.result import Cell
-from endiff.plan.cells import Planned, host_tuples, panel_hosts
+from endiff.plan.cells import Planned, choose_compared_hosts, host_tuples
 from endiff.releases import RUNNERS
 from endiff.run.artifacts import Artifact
 from endiff.run.case_runs import RERUN_ROUNDS, CaseRuns, Counterparts, Hosts, blank_cell, make_counterparts, runs
@@ -53,7 +53,7 @@ def open_engine(
 class Engine:
     def __init__(self, config: Config, session: Session) -> None:
         self.config, self.toolbox, self.session = config, session.toolbox, session
-        self.panel = panel_hosts(config.hosts)
+        self.compared_hosts = choose_compared_hosts(config.hosts)
         self.toolchains: dict[str, Toolchain] = {}  # those that have been used
 
     def with_timeout(self, seconds: float) -> "Engine":
@@ -154,7 +154,7 @@ class Engine:
     def members(self, case: Case) -> list[Hosts]:
         """The hosts that the case's cells are compared with: the same for all, but for those that it leaves out."""
         allowed = case.directives.hosts
-        return host_tuples(case, [host for host in self.panel if not allowed or host in allowed])
+        return host_tuples(case, [host for host in self.compared_hosts if not allowed or host in allowed])
 
     def _rule_out_noise(self, case_runs: list[CaseRuns], runner: Runner) -> None:
         for round in range(len(RERUN_ROUNDS)):

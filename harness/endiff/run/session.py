@@ -16,7 +16,7 @@ from endiff.config.project import Config
 from endiff.launch.echo import echoing
 from endiff.options import Options
 from endiff.places import cache_dir
-from endiff.plan.cells import Planned, panel_hosts
+from endiff.plan.cells import Planned, choose_compared_hosts
 from endiff.progress import say
 from endiff.run.artifacts import Scratch
 from endiff.run.cache import StepCache
@@ -78,7 +78,7 @@ def open_session(config: Config, tuning: Tuning, inputs: Iterable[Path]) -> Iter
         scratch = stack.enter_context(scratch_for_tools(config.runtime))
         pool = ThreadPoolExecutor(2 * workers)  # beside each running tool, the next job gets ready
         stack.callback(pool.shutdown, cancel_futures=True)  # after the toolbox has killed what still runs
-        folders, hosts = sorted(set(inputs)), panel_hosts(config.hosts)
+        folders, hosts = sorted(set(inputs)), choose_compared_hosts(config.hosts)
         toolbox = stack.enter_context(
             open_toolbox(config, scratch=scratch, inputs=folders, hosts=hosts, jobs=tuning.jobs)
         )

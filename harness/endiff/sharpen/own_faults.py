@@ -53,7 +53,7 @@ class OwnFaults:
 
 def _check(engine: Engine, cases: Mapping[Sample, Case]) -> dict[Sample, Sequence[Cell]]:
     """Each sample's cells, one for each host."""
-    hosts = engine.panel
+    hosts = engine.compared_hosts
     planned = [Planned(case, (host,), None) for case in cases.values() for host in hosts]
     cells = engine.check(planned) if planned else []
     return {sample: cells[at * len(hosts) : (at + 1) * len(hosts)] for at, sample in enumerate(cases)}

@@ -34,7 +34,7 @@ class _TryRun(Execution):
 
 def run_searches(engine: Engine, searches: Mapping[Variant, Fitting]) -> dict[Variant, list[Edit]]:
     """All searches take their next step together."""
-    little = next(host for host in engine.panel if HOSTS[host].order == "little")
+    little = next(host for host in engine.compared_hosts if HOSTS[host].order == "little")
     engine = engine.with_timeout(min(engine.config.timeout, _SECONDS))
     engine.set_up([Planned(case, (little,), target) for case, target in searches], peers=False)
     found: dict[Variant, list[Edit]] = {}

@@ -17,7 +17,7 @@ from endiff.releases import DEFAULT, LATEST, nearest_packaged
 from endiff.starter.bazel import bazel_programs
 from endiff.starter.cmake import Project, Targets, configured_targets, find_project
 from endiff.starter.pins import Pin, find_pin
-from endiff.starter.survey import DRIVER_ENDINGS, Usage, fixture_folders, own_files, usage_of
+from endiff.starter.survey import DRIVER_SUFFIXES, Usage, fixture_folders, own_files, usage_of
 from endiff.toolchains.debian.complaints import NoSuchPackage
 from endiff.toolchains.stock import HOST_TOOLS
 
@@ -127,7 +127,7 @@ def _of_pin(pin: Pin, release: int) -> str:
 
 def _declare_project(draft: Draft, project: Project, targets: Targets, usage: Usage) -> set[str]:
     """Returns the tools that it builds. A driver that no test names may be behind one of lit's substitutions."""
-    drivers = [name for name in targets.programs if name.endswith(DRIVER_ENDINGS)]
+    drivers = [name for name in targets.programs if name.endswith(DRIVER_SUFFIXES)]
     started = [name for name in targets.programs if name in usage.tools]
     names = {*started, *(name for name in drivers if name in project.written.programs or not started)}
     tools = {name: targets.programs[name] for name in sorted(names)}

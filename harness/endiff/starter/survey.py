@@ -20,7 +20,7 @@ from endiff.cases.shell_state import CHANGE_STATE
 from endiff.errors import UsageError
 from endiff.toolchains.stock import TEST_TOOLS
 
-DRIVER_ENDINGS = ("-opt", "-translate")
+DRIVER_SUFFIXES = ("-opt", "-translate")
 
 _NOT_OURS = ("third_party", "third-party", "externals", "node_modules")
 _NO_TOOLS = (*OWN_COMMANDS, *CHANGE_STATE, *TEST_TOOLS, "not")
@@ -95,4 +95,4 @@ def _tools_in(line: str) -> Iterator[str]:
 def _may_be_the_projects(tool: str) -> bool:
     if not re.fullmatch(r"\w[\w.+-]*", tool) or tool in _NO_TOOLS or is_c_compiler(tool):
         return False
-    return tool.endswith(DRIVER_ENDINGS) or not shutil.which(tool, path=os.defpath)
+    return tool.endswith(DRIVER_SUFFIXES) or not shutil.which(tool, path=os.defpath)

@@ -40,15 +40,15 @@ def read_output(text: str) -> TestRun | None:
     """
     if not _SUMMARY.search(text):
         return None
-    complaints, endings = [], []
-    for name, said, ending in _TEST.findall(text):
-        endings.append(ending)
+    complaints, statuses = [], []
+    for name, said, status in _TEST.findall(text):
+        statuses.append(status)
         _, *parts = _PLACE.split(_ADDRESS.sub("0x...", said))
         for file, line, kind, message in zip(*[iter(parts)] * 4, strict=True):
             if kind == "Failure":
                 complaints.append(Complaint(name, file, int(line) if line else None, message.strip()))
-    skipped = endings.count("SKIPPED")
-    return TestRun("", len(endings) - skipped, skipped, tuple(dict.fromkeys(complaints)))
+    skipped = statuses.count("SKIPPED")
+    return TestRun("", len(statuses) - skipped, skipped, tuple(dict.fromkeys(complaints)))
 
 
 def read_listing(text: str) -> set[str]:

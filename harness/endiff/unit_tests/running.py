@@ -34,7 +34,7 @@ def check_unit_tests(engine: Engine, planned: Sequence[Planned], progress: Progr
     by_case: dict[Case, list[Planned]] = {}
     for each in filter(runs, planned):
         by_case.setdefault(each.case, []).append(each)
-    hosts = in_table_order((*engine.panel, *(each.hosts[0] for each in planned)))
+    hosts = in_table_order((*engine.compared_hosts, *(each.hosts[0] for each in planned)))
     built = in_parallel([partial(find_programs, engine, by_case, host) for host in hosts])
     programs = dict(zip(hosts, built, strict=True))
     with engine.session.block() as runner:

@@ -10,17 +10,17 @@ from endiff.audit.layout import Offsets
 
 
 @dataclass(frozen=True)
-class Gaps:
+class Unexplained:
     """Sorted ranges of a file, none of them empty."""
 
     starts: Offsets
     stops: Offsets
 
     @classmethod
-    def whole(cls, size: int) -> "Gaps":
+    def whole(cls, size: int) -> "Unexplained":
         return cls(np.array([0], np.int64), np.array([size], np.int64))
 
-    def without(self, spans: Iterable[tuple[int, int]] | Offsets) -> "Gaps":
+    def without(self, spans: Iterable[tuple[int, int]] | Offsets) -> "Unexplained":
         """`spans` are pairs of start and stop, and may overlap."""
         taken = np.array(spans if isinstance(spans, np.ndarray) else list(spans), np.int64).reshape(-1, 2)
         end = np.iinfo(np.int64).max
@@ -28,12 +28,12 @@ class Gaps:
         stops = np.concatenate((taken[:, 1], self.starts, [end]))
         order = np.argsort(starts, kind="stable")
         reached, following = np.maximum.accumulate(stops[order])[:-1], starts[order][1:]
-        is_gap = reached < following
-        return Gaps(reached[is_gap], following[is_gap])
+        is_left = reached < following
+        return Unexplained(reached[is_left], following[is_left])
 
-    def at_least(self, size: int) -> "Gaps":
+    def at_least(self, size: int) -> "Unexplained":
         is_kept = self.stops - self.starts >= size
-        return Gaps(self.starts[is_kept], self.stops[is_kept])
+        return Unexplained(self.starts[is_kept], self.stops[is_kept])
 
     @property
     def total(self) -> int:
@@ -44,11 +44,11 @@ class Gaps:
         return int((self.stops - self.starts).max(initial=0))
 
     def number(self, offsets: Offsets) -> Offsets:
-        """Of the last gap that starts at or before each offset; -1 if there is none."""
+        """Of the last range that starts at or before each offset; -1 if there is none."""
         return np.searchsorted(self.starts, offsets, "right") - 1
 
     def hold(self, starts: Offsets, size: int) -> NDArray[np.bool_]:
-        """For each start, whether `size` bytes from there lie in one gap."""
+        """For each start, whether `size` bytes from there lie in one range."""
         stops = np.append(self.stops, -1) if len(starts) and not len(self.stops) else self.stops
         numbers = self.number(starts)
         held: NDArray[np.bool_] = (numbers >= 0) & (starts + size <= stops[numbers])
