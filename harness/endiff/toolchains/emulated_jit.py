@@ -12,6 +12,7 @@ from endiff.toolchains.model import Toolchain
 
 # Left alone, qemu can put code terabytes from its constants, and the s390x JIT cuts that distance to 32 bits. With an
 # address space reserved, qemu fills it from the top, and so keeps mappings together as a real kernel does.
+# The same fault of the JIT, seen on ppc64le: https://github.com/llvm/llvm-project/issues/129499
 CLOSE_MAPPINGS = {"QEMU_RESERVED_VA": "64G"}
 
 # LLVM reads an s390x's model from /proc/cpuinfo, where qemu 7 shows this machine's own. The JIT then compiles for a

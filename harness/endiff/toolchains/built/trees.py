@@ -94,6 +94,7 @@ def development_tree(host: Platform, mlir: int) -> TreeRecipe:
         for exports in (packages / "llvm/LLVMExports.cmake", packages / "mlir/MLIRTargets.cmake"):
             text = exports.read_text().replace(f"/usr/lib/{host.gnu}/", f"${{_IMPORT_PREFIX}}/../{host.gnu}/")
             # CMake would insist on each of the host's programs, which a cross build cannot run anyway.
+            # https://github.com/llvm/llvm-project/issues/109392
             exports.write_text(re.sub(r'if\(NOT EXISTS "\$\{\w*file\}" *\)', "if(FALSE)", text))
         with (packages / "mlir/MLIRConfig.cmake").open("a") as config:
             config.write('\ninclude("${ENDIFF_AFTER_MLIR_CONFIG}")\n')

@@ -48,7 +48,10 @@ def packaged_archives(debian: Debian, host: Platform, mlir: int) -> Prebuilt:
 
 
 def _llvm_without_mlir(debian: Debian, development: CacheEntry, mlir: int) -> Path:
-    """LLVM's CMake package. Debian's also has MLIR's headers and programs, which would clash with the tree's."""
+    """LLVM's CMake package. Debian's also has MLIR's headers and programs, which would clash with the tree's.
+
+    https://github.com/llvm/llvm-project/issues/109392
+    """
     prefix = development.root / f"usr/lib/llvm-{mlir}"
 
     def make(folder: Path) -> Mapping[str, str]:
