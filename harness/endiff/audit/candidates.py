@@ -27,7 +27,7 @@ _JOINERS = {window: np.uint64(pow(_MIXER, 2 * window + 1, 1 << 64)) for window i
 def candidates(
     contents: FileBytes, unexplained: Unexplained, forms: Sequence[StoredForm], advance: Callable[[float], None]
 ) -> Iterator[tuple[StoredForm, Offsets]]:
-    """Each form that may be in the unexplained ranges, longest first, with sorted offsets that include every true one."""
+    """Each form that may be in what is unexplained, longest first, with sorted offsets that include all true ones."""
     by_window: dict[int, list[StoredForm]] = {}
     widest = unexplained.widest
     for form in sorted(forms, key=lambda form: -form.size):

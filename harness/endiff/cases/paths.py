@@ -76,7 +76,7 @@ def resolve_name(word: str, cwd: str) -> str:
 
 
 def is_scratch(name: str) -> bool:
-    """`name` is one that `resolved` gave."""
+    """`name` is one that `resolve_name` gave."""
     return not name.startswith("/") and name.partition("/")[0] != ".."
 
 
