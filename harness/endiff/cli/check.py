@@ -84,13 +84,14 @@ def accept(reason: str, link: str, by_order: bool, **values: Any) -> None:
     from endiff.errors import EndiffError, UsageError
     from endiff.gate.accept import update_known_bugs
     from endiff.judge.result import Verdict
+    from endiff.places import from_here
     from endiff.report.files import save
     from endiff.report.words import format_count, headline
 
     selection = Selection.of(Options.of(values))
     file = selection.config.known_bugs or selection.root / KNOWN_BUGS
     if file.exists() and not (file.is_file() and os.access(file, os.W_OK)):
-        raise UsageError(f"cannot write to {file}")
+        raise UsageError(f"cannot write to {from_here(file)}")
     config = selection.config.model_copy(update={"known_bugs": file if file.exists() else None})
     with progress("Checking") as advance:
         report = run(replace(selection, config=config), progress=advance)
@@ -102,7 +103,8 @@ def accept(reason: str, link: str, by_order: bool, **values: Any) -> None:
         _show_recorded(each)
     fixed = len({each.cell.id for each in recorded if each.action == "removed"})
     failing = sum(each.action != "removed" for each in recorded)
-    click.echo(f"{file}: {format_count(failing, 'failing cell')} recorded, {format_count(fixed, 'fixed cell')} removed")
+    counts = f"{format_count(failing, 'failing cell')} recorded, {format_count(fixed, 'fixed cell')} removed"
+    click.echo(f"{from_here(file)}: {counts}")
     if not selection.options.known_bugs and not (selection.root / FILE_NAME).exists():
         click.echo(f"There is no {FILE_NAME} beside it, so name it with `endiff check --known-bugs FILE`.")
     if unjudged := [cell for cell in report.cells if cell.verdict is Verdict.ERROR or cell.incomplete]:
