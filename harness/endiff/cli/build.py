@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     metavar="build|packaged|DIR",
     help="The peer for --source: build it too (the default), use Debian's, or use your own build folder.",
 )
-@click.option("--mlir", type=releases.release_number, metavar="N|latest", help="The release of Debian's source.")
+@click.option("--mlir", type=releases.release_number, metavar="N|latest|main", help="The release of Debian's source.")
 @click.option("--slim/--stock", default=None, help="Only some dialects and passes (the default), or all.")
 @click.option("--dialects", multiple=True, metavar="LIST", help="Those of a slim build, such as default,math.")
 @click.option("--passes", multiple=True, metavar="LIST", help="Those of a slim build, such as default,inline.")

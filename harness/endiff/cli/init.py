@@ -10,7 +10,10 @@ from endiff.releases import release_number
 
 @click.command()
 @click.option(
-    "--mlir", type=release_number, metavar="N|latest", help="The release, if not the one that the project asks for."
+    "--mlir",
+    type=release_number,
+    metavar="N|latest|main",
+    help="The release, if not the one that the project asks for.",
 )
 @click.option("--no-cmake", is_flag=True, help="Only read the project's files: fetch nothing, and do not run CMake.")
 @click.option(

@@ -26,7 +26,7 @@ DEFAULT_HOSTS = ("native", "s390x")
 def _tool_options(command: Callable[..., None]) -> Callable[..., None]:
     options = (
         click.option(
-            "--mlir", type=release_number, metavar="N", help=f"The MLIR release, or latest.  [default: {DEFAULT}]"
+            "--mlir", type=release_number, metavar="N|latest|main", help=f"The MLIR release.  [default: {DEFAULT}]"
         ),
         click.option("--toolchain", "toolchains", multiple=True, metavar="NAME", help="Use this built toolchain."),
         click.option("--runtime", type=click.Choice(["local", "docker"]), help="Where the tools run."),
