@@ -36,6 +36,12 @@ def test_new_faults_come_first_and_a_known_one_takes_a_line():
     assert second == "known a.mlir on s390x: @g is 117440512, not 7 (byte-swap)  Blobs."
 
 
+def test_a_target_of_several_hosts_is_named_once():
+    cells = [replace(failing("a.mlir", Verdict.WRONG, host), target="sparc") for host in ("x86_64", "s390x")]
+    assert shown(*cells).startswith("wrong a.mlir on x86_64 and s390x, compiled for sparc\n")
+    assert shown(cells[0]).startswith("wrong a.mlir on x86_64 for sparc\n")
+
+
 def test_a_bundled_fixture_goes_by_its_short_path():
     text = shown(failing("hex/i24.mlir", path=f"{find_bundled('fixtures')}/hex/i24.mlir"))
     assert "\n  hex/i24.mlir:1: @g" in text

@@ -40,10 +40,25 @@ def name(cell: Cell) -> str:
 def title(group: Sequence[Cell]) -> str:
     """Of cells that went wrong in one way."""
     first = group[0]
-    places = [where(cell) for cell in group if (cell.case, cell.pipeline) == (first.case, first.pipeline)]
+    own = [cell for cell in group if (cell.case, cell.pipeline) == (first.case, first.pipeline)]
     others = len({cell.case for cell in group}) - 1
     more = f", and {format_count(others, 'more file')}" if others else ""
-    return visible(f"{first.case} on {', '.join(places)}{more}")
+    return visible(f"{first.case} on {_list_places(own)}{more}")
+
+
+def _list_places(cells: Sequence[Cell]) -> str:
+    """A target that several hosts compile for is named once."""
+    by_target: dict[str | None, list[Cell]] = {}
+    for cell in cells:
+        by_target.setdefault(cell.target, []).append(cell)
+    if not any(target and len(own) > 1 and own[0].hosts for target, own in by_target.items()):
+        return ", ".join(map(where, cells))
+    places = []
+    for target, own in by_target.items():
+        *others, last = (" to ".join(cell.hosts) for cell in own)
+        hosts = f"{', '.join(others)} and {last}" if others else last
+        places.append(f"{hosts}, compiled for {target}" if target else hosts)
+    return "; ".join(places)
 
 
 def where(cell: Cell) -> str:
