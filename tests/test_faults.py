@@ -106,7 +106,8 @@ def test_a_changed_tool_or_file_never_gets_an_old_result(project):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_check_that_is_stopped(project, number):
     project.write("a.mlir", printed(300))
-    project.write("report.json", "as it was")
+    run_endiff("check", "a.mlir", "--json", "report.json")
+    earlier = Path("report.json").read_text()
     project.wrap(f"touch {project.folder}/started; sh -c 'sleep 600; :' {project.folder}")
     process = subprocess.Popen([*ENDIFF, "check", "a.mlir", "--json", "report.json"], stderr=subprocess.PIPE, text=True)
     eventually(Path("started").exists)
@@ -115,7 +116,7 @@ def test_a_check_that_is_stopped(project, number):
     assert process.returncode != 0
     assert ("run it again" in said) == (number != signal.SIGKILL)
     eventually(lambda: not processes_with(project.folder))
-    assert Path("report.json").read_text() == "as it was"
+    assert Path("report.json").read_text() == earlier
 
 
 def test_a_killed_xdist_worker_fails_the_run(project):
@@ -209,7 +210,7 @@ def test_a_report_on_a_full_disk_is_not_half_written(project):
         *mounted,
         "sh",
         "-c",
-        'echo old > small/r.html; "$@"; status=$?; cat small/*; ls -A small; exit $status',
+        'printf "<!doctype html><title>endiff: \\nold\\n" > small/r.html; "$@"; status=$?; cat small/*; ls -A small; exit $status',
         "sh",
     ]
     result = run_endiff("check", "a.mlir", "--html", "small/r.html", prefix=prefix)

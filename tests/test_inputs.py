@@ -107,6 +107,7 @@ def test_a_pasted_space_in_yaml_is_named(project, text):
     assert (run.status, "line 2 has a no-break space" in run.err) == (2, True)
 
 
-def test_a_project_without_fixtures_is_told_whose_cases_ran(project):
+def test_a_project_without_fixtures_is_refused(project):
     project.write("endiff.yaml", "")
-    assert "names no `fixtures`" in project.check("--host", "native").out
+    run = project.check("--host", "native")
+    assert (run.status, "names no `fixtures`" in run.err) == (2, True)

@@ -58,11 +58,10 @@ class Runner:
         result = result or self._run(job, job.program.start)
         assert result
         # A crash or a time-out may be the machine's doing, so it is tried again on the next run.
-        if self.cache and job.is_cacheable:
-            if result.status >= 0 and not result.stopped:
-                self.cache.put(self._cache_key(job), result)
-            else:
-                self.cache.put(f"{job.key}-crashed", Result(result.status))
+        if self.cache and (result.status < 0 or result.stopped):
+            self.cache.put(f"{job.key}-crashed", Result(result.status))
+        elif self.cache and job.is_cacheable:
+            self.cache.put(self._cache_key(job), result)
         return _with_profile(result)
 
     def _run(self, job: Job, start: Callable[[Command], Exit | None]) -> Result | None:
