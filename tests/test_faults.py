@@ -210,7 +210,8 @@ def test_a_report_on_a_full_disk_is_not_half_written(project):
         *mounted,
         "sh",
         "-c",
-        'printf "<!doctype html><title>endiff: \\nold\\n" > small/r.html; "$@"; status=$?; cat small/*; ls -A small; exit $status',
+        'printf "<!doctype html><title>endiff: \\nold\\n" > small/r.html; '
+        '"$@"; status=$?; cat small/*; ls -A small; exit $status',
         "sh",
     ]
     result = run_endiff("check", "a.mlir", "--html", "small/r.html", prefix=prefix)
