@@ -16,8 +16,10 @@ from random import Random
 from endiff.config.tools import ToolSettings
 from endiff.toolchains.toolbox import open_toolbox
 from patches import patch_rows
+from projects import Project, printed
 from timing import endiff, lit, median, timed
 from upstream import source_tree, with_constants
+from whole_suite import configured_lit, suite_of
 
 TOP = Path(__file__).parents[1]
 PIPELINES = ("", "--canonicalize", "--cse", "--convert-arith-to-llvm", "--convert-arith-to-spirv")
@@ -63,7 +65,11 @@ def row(work, figures, ratio=""):
 
 def beside(work, ours, theirs, name="lit"):
     ratios = f"{theirs.wall / ours.wall:.1f}x {name}; by CPU {theirs.cpu / ours.cpu:.1f}x"
-    row(work, f"{ours} (its own {ours.own_cpu:.3g} s); {name} {theirs}", ratios)
+    row(work, f"{ours} ({_serial_share(ours)}); {name} {theirs}", ratios)
+
+
+def _serial_share(cost):
+    return f"{cost.own_cpu:.3g} s or {cost.own_cpu / cost.cpu:.1%} in the first process"
 
 
 class Benchmark:
@@ -98,6 +104,27 @@ class Benchmark:
         beside(f"{len(wanted)} upstream files, no cache", ours, theirs)
         self._check(folder, *wanted, runs=1)
         beside("the same, nothing changed", self._check(folder, *wanted), theirs)
+
+    def conversion(self):
+        cost = self._check(source_tree() / "mlir/test", "Conversion", "--lit", "--no-cache", runs=1)
+        row("upstream's `Conversion`, no cache", cost, _serial_share(cost))
+
+    def suite(self):
+        folder = suite_of(23)
+        ours = self._check(folder, ".", "--lit", "--ignore-markers", "--mlir", "23", "--no-cache", runs=1)
+        tests = sorted({cell["case"] for cell in json.loads(self._report.read_text())["cells"]})
+        beside("the whole `mlir/test` of 23, no cache", ours, configured_lit(23, tests, self._lit_one_in, self._top))
+
+    def renames(self):
+        few, many = (self._gate_on_renamed(count) for count in (100, 1000))
+        _growth("a gate on ten times the renamed and edited files (1,000), cached", few, many)
+
+    def aliases(self):
+        levels = [f"#a{level + 1} = [{', '.join([f'#a{level}'] * 10)}]" for level in range(7)]
+        text = "\n".join(("// RUN: mlir-opt %s", "#a0 = 300 : i32", *levels, "module attributes {c.v = #a7} {}\n"))
+        (self._top / "aliases.mlir").write_text(text)
+        cost, _ = timed([sys.executable, "-m", "endiff", "check", "aliases.mlir"], self._top, statuses=(2,))
+        row("refusing seven levels of ten aliases", cost)
 
     def hunt(self):
         row("`hunt --cases 200`", endiff(self._top, "hunt", "--cases", "200", "--seed", "1", runs=1))
@@ -155,6 +182,16 @@ class Benchmark:
         self._require_faults(2 * count, count // faulty_one_in)
         beside(work, ours, lit(folder, [f"{number}.mlir" for number in range(count)], self._lit_one_in))
         return folder, ours
+
+    def _gate_on_renamed(self, count):
+        project = Project(Path(tempfile.mkdtemp(dir=self._top)))
+        files = [project.write(f"test/{number}.mlir", printed(70000 + number)) for number in range(count)]
+        project.commit()
+        for file in files:
+            project.write(f"test/new-{file.name}", file.read_text().replace("[7,", "[8,"))
+            file.unlink()
+        endiff(project.folder, "gate", "--base", "HEAD", "test", runs=1)
+        return endiff(project.folder, "gate", "--base", "HEAD", "test", runs=self._runs)
 
     def _large_constant(self, megabytes):
         folder, count = Path(tempfile.mkdtemp(dir=self._top)), megabytes * 1_000_000 // 8

@@ -17,11 +17,15 @@ def patch_rows(top):
     checkout, cache = Checkout.make(top / "llvm-project", 19), top / "cache"
     checkout.write(f"{ITS_TESTS}/scalar.mlir", scalar_test())
 
-    def gate(narrowing, conclusion):
+    def run(*args):
+        return timed(
+            [sys.executable, "-m", "endiff", *args], checkout.folder, {**os.environ, "ENDIFF_CACHE": str(cache)}
+        )
+
+    def gate(narrowing, conclusion, *paths):
         checkout.git("checkout", "-q", LOWERING)
         checkout.lower_scalars(narrowing)
-        argv = [sys.executable, "-m", "endiff", "gate", "--base", "HEAD", ITS_TESTS]
-        cost, out = timed(argv, checkout.folder, {**os.environ, "ENDIFF_CACHE": str(cache)})
+        cost, out = run("gate", "--base", "HEAD", *(paths or [ITS_TESTS]))
         if conclusion not in out:
             sys.exit(f"the gate must say '{conclusion}', and said:\n{out}")
         return cost
@@ -34,6 +38,9 @@ def patch_rows(top):
     alone = _compile_once(cache, checkout.folder)
     yield "the gate after an edit to one file", f"{figures}; compiling it {alone}", f"{edited.wall / alone.wall:.2f}x"
     yield "that gate again", gate(CAST, "Nothing new is wrong.")
+    wide = ("mlir/test/Conversion", "--no-cache")
+    both, one = gate(CAST, "Nothing new is wrong.", *wide), run("check", *wide, "--mlir", "19")[0]
+    yield "a first gate on all of `Conversion`", f"{both}; one check {one}", f"{both.cpu / one.cpu:.2f}x by CPU"
 
 
 def _megabytes(folder):

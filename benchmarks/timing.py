@@ -49,12 +49,12 @@ class Cost:
         return f"{self.wall:.2f} s, CPU {self.cpu:.2f} s"
 
 
-def timed(argv, folder, env=None):
+def timed(argv, folder, env=None, statuses=(0, 1)):
     """Its cost, and what it printed."""
     before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     result = subprocess.run(list(map(str, argv)), cwd=folder, env=env, capture_output=True, text=True)
     wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
-    if result.returncode not in (0, 1):
+    if result.returncode not in statuses:
         sys.exit(f"{shlex.join(map(str, argv[:6]))} failed:\n{result.stdout[-2000:]}{result.stderr[-2000:]}")
     return Cost(wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime), result.stdout
 

@@ -119,10 +119,12 @@ def open_checker(
     baseline: Report | None = None,
     kept_session: KeptSession | None = None,
     also_run: Iterable[Planned] = (),
+    forks: bool = False,
 ) -> Iterator[Checker]:
-    """`also_run` are cells that the caller will run on the same tools."""
+    """`also_run` are cells that the caller will run on the same tools. `forks` is as in `Tuning`."""
     inputs = folders_read({cell.case for cell in (*whole, *also_run)})
-    with open_engine(selection.config, Tuning.of(selection.options), inputs, kept_session) as engine:
+    tuning = replace(Tuning.of(selection.options), forks=forks and not kept_session)
+    with open_engine(selection.config, tuning, inputs, kept_session) as engine:
         yield Checker(selection, whole, baseline, engine)
 
 
@@ -133,7 +135,7 @@ def check(
     kept_session: KeptSession | None = None,
 ) -> Report:
     whole = selection.whole()
-    with open_checker(selection, whole, baseline, kept_session) as checker:
+    with open_checker(selection, whole, baseline, kept_session, forks=True) as checker:
         return checker.report(checker.cells(selection.part(whole), progress))
 
 

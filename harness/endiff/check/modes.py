@@ -12,6 +12,7 @@ from endiff.judge.result import Cell
 from endiff.plan.cells import Planned
 from endiff.run.engine import Engine
 from endiff.run.session import Progress, show_share
+from endiff.run.spread import check_spread
 from endiff.sharpen.cases import with_variants
 from endiff.sharpen.sharpener import check_variants
 from endiff.unit_tests.running import check_unit_tests
@@ -39,7 +40,7 @@ def with_cases_of_modes(cases: Sequence[Case], config: Config) -> Sequence[Case]
 
 def check_cells(engine: Engine, planned: Sequence[Planned], progress: Progress = lambda _: None) -> list[Cell]:
     """The cells, in the order given, before anything is forgiven."""
-    checks = {"": Engine.check, **{mode.name: mode.check for mode in MODES}}
+    checks = {"": check_spread, **{mode.name: mode.check for mode in MODES}}
     cells: dict[Planned, Cell] = {}
     for name, check in checks.items():
         if own := [each for each in planned if each.case.origin.mode == name]:

@@ -43,7 +43,7 @@ def run_base(
     if not (base.planned and (needs.cases or needs.blind or probes)):
         return BaseRun(Report(tuple(base.blanks)), base.trouble)
     try:
-        with base.entered(), open_checker(base.selection, base.planned, None, kept_session) as checker:
+        with base.entered(), open_checker(base.selection, base.planned, None, kept_session, forks=True) as checker:
             needed = needs.cases | _with_other_output(checker, needs.blind)
             cells = _recall_or_check(base, checker, [cell for cell in base.planned if cell.case in needed], progress)
             probed = {cell.id: cell for cell in checker.engine.check(probes)} if probes else {}

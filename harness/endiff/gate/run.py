@@ -53,7 +53,7 @@ def gate_against(
     strict = plan_strictly(head, planned, base)
     left_out = [*strict.left_out, *plan_left_out(base, [*planned, *strict.left_out])]
     whole = [*planned, *left_out]
-    with open_checker(head, whole, None, sessions[0], also_run=strict.cells.values()) as checker:
+    with open_checker(head, whole, None, sessions[0], also_run=strict.cells.values(), forks=True) as checker:
         sides = _Sides(checker, base, progress, sessions[1])
         report = sides.report(whole, {cell.id for cell in left_out}, strict)
         return judge_change(report, checker, planned, checkout, sources, same_tools, sides.sharpen)

@@ -140,7 +140,7 @@ class Engine:
             counterparts[group] = make_counterparts(executions[group], members)
         waiting = [each for group in selected for each in (*executions[group].values(), *counterparts[group].values())]
         running = Counter((execution.case, execution.target) for execution in waiting)
-        waiting.sort(key=_likely_cost, reverse=True)  # a long one that started last would leave the other cores idle
+        waiting.sort(key=lambda each: likely_cost(each.case, each.source.size), reverse=True)
         sources: Documents = {}
         kept = DecodedTexts(runner.cache, runner.scratch) if runner.cache else None
         for count, execution in enumerate(as_finished(waiting, runner), 1):
@@ -165,9 +165,12 @@ class Engine:
                     runs_of_case.add_reruns(executions)
 
 
-def _likely_cost(execution: Execution) -> tuple[bool, int]:
-    """A JIT is the slowest tool by far. Small inputs all cost the same, and keep their order."""
-    return any(step.tool in RUNNERS for step in execution.case.steps), execution.source.size >> 12
+def likely_cost(case: Case, size: int) -> tuple[bool, int]:
+    """A long case that started last would leave the other cores idle.
+
+    A JIT is the slowest tool by far. Small inputs all cost the same, and keep their order.
+    """
+    return any(step.tool in RUNNERS for step in case.steps), size >> 12
 
 
 def _quietly(task: Callable[[], object]) -> None:

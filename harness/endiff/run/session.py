@@ -2,9 +2,10 @@
 
 import os
 import shutil
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
@@ -40,6 +41,7 @@ class Tuning:
     cache: bool = True
     warm: bool = True
     verbose: bool = False
+    forks: bool = False  # for a process that is endiff's own, and that ends after one run
 
     @classmethod
     def of(cls, options: Options) -> "Tuning":
@@ -50,6 +52,20 @@ class Tuning:
 class Session:
     toolbox: Toolbox
     runner: Runner
+    tuning: Tuning
+    may_fork: bool
+
+    @property
+    def jobs(self) -> int:
+        return self.tuning.jobs or _cores()
+
+    @contextmanager
+    def in_fork(self, jobs: int) -> Iterator["Session"]:
+        """For a copy of this process, which has none of its threads and must leave its warm tools alone."""
+        tuning, folder = replace(self.tuning, jobs=jobs), Path(tempfile.mkdtemp(dir=self.runner.scratch.folder))
+        pool = ThreadPoolExecutor(2 * jobs)
+        with _open_runner(self.toolbox, pool, folder, self.runner.cache, tuning) as runner:
+            yield Session(self.toolbox, runner, tuning, may_fork=False)
 
     def refresh(self) -> None:
         """Look at the tools afresh. One that was rebuilt gets new processes, and the others stay warm."""
@@ -82,10 +98,19 @@ def open_session(config: Config, tuning: Tuning, inputs: Iterable[Path]) -> Iter
         toolbox = stack.enter_context(
             open_toolbox(config, scratch=scratch, inputs=folders, hosts=hosts, jobs=tuning.jobs)
         )
-        tools = WarmTools(toolbox, scratch, workers, say if tuning.verbose else lambda _: None)
-        stack.callback(tools.close)
         cache = StepCache(cache_dir() / "steps", config.cache_size_mb << 20) if tuning.cache else None
-        yield Session(toolbox, Runner(pool, Scratch(scratch), tools, cache, tuning.warm, Semaphore(workers)))
+        runner = stack.enter_context(_open_runner(toolbox, pool, scratch, cache, tuning))
+        # Copies of a process cannot share its connections to Docker's engine.
+        yield Session(toolbox, runner, tuning, tuning.forks and config.runtime == "local")
+
+
+@contextmanager
+def _open_runner(
+    toolbox: Toolbox, pool: ThreadPoolExecutor, scratch: Path, cache: StepCache | None, tuning: Tuning
+) -> Iterator[Runner]:
+    jobs = tuning.jobs or _cores()
+    with closing(WarmTools(toolbox, scratch, jobs, say if tuning.verbose else lambda _: None)) as tools:
+        yield Runner(pool, Scratch(scratch), tools, cache, tuning.warm, Semaphore(jobs))
 
 
 def show_share(progress: Progress, start: float, share: float, part: float) -> None:
