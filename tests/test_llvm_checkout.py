@@ -73,7 +73,7 @@ def test_a_wrong_lowering_is_stopped_and_its_line_is_named_where_no_test_reaches
 
     run = checkout.gate(SCALAR, "--mlir", "19")
     assert run.status == 3
-    assert "no tool that was judged is built from this repository" in run.out
+    assert "no tool that ran is built from this repository" in run.out
     assert checkout.gate(SCALAR, "--mlir", "19", "--same-tools").status == 0
 
     checkout.edit("llvm/lib/Support/APInt.cpp", r"\Z", "int added;\n")

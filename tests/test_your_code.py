@@ -6,7 +6,7 @@ import pytest
 from endiff.config.tools import ToolSettings
 from endiff.toolchains.files import capture
 from endiff.toolchains.toolbox import open_toolbox
-from projects import GOOD, NATIVE, printed
+from projects import BLIND, GOOD, NATIVE, printed
 
 DRIVER = """#include <dlfcn.h>
 #include <stdio.h>
@@ -39,6 +39,17 @@ def test_a_change_to_code_that_no_tool_is_built_from_is_no_pass(project):
     assert run.status == 3
     assert "The change touches Ops.td" in run.out
     assert project.run("gate", "--base", "HEAD", "a.mlir", "--same-tools").status == 0
+
+
+def test_the_users_tool_has_run_though_its_cells_are_blind(project):
+    project.write("a.mlir", GOOD)
+    project.write("b.mlir", BLIND)
+    project.wrap('real "$@"')
+    project.write("Ops.td", "")
+    project.commit()
+    project.write("Ops.td", "def Mended")
+    run = project.run("gate", "--base", "HEAD", "a.mlir", "b.mlir")
+    assert (run.status, run.verdicts) == (0, ["pass", "pass", "blind", "blind"]), run.out
 
 
 def test_the_cache_does_not_answer_for_a_tool_whose_library_has_changed(project):

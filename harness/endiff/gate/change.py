@@ -11,9 +11,10 @@ from endiff.config.llvm_checkout import is_llvm_tree
 from endiff.coverage.lines import join_lines
 from endiff.gate.checkout import Checkout
 from endiff.gate.line_coverage import LineCoverage
-from endiff.judge.result import Cell, Report
+from endiff.judge.result import Cell, Report, Verdict
 from endiff.places import from_here
 from endiff.plan.cells import Planned
+from endiff.platforms import HOSTS
 from endiff.run.inputs import files_read
 from endiff.toolchains.model import Supplier, Toolchain
 from endiff.toolchains.patched.carry import build_advice
@@ -88,7 +89,7 @@ def _is_borrowed_by_llvm(path: Path, repository: Path, report: Report) -> bool:
 
 def _runs_own_tool(report: Report, whole: Sequence[Planned], toolchains: Collection[Toolchain]) -> bool:
     """The cells of another shard count, since that shard and the merge answer for them."""
-    unjudged = {cell.id for cell in report.cells if not cell.is_judged}
+    unjudged = {cell.id for cell in report.cells if not (cell.is_judged or _is_compared(cell))}
     by_host = {toolchain.host: toolchain for toolchain in toolchains}
     for planned in whole:
         if planned.id not in unjudged and not (planned.skip or planned.case.skip):
@@ -96,6 +97,11 @@ def _runs_own_tool(report: Report, whole: Sequence[Planned], toolchains: Collect
             if any(_is_users(step, toolchain) for step in planned.case.steps for toolchain in own):
                 return True
     return False
+
+
+def _is_compared(cell: Cell) -> bool:
+    """A blind cell has run its tool, and would have shown a difference. Its lines still count as not run."""
+    return cell.verdict is Verdict.BLIND and any(HOSTS[host].order == "big" for host in cell.hosts)
 
 
 def _is_users(step: Step, toolchain: Toolchain) -> bool:
@@ -110,7 +116,7 @@ def _nothing_is_built(sources: Sequence[Path], repository: Path) -> str:
     if is_llvm_tree(repository):
         advice = "Leave out `--mlir` and `--toolchain`, also in endiff.yaml, to run the checkout's own code"
     return (
-        f"The change touches {_some(sources)}, and no tool that was judged is built from this repository. "
+        f"The change touches {_some(sources)}, and no tool that ran is built from this repository. "
         f"{advice}; or pass --same-tools if no tool depends on it."
     )
 

@@ -35,7 +35,7 @@ class Comparison:
 
     @property
     def warnings(self) -> list[str]:
-        commit, trouble = self._base.checkout.commit[:12], self._run.trouble
+        commit, trouble = self._base.checkout.commit[:12], " ".join(self._run.trouble.split())
         broken = f"the base {commit} cannot be checked, so it forgives nothing and a loss may go unseen: {trouble}"
         return [warning for warning in (self._base.doubt, trouble and broken) if warning]
 
