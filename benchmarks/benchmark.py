@@ -13,10 +13,12 @@ from collections import Counter
 from pathlib import Path
 from random import Random
 
+import numpy as np
 from endiff.config.tools import ToolSettings
 from endiff.toolchains.toolbox import open_toolbox
 from patches import patch_rows
 from projects import Project, printed
+from safetensors.numpy import save_file
 from timing import endiff, lit, median, timed
 from upstream import source_tree, with_constants
 from whole_suite import configured_lit, suite_of
@@ -165,6 +167,26 @@ class Benchmark:
     def scale(self):
         few, many = (self._check(self._cases(count, 50), ".", "--no-cache", runs=1) for count in (500, 5000))
         _growth("ten times the cases (5,000)", few, many)
+
+    def audit(self):
+        few, many = (self._audit(megabytes) for megabytes in (200, 2000))
+        row("an audit of a 200 MB model", f"{few}, {few.peak / 1e6:.0f} MB")
+        _growth("ten times the model (2 GB)", few, many)
+
+    def _audit(self, megabytes):
+        """Layers of 4 MB, each with a bias and a short table. Every second matrix is stored transposed."""
+        random, tensors = np.random.default_rng(0), {}
+        with tempfile.TemporaryDirectory(dir=self._top) as folder:
+            with Path(folder, "model.bin").open("wb") as artefact:
+                for layer in range(megabytes // 4):
+                    for name, shape in (("weight", (1000, 1000)), ("bias", (1000,)), ("table", (3,))):
+                        values = tensors[f"{layer}.{name}"] = random.standard_normal(shape, np.float32)
+                        artefact.write((values.T if layer % 2 else values).astype(">f4").tobytes())
+            save_file(tensors, Path(folder, "model.safetensors"))
+            args = ("audit", "model.bin", "--weights", "model.safetensors", "--target", "s390x", "--json", self._report)
+            cost = endiff(folder, *args, runs=1, jobs=())
+        self._require_faults(1, 0)
+        return cost
 
     def _check(self, folder, *args, runs=None):
         return endiff(folder, "check", "--json", self._report, *args, runs=runs or self._runs)

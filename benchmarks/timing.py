@@ -63,10 +63,10 @@ def median(costs):
     return Cost(*map(statistics.median, zip(*(vars(cost).values() for cost in costs), strict=True)))
 
 
-def endiff(folder, *args, runs, env=None):
+def endiff(folder, *args, runs, env=None, jobs=("-j", JOBS)):
     costs = []
     for _ in range(runs):
-        cost, out = timed([sys.executable, "-c", MEASURED, *args, "-j", JOBS], folder, env)
+        cost, out = timed([sys.executable, "-c", MEASURED, *args, *jobs], folder, env)
         costs.append(Cost(cost.wall, cost.cpu, *map(float, out.splitlines()[-1].split())))
     return median(costs)
 
