@@ -3,6 +3,7 @@
 #   ENDIFF_TRIPLE        see llvm/host.cmake
 #   ENDIFF_NATIVE_TOOLS  a folder of the programs that generate sources, which run on this machine
 set(CMAKE_TOOLCHAIN_FILE "${CMAKE_CURRENT_LIST_DIR}/llvm/host.cmake" CACHE FILEPATH "")
+set(CMAKE_MODULE_PATH "${CMAKE_CURRENT_LIST_DIR}/patched" CACHE STRING "")
 set(CMAKE_BUILD_TYPE Release CACHE STRING "")
 set(CMAKE_C_FLAGS_RELEASE "-O0 -DNDEBUG" CACHE STRING "")
 set(CMAKE_CXX_FLAGS_RELEASE "-O0 -DNDEBUG" CACHE STRING "")
