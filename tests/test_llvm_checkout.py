@@ -2,10 +2,12 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 from llvm_checkouts import CAST, COPY, ITS_TESTS, LOWERING, Checkout, scalar_test
-from processes import run_endiff
+from processes import ENDIFF, run_endiff
 from projects import FIXTURES, NATIVE, essence
 from upstream import with_constants
 
@@ -214,6 +216,59 @@ def test_a_fault_in_translation_to_llvm_ir(checkouts):
 
 
 @slow
+def test_a_fault_in_a_test_pass(checkouts):
+    checkout = checkouts()
+    marking = f"""
+    int64_t wide = 70000;
+    int32_t narrow;
+    {COPY}
+    getOperation()->setAttr("test.value", Builder(&getContext()).getI32IntegerAttr(narrow));"""
+    checkout.edit("mlir/test/lib/IR/TestClone.cpp", r"runOnOperation\(\) override \{", rf"\g<0>{marking}")
+    checkout.write(SCALAR, scalar_test("--pass-pipeline='builtin.module(func.func(test-clone))'"))
+    run = checkout.gate(SCALAR)
+    assert (run.status, lines(run)[COPY]) == (1, "big"), run.out + run.err
+
+
+@slow
+def test_a_change_to_tablegen_reaches_what_it_writes(checkouts):
+    checkout, printing = checkouts(), 'os << "#error from tablegen\\\\n";'
+    checkout.write(SCALAR, scalar_test())
+    header = r'llvm::emitSourceFileHeader\("SPIR-V Capability Implication"'
+    checkout.edit("mlir/tools/mlir-tblgen/SPIRVUtilsGen.cpp", header, rf"{printing} \g<0>")
+    run = checkout.gate(SCALAR)
+    assert (run.status, "error: from tablegen" in run.err) == (3, True), run.out + run.err
+
+
+@slow
+def test_exec_pytest_and_watch_run_the_checkouts_code(checkouts):
+    checkout = checkouts()
+    checkout.write(SCALAR, scalar_test())
+    with subprocess.Popen([*ENDIFF, "check", SCALAR, "--watch"], cwd=checkout.folder, stdout=subprocess.PIPE) as watch:
+        endings = (line for line in watch.stdout if line.startswith((b"Nothing new", b"The check", b"Some cells")))
+        before = next(endings)
+        checkout.lower_scalars(COPY)
+        after = next(endings)
+        watch.terminate()
+    assert (before, after) == (b"Nothing new is wrong.\n", b"The check failed.\n")
+    by_hand = run_endiff("exec", "--host", "s390x", "mlir-opt", SCALAR, "--convert-arith-to-llvm", cwd=checkout.folder)
+    assert "llvm.mlir.constant(0 : i32)" in by_hand.stdout
+    argv = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--endiff", SCALAR]
+    assert "1 failed, 1 passed" in subprocess.run(argv, cwd=checkout.folder, capture_output=True, text=True).stdout
+
+
+@slow
+def test_on_sparc_the_change_goes_on_top_of_a_build(checkouts, tmp_path):
+    """From an empty cache, that build takes over half an hour."""
+    built = run_endiff("build", "--host", "sparc64", cwd=tmp_path, timeout=4 * 3600)
+    assert built.returncode == 0, built.stderr
+    checkout = checkouts()
+    checkout.lower_scalars(COPY)
+    checkout.write(SCALAR, scalar_test())
+    run = checkout.gate(SCALAR, "--host", "sparc64")
+    assert (run.status, failures(run)) == (1, [(["sparc64"], "70000", "0")]), run.out + run.err
+
+
+@slow
 def test_a_deleted_file_leaves_the_tools(checkouts):
     checkout, folder = checkouts(), "mlir/lib/Dialect/Arith/Transforms"
     checkout.write(SCALAR, scalar_test())
@@ -336,8 +391,7 @@ def test_a_crash_in_one_unit_test_loses_no_other(project):
 @slow
 def test_the_tests_of_the_c_api_run(checkouts):
     run = checkouts().check("mlir/test/CAPI/quant.c", timeout=3600)
-    assert run.status in (0, 3), run.out + run.err
-    assert set(run.verdicts) <= {"pass", "blind"}
+    assert (run.status, run.verdicts) == (0, ["pass", "pass"]), run.out + run.err
 
 
 @slow
