@@ -190,7 +190,7 @@ def excuse_for(planted, execution, sabotaged, number, api):
             [(each.value, each.indices) for each in Tracer().trace(run).stages[number].output.constants]
             for run in (execution, sabotaged)
         ]
-        is_rounding = planted.within(FLOAT + rb"|(?<=float )0x\w{16}")  # LLVM writes a float as a double
+        is_rounding = planted.within(FLOAT)
         is_padding = re.search(rb"\b(?:[su]?i(?:[1-7]|9|1[0-5]|65)|tf32|f[46]E\w+)\b|x(?:i[1-7]|tf32)>", planted.before)
         if values[0] == values[1] and (is_rounding or is_padding) and not planted.within(rb'"[^"]*\d\.\d[^"]*"'):
             return "spellings of equal constants"

@@ -17,6 +17,6 @@ def test_five_thousand_disguises_of_the_corpus(project):
     fixtures = failing_fixtures(project.folder / "test")
     tally = search(fixtures, 5000, seed=2)
     print(f"\n{len(fixtures)} fixtures; {dict(tally.modes)}; {dict(tally.edits)}; {len(tally.spoilt)} spoilt")
-    assert tally.survivors == []
+    assert tally.survivors == [], "\n".join(tally.survivors)
     assert len(tally.spoilt) < 100, tally.spoilt[:20]
     assert (set(tally.modes), set(tally.edits)) == (set(MODES), {*EDITS, "CRLF"})

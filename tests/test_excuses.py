@@ -77,6 +77,11 @@ def test_a_round_trip_after_a_pipe_is_parted_for_each_part(api):
     assert {cell.pipeline[-2:] for cell in api.check(text).cells if cell.verdict == "wrong"} == {"-2"}
 
 
+def test_a_round_trip_of_a_copy_is_parted_for_each_part(api):
+    text = f"// RUN: cp %s %t && mlir-opt --split-input-file %t --verify-roundtrip\nmodule {{}}\n// -----\n{TENSOR}"
+    assert {cell.pipeline[-2:] for cell in api.check(text).cells if cell.verdict == "wrong"} == {"-2"}
+
+
 def test_the_last_bit_of_a_folded_library_function_is_named(api):
     text = "func.func @f() -> f64 {\n  %x = arith.constant 0.36 : f64\n  %r = math.erf %x : f64\n  return %r : f64\n}\n"
     cell = api.check(text, "mlir-opt --canonicalize").cells[1]

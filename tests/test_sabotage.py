@@ -45,4 +45,4 @@ def test_the_corpus_and_upstreams_files_with_constants(monkeypatch):
     tally = sabotage([FIXTURES, *map(type(FIXTURES), with_constants())], 12, seed=2)
     show(tally)
     assert tally.places >= 5000
-    assert tally.survivors == []
+    assert tally.survivors == [], "\n".join(tally.survivors)

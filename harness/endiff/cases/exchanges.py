@@ -86,13 +86,26 @@ def _part_round_trip(blank: Case, steps: tuple[Step, ...], source: bytes) -> Ite
 def _steps_for_one_part(steps: tuple[Step, ...], name: str) -> tuple[Step, ...] | None:
     """What must run between cutting a part out of the file and the last step; None unless that is one pipe."""
     for at in reversed(range(len(steps))):
-        step = steps[at]
-        if name in step.args or step.stdin == SOURCE:
-            fed = replace(step, args=tuple(arg for arg in step.args if arg != name), stdin=PIPE)
+        step, names = steps[at], {name, *_find_copies(steps[:at], name)}
+        if names.intersection(step.args) or step.stdin in (SOURCE, *names):
+            fed = replace(step, args=tuple(arg for arg in step.args if arg not in names), stdin=PIPE)
             return (fed, *steps[at + 1 :])[:-1]
         if step.stdin != PIPE:
             break
     return None
+
+
+def _find_copies(steps: tuple[Step, ...], name: str) -> set[str]:
+    """The scratch files that are the fixture, and that no step has touched since."""
+    copies: set[str] = set()
+    for step in steps:
+        named = (*step.args, step.stdout, step.stderr, step.output)
+        copies = {copy for copy in copies if not any(copy in word for word in named)}
+        if step.tool == "cp" and len(step.args) == 2 and step.args[0] == name:
+            copies.add(step.args[1])
+        elif step.tool == "cat" and step.args == (name,) and step.stdout not in (PIPE, *step.appends):
+            copies.add(step.stdout)
+    return copies
 
 
 def _parts(source: bytes, marker: bytes) -> Iterator[tuple[int, int, int, bytes]]:

@@ -44,6 +44,9 @@ def _doubles(tokens: Sequence[bytes], kind: Element) -> bytes:
     doubles.view(np.uint64)[in_hex] = np.array([int(token, 16) for token in tokens if token[:2] == b"0x"], np.uint64)
     with np.errstate(over="ignore", invalid="ignore"):
         bits = doubles.astype(f"<f{kind.size}").view(f"<u{kind.size}")
+        is_rounded = in_hex & (bits.view(f"<f{kind.size}") != doubles) & ~np.isnan(doubles)
+    if is_rounded.any():
+        raise ValueError("`scalar` says which")
     for at in np.flatnonzero(np.isnan(doubles)).tolist():  # the processor would make a signalling one quiet
         bits[at] = _bits(tokens[at], kind)
     return bits.tobytes()
@@ -102,4 +105,8 @@ def _bits(token: bytes, kind: Element) -> int:
         return kind.format.nan(negative, mantissa << kind.format.mantissa_bits >> 52, quiet=False)
     power = max(exponent, 1) - 1075
     significand = 1 << 52 | mantissa if exponent else mantissa
-    return kind.format.encode(negative, significand << max(power, 0), 1 << max(-power, 0))
+    size = Fraction(significand << max(power, 0), 1 << max(-power, 0))
+    bits = kind.format.encode(negative, *size.as_integer_ratio())
+    if kind.format.magnitude(bits) != size:
+        raise ValueError("LLVM neither writes nor reads a double that the type cannot hold")
+    return bits
