@@ -390,8 +390,9 @@ def test_a_crash_in_one_unit_test_loses_no_other(project):
 
 @slow
 def test_the_tests_of_the_c_api_run(checkouts):
-    run = checkouts().check("mlir/test/CAPI/quant.c", timeout=3600)
-    assert (run.status, run.verdicts) == (0, ["pass", "pass"]), run.out + run.err
+    run = checkouts().check("mlir/test/CAPI/execution_engine.c", timeout=3600)
+    assert (run.status, run.verdicts) == (3, ["blind", "blind"]), run.out + run.err  # it prints no constant
+    assert "the JIT's R_390_PC32 warnings are not compared" in run.on("s390x")["unjudged"]
 
 
 @slow

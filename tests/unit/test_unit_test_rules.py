@@ -77,3 +77,15 @@ def test_a_listing_gives_the_names_that_the_source_has():
     )
     names = {"Plain.One", "Plain.DISABLED_Two", "Typed.Three", "Pattern.Four", "Valued.Five"}
     assert judging.read_listing(listing) == names
+
+
+def test_a_name_that_a_macro_gives_has_its_case(tmp_path):
+    text = (
+        "#define MAYBE_Two ONLY_WITH_JIT(Two)\nTEST(A, ONLY_WITH_JIT(One)) {}\nTEST(A, MAYBE_Two) {}\n"
+        "TEST(JOINED(B, C), Three) {}\n"
+    )
+    (tmp_path / "A.cpp").write_text(text)
+    found = unit_test_cases(Case("A.cpp", tmp_path / "A.cpp", "A.cpp", "file"), {}, lifts_skips=False)
+    filters = {case.pipeline: case.steps[0].args[0].removeprefix("--gtest_filter=").split(":") for case in found}
+    assert list(filters) == ["A.One", "A.MAYBE_Two", "tests-that-macros-define"]
+    assert "A.Two" in filters["A.MAYBE_Two"]

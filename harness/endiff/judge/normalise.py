@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from endiff.cases.model import Kind, Step
+from endiff.cases.model import Step
 from endiff.decode.mlir_tokens import closing
 from endiff.decode.text import NESTING, STRING
 from endiff.errors import DecodeError
@@ -65,9 +65,7 @@ def rules_for_output(document: Document, step: Step, from_layout_entries: bool =
 
 
 def rules_for_diagnostics(step: Step) -> list[Rule]:
-    rules = [_EMULATOR]
-    if step.kind is Kind.RUN:
-        rules.append(_RELOCATIONS)
+    rules = [_EMULATOR, _RELOCATIONS]  # any tool may hold a JIT
     if step.must_crash or step.may_crash:
         rules.append(_FRAMES)
     rules += (*_rules_for_any_text(step), _TOOL_FOLDERS)

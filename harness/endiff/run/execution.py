@@ -271,15 +271,13 @@ class Execution:
 
 def _without_machine_code(step: Step, result: Result) -> Result:
     """A JIT compiles for its own host, so the code that it saves, for perf or on request, differs by right."""
-    if step.kind is not Kind.RUN:
-        return result
-    saves_object = "dump-object-file" in step.flags
+    saves_object = step.kind is Kind.RUN and "dump-object-file" in step.flags
     files = {
         name: file
         for name, file in result.files.items()
         if not _PERF_DUMP.search(name) and not (saves_object and file.head().startswith(b"\x7fELF"))
     }
-    return replace(result, files=files)
+    return result if len(files) == len(result.files) else replace(result, files=files)
 
 
 def _output(step: Step, result: Result) -> Artifact:

@@ -6,7 +6,7 @@ The tools seldom run again, because the case's own run has their results.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from endiff.cases.model import FILECHECK, NO_SUCH_COMMAND, Case, Kind, Step, scratch_name
+from endiff.cases.model import FILECHECK, NO_SUCH_COMMAND, Case, Step, scratch_name
 from endiff.cases.shell import Unsupported
 from endiff.errors import EndiffError
 from endiff.judge.normalise import with_whole_lines
@@ -61,7 +61,7 @@ class Replay(Execution):
         if result is None:
             [result] = yield [job]
             self.original.results[job.key] = result
-        if step.kind is Kind.RUN and step.merge_stderr:
+        if step.merge_stderr:
             return replace(result, stdout=self.scratch.keep(with_whole_lines(result.stdout.read())))
         return result
 

@@ -20,17 +20,21 @@ CLOSE_MAPPINGS = {"QEMU_RESERVED_VA": "64G"}
 # named `floorf` recurses for ever. This names a z15, which is what qemu emulates and what its later releases say.
 CPUINFO = {"s390x": "features : vx\nprocessor 0: machine = 8561\n"}
 
+_OF_THE_C_API = "mlir-capi-"  # some of these tests start a JIT
+
 
 def with_emulated_jit(toolchain: Toolchain, scratch: Path) -> Toolchain:
     """For a host that is not this machine. A script starts a qemu of its own, whose root is not endiff's to change."""
     tools = dict(toolchain.tools)
-    for name in tools.keys() & RUNNERS:
-        tool = tools[name]
-        tool = replace(tool, env={**tool.env, **CLOSE_MAPPINGS}, digest=f"{tool.digest}-close")
-        if toolchain.host in CPUINFO and name not in toolchain.scripts:
-            tool = _with_cpuinfo(tool, CPUINFO[toolchain.host], scratch)
-        tools[name] = tool
+    for name in tools:
+        if name in RUNNERS or name.startswith(_OF_THE_C_API):
+            tools[name] = fit_for_jit(tools[name], toolchain.host, scratch, name in toolchain.scripts)
     return replace(toolchain, tools=tools)
+
+
+def fit_for_jit(tool: Program, host: str, scratch: Path, is_script: bool = False) -> Program:
+    tool = replace(tool, env={**tool.env, **CLOSE_MAPPINGS}, digest=f"{tool.digest}-close")
+    return _with_cpuinfo(tool, CPUINFO[host], scratch) if host in CPUINFO and not is_script else tool
 
 
 def _with_cpuinfo(tool: Program, cpuinfo: str, scratch: Path) -> Program:

@@ -13,7 +13,9 @@ Programs = Mapping[str, Sequence[Path]]  # the user's own, each with the files a
 FROM_SOURCE = "googletest"  # the tool of a test that belongs to none of those: endiff builds its file alone
 
 _SUFFIXES = (".cpp", ".cc", ".cxx", ".h", ".hpp", ".inc")
-_TEST = re.compile(r"^[ \t]*(?:TYPED_)?TEST(?:_[FP])?\s*\(\s*(\w+)\s*,\s*(\w+)\s*\)", re.MULTILINE)
+_ANY_TEST = re.compile(r"^[ \t]*(?:TYPED_)?TEST(?:_[FP])?\s*\(", re.MULTILINE)
+# The name may stand in a macro that disables it on some machines, as in SKIP_WITHOUT_JIT(Name).
+_TEST = re.compile(_ANY_TEST.pattern + r"\s*(\w+)\s*,\s*(?:\w+\(\s*(?=\w+\s*\)\s*\)))?(\w+)\s*\)+", re.MULTILINE)
 _BODY = re.compile(_TEST.pattern + r"(?:.*\}[ \t]*$|(?s:.*?)^\})", re.MULTILINE)  # as clang-format lays one out
 _OWN_MACRO = re.compile(r"^[ \t]*#[ \t]*define\b(?:.*\\\n)*.*\b(?:TYPED_)?TEST(?:_[FP])?\s*\(", re.MULTILINE)
 
@@ -34,7 +36,7 @@ def has_unit_tests(path: Path) -> bool:
     if path.suffix not in _SUFFIXES or not path.is_file():
         return False
     text = _text_of(path)
-    return "RUN:" not in text and bool(_TEST.search(text))
+    return "RUN:" not in text and bool(_ANY_TEST.search(text))
 
 
 def unit_test_cases(file: Case, programs: Programs, lifts_skips: bool) -> list[Case]:
@@ -48,13 +50,15 @@ def unit_test_cases(file: Case, programs: Programs, lifts_skips: bool) -> list[C
     for test in _TEST.finditer(plain):
         suite, name = test.groups()
         # A test with parameters or types has a prefix and a number in its name.
-        own = [f"{suite}.{name}", f"*/{suite}.{name}/*", f"{suite}/*.{name}", f"*/{suite}/*.{name}"]
+        own = []
+        for each in _list_spellings(name, code):
+            own += (f"{suite}.{each}", f"*/{suite}.{each}/*", f"{suite}/*.{each}", f"*/{suite}/*.{each}")
         line = test.string.count("\n", 0, test.start()) + 1
         body = _BODY.match(plain, test.start())
         skips = shared | _skips(body[0] if body else plain[test.start() :])
         cases.setdefault(own[0], _case(file, tool, UnitTest(own[0], lifts_skips, skips), ":".join(own), line))
         filters += own
-    if macro := _OWN_MACRO.search(code):
+    if macro := _find_unnamed(code):
         line = code.count("\n", 0, macro.start()) + 1
         cases[""] = _case(
             file, tool, UnitTest("tests-that-macros-define", lifts_skips, shared), f"-{':'.join(filters)}", line
@@ -76,7 +80,24 @@ def program_of(path: Path, programs: Programs) -> str:
 def names_in(path: Path) -> set[str] | None:
     """Those of the source's tests, as `Suite.Test`. None if it makes some with macros of its own."""
     code = "\n".join(code_lines(_text_of(path)))
-    return None if _OWN_MACRO.search(code) else {".".join(test.groups()) for test in _TEST.finditer(code)}
+    if _find_unnamed(code):
+        return None
+    names = set()
+    for suite, name in _TEST.findall(code):
+        for each in _list_spellings(name, code):
+            names |= {f"{suite}.{each}", f"{suite}.DISABLED_{each}"}
+    return names
+
+
+def _find_unnamed(code: str) -> re.Match[str] | None:
+    """The first place that makes tests whose names the text does not show."""
+    unread = (start for start in _ANY_TEST.finditer(code) if not _TEST.match(code, start.start()))
+    return _OWN_MACRO.search(code) or next(unread, None) or re.search(r"\bINSTANTIATE_TYPED_TEST_SUITE_P\b", code)
+
+
+def _list_spellings(name: str, code: str) -> list[str]:
+    """The name may be a macro, such as MAYBE_Name."""
+    return [name, *re.findall(rf"#[ \t]*define[ \t]+{name}[ \t]+(?:\w+\()?(\w+)", code)]
 
 
 def lift_new_skips(case: Case, before: Sequence[Case]) -> Case:

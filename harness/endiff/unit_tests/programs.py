@@ -7,8 +7,9 @@ from pathlib import Path
 from endiff.cases.model import Case
 from endiff.errors import ToolchainError, UsageError
 from endiff.launch.command import Program
-from endiff.platforms import HOSTS
+from endiff.platforms import HOSTS, native
 from endiff.run.engine import Engine
+from endiff.toolchains.emulated_jit import fit_for_jit
 from endiff.toolchains.files import capture
 from endiff.unit_tests.cases import FROM_SOURCE, names_in
 from endiff.unit_tests.judging import read_listing
@@ -19,13 +20,16 @@ _LIST = "--gtest_list_tests"
 
 def find_programs(engine: Engine, cases: Collection[Case], host: str) -> dict[Path, Program]:
     """A source is left out if the host has no program for it."""
+    scratch = engine.session.runner.scratch.folder
     tools = {case.path: case.steps[0].tool for case in cases}
     alone = [file for file, tool in tools.items() if tool == FROM_SOURCE]
     programs = dict(engine.toolbox.unit_tests(host, alone)) if alone and HOSTS[host].debian else {}
     for name in sorted(set(tools.values()) - {FROM_SOURCE}):
         if program := engine.toolbox.toolchain(host).tools.get(name):
-            _require_sources(name, program, engine.config.unit_tests[name], engine.session.runner.scratch.folder)
+            _require_sources(name, program, engine.config.unit_tests[name], scratch)
             programs |= {file: program for file, tool in tools.items() if tool == name}
+    if host != native().name:  # a test may start a JIT
+        programs = {file: fit_for_jit(program, host, scratch) for file, program in programs.items()}
     return {file: replace(program, question=_LIST) for file, program in programs.items()}
 
 
