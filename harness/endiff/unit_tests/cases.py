@@ -50,7 +50,7 @@ def unit_test_cases(file: Case, programs: Programs, lifts_skips: bool) -> list[C
     for test in _TEST.finditer(plain):
         suite, name = test.groups()
         # A test with parameters or types has a prefix and a number in its name.
-        own = []
+        own: list[str] = []
         for each in _list_spellings(name, code):
             own += (f"{suite}.{each}", f"*/{suite}.{each}/*", f"{suite}/*.{each}", f"*/{suite}/*.{each}")
         line = test.string.count("\n", 0, test.start()) + 1
