@@ -25,7 +25,7 @@ from endiff.toolchains.patched.prebuilt import Prebuilt
 from endiff.toolchains.patched.source import PatchedSource
 from endiff.toolchains.patched.workspace import HostSetup, Workspace
 
-_KEPT_BYTES = 2 << 30
+_KEPT_BYTES = 4 << 30  # the unit tests of one revision take half of that
 
 
 class HostBuild:
