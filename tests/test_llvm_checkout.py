@@ -8,7 +8,7 @@ import sys
 import pytest
 from llvm_checkouts import CAST, COPY, ITS_TESTS, LOWERING, Checkout, scalar_test
 from processes import ENDIFF, run_endiff
-from projects import FIXTURES, NATIVE, essence
+from projects import FIXTURES, NATIVE
 from upstream import with_constants
 
 slow = pytest.mark.slow
@@ -347,9 +347,12 @@ def test_relinked_tools_give_the_same_bytes_as_debians(checkouts):
     checkout.edit("mlir/lib/Support/TypeID.cpp", r"\Z", "// In every tool, and changes nothing.\n")
     relinked = checkout.check(*files, timeout=3600)
     assert all("with 1 file of the checkout" in each["origin"] for each in relinked.report["toolchains"])
-    assert essence(relinked.report) == essence(packaged.report)
-    outputs = [{cell["id"]: cell["output_digest"] for cell in run.cells} for run in (packaged, relinked)]
-    assert [name for name in outputs[0] if outputs[0][name] != outputs[1][name]] == []
+    assert relinked.verdicts == packaged.verdicts
+    pairs = zip(packaged.cells, relinked.cells, strict=True)
+    unlike = [one for one, other in pairs if one["output_digest"] != other["output_digest"]]
+    assert len(unlike) < 20
+    for cell in unlike:  # these print their file's inode, or addresses, so no two runs of Debian's own agree
+        assert any("file identity" in note or "from run to run" in note for note in cell["unjudged"]), cell["id"]
 
 
 @slow
