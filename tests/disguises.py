@@ -198,8 +198,9 @@ EDITS = {
         (r"^(\S+)([^|]*) %s", r"cp %s %t.in && \1\2 %t.in"), (r"^(\S+) %s", r'\1 "%s"'),
     ),
     "another way on": _respell(
-        (r" \| (mlir-\S+)", r" -o %t.mid\n// RUN: \1 %t.mid"), (r" \| (mlir-\S+)", r" > %t.mid && \1 %t.mid"),
-        (r" \| (mlir-\S+)", r" | tee %t.copy | \1"), (r" \| (mlir-\S+)", r" -o - | \1"),
+        (r"(?<!cat %s) \| (mlir-\S+)", r" -o %t.mid\n// RUN: \1 %t.mid"),
+        (r" \| (mlir-\S+)", r" > %t.mid && \1 %t.mid"),
+        (r" \| (mlir-\S+)", r" | tee %t.copy | \1"), (r"(?<!cat %s) \| (mlir-\S+)", r" -o - | \1"),
         (r"^([^|>]*)$", r"\1 -o %t.out"),
     ),
     "another spelling": _respell((" --", " -"), (" --", "   --"), (r"^(\S+) %s (\S+)$", r"\1 \2 %s"), ("^", "true; ")),

@@ -266,6 +266,7 @@ def test_on_sparc_the_change_goes_on_top_of_a_build(checkouts, tmp_path):
     checkout.write(SCALAR, scalar_test())
     run = checkout.gate(SCALAR, "--host", "sparc64")
     assert (run.status, failures(run)) == (1, [(["sparc64"], "70000", "0")]), run.out + run.err
+    assert lines(run)[COPY] == "big"
 
 
 @slow

@@ -65,12 +65,12 @@ def judge_change(
 
 def _with_lines(report: Report, coverage: LineCoverage, whole: Sequence[Planned], sharpen: Sharpen) -> Report:
     plans = {each.id: each for each in whole}
-    judged = [(plans[cell.id], cell) for cell in report.cells if cell.id in plans]
+    judged = coverage.add_counting_twins([(plans[cell.id], cell) for cell in report.cells if cell.id in plans])
     lines = coverage.lines(judged)
     nearest = coverage.nearest_cases([line for line in lines if line.is_unproved], judged)
     variants = [(plan, cell) for plan, cell in sharpen(nearest) if cell.id not in plans] if nearest else []
     if variants:
-        lines = join_lines((*lines, *coverage.lines(variants)))
+        lines = join_lines((*lines, *coverage.lines(coverage.add_counting_twins(variants))))
         added = (replace(cell, unplanned=True) for _, cell in variants if cell.is_judged)
         report = replace(report, cells=(*report.cells, *added))
     return replace(report, changed_lines=lines, notes=(*report.notes, *coverage.notes()))

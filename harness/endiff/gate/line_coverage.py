@@ -31,6 +31,21 @@ class LineCoverage:
         self._checker, self._engine = checker, checker.engine
         self._sources = {path: numbers for path, numbers in sources.items() if numbers and path.is_file()}
 
+    def add_counting_twins(self, judged: Judged) -> Judged:
+        """SPARC's tools count no lines. Its cases have also run on the big-endian host that they are compared with."""
+        toolchains = self._engine.toolchains.items()
+        big = {host: bool(each.instrumented) for host, each in toolchains if HOSTS[host].order == "big"}
+        counting = next((host for host in big if big[host]), None)
+        if counting is None or not self._files:
+            return judged
+        twins = {}
+        for plan, _ in judged:
+            twin = replace(plan, hosts=tuple(host if big.get(host, True) else counting for host in plan.hosts))
+            twins[twin.id] = twin
+        known = {plan.id for plan, _ in judged}
+        missing = [twin for name, twin in twins.items() if name not in known]
+        return [*judged, *zip(missing, check_cells(self._engine, missing), strict=True)]
+
     def lines(self, judged: Judged) -> tuple[ChangedLine, ...]:
         if not self._files:
             return ()

@@ -35,7 +35,11 @@ def built_archives(built: BuiltToolchain) -> Prebuilt:
         own = f"-DENDIFF_NATIVE_TOOLS={top / GENERATORS}"
         same = [own if option.startswith("-DENDIFF_NATIVE_TOOLS=") else option for option in options]
         # A precompiled header would hide what a file includes.
-        plain = ("-DCMAKE_PROJECT_LLVM_INCLUDE=", "-DCMAKE_CXX_COMPILER_LAUNCHER=", "-DCMAKE_SUPPRESS_REGENERATION=ON")
+        plain = (
+            "-DCMAKE_PROJECT_LLVM_INCLUDE=/dev/null",
+            "-DCMAKE_CXX_COMPILER_LAUNCHER=",
+            "-DCMAKE_SUPPRESS_REGENERATION=ON",
+        )
         return llvm, [*same, *plain, f"-DLLVM_EXTERNAL_MLIR_SOURCE_DIR={top / 'mlir'}"]
 
     return Prebuilt(
