@@ -50,6 +50,15 @@ def test_the_searchs_changes_fail_for_their_fault_alone(project, fault):
         assert [status for _, status in found] == [0, 1]
 
 
+@slow
+@pytest.mark.parametrize("is_new", [False, True])
+def test_first_targets_do_not_take_away_those_that_a_case_had_anyway(project, is_new):
+    changes = [Change(("setting", "targets: [i386]"), hosts=("s390x",))]
+    with open_tools() as session:
+        found = statuses(project.folder, Start("program", is_new, True, True), changes, session)
+        assert [status for _, status in found] == [1]
+
+
 def test_a_marker_in_a_new_test_is_lifted_and_an_entry_is_the_way_through(repository):
     repository.write("t/new.mlir", GOOD + NOT_ON_S390X)
     assert outcome(gated()) == (0, [])

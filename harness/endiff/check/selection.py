@@ -128,7 +128,14 @@ class Selection:
 
     def _plan_with_modes(self, cases: Sequence[Case]) -> list[Planned]:
         cases = with_cases_of_modes(cases, self.config)
-        return plan(cases, self.hosts, choose_compared_hosts(self.config.hosts), self.targets)
+        compared = choose_compared_hosts(self.config.hosts)
+        cells = plan(cases, self.hosts, compared, self.targets)
+        if not self.config.keeps_implied_targets:
+            return cells
+        named = {cell.id for cell in cells}
+        implied = [cell for cell in plan(cases, self.hosts, compared, ()) if cell.target and cell.id not in named]
+        places = {case: at for at, case in enumerate(cases)}
+        return sorted([*cells, *implied], key=lambda cell: places[cell.case])
 
     def whole(self) -> list[Planned]:
         """The cells of all shards."""

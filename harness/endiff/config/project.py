@@ -39,6 +39,8 @@ class Config(ToolSettings):
     sharpen_budget: int | None = Field(default=None, ge=1)
     execute: bool = False
     matrix: Matrix = Matrix()
+    # No file can state this. Beside `targets`, each case keeps those that it has when none are named.
+    keeps_implied_targets: bool = Field(default=False, exclude=True)
 
     @property
     def test_paths(self) -> tuple[Path, ...]:

@@ -73,6 +73,7 @@ _OF_TOOLS = (
 SETTINGS: dict[str, tuple[Role, Rule]] = {
     **dict.fromkeys(_OF_TOOLS, (Role.UNDER_TEST, _of_change)),
     **dict.fromkeys(("cache_size_mb", "matrix"), (Role.NO_BEARING, _of_change)),
+    "keeps_implied_targets": (Role.NO_BEARING, _of_change),  # the gate's own, which no change can edit
     "known_bugs": (Role.ACCEPTS, _of_change),
     **dict.fromkeys(("exclude", "hosts", "features", "lit", "sharpen_budget"), (Role.SELECTS, _of_base)),
     **dict.fromkeys(("fixtures", "targets"), (Role.SELECTS, _both)),

@@ -42,6 +42,7 @@ def selection_at(
         # A change that turns a mode on has not brought the faults that the mode shows.
         "sharpen": config.sharpen or head.config.sharpen,
         "execute": config.execute or head.config.execute,
+        "keeps_implied_targets": bool(head.config.targets) and not (config.targets or head.options.targets),
     }
     config = config.model_copy(update=update)
     options = at_revision(replace(head.options, run=None), checkout)

@@ -106,7 +106,9 @@ def name_edits(own: Case, strict: Case, head: Config, base: Config) -> str:
 
 def _selection(head: Selection, base: Base) -> Selection:
     config = strict_settings(head.config, base.settings)
-    config = config.model_copy(update={"fixtures": tuple(path for path in config.fixtures if path.exists())})
+    fixtures = tuple(path for path in config.fixtures if path.exists())
+    keeps_implied = base.selection.config.keeps_implied_targets
+    config = config.model_copy(update={"fixtures": fixtures, "keeps_implied_targets": keeps_implied})
     hosts = head.hosts if config.hosts == head.config.hosts else base.selection.hosts
     targets = head.options.targets and base.selection.targets
     return Selection(replace(head.options, hosts=hosts, targets=targets), config, head.root)
