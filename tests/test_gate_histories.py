@@ -63,7 +63,8 @@ def expected_status(before, now):
         was_on = old and not old.switch
         if was_on and test.switch:
             return 1
-        if not test.switch and test.faults - (old.faults if was_on else set()):
+        adds_key = "ENDIFF" in test.switch and old.switch != test.switch  # it cannot take the place of a marker
+        if (adds_key or not test.switch) and test.faults - (old.faults if was_on else set()):
             return 1
     return 3 if all(test.switch for test in now.values()) else 0
 

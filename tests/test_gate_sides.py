@@ -94,7 +94,7 @@ def test_behind_a_script_the_baseline_forgives_nothing(project, wrapped, by_abso
     report = gated("a.mlir")
     assert report.exit_status == 1
     assert "forgives nothing: wrapper.sh is a script" in report.warnings[0]
-    assert ("Nor can lost coverage be seen" in report.warnings[0]) != by_absolute_path
+    assert any("a loss may go unseen" in warning for warning in report.warnings) != by_absolute_path
 
 
 @pytest.mark.slow
