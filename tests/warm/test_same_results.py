@@ -30,7 +30,7 @@ def checked(monkeypatch, options, order):
     whole = selection.whole()
     with monkeypatch.context() as patch, open_checker(selection, whole) as checker:
         patch.setattr(Runner, "_run_and_store", recording)
-        patch.setattr("endiff.run.engine._likely_cost", lambda _: 0)  # or large files go first in either order
+        patch.setattr("endiff.run.engine.likely_cost", lambda case, size: 0)  # or large files always go first
         cells = checker.cells(order(whole))
     return {cell.id: (cell.verdict, cell.compared, cell.failure) for cell in cells}, results
 
