@@ -15,7 +15,7 @@ here = Path(__file__).resolve().parent
 os.chdir(here.parent / "fixtures")
 paths = (Path("arith-to-spirv/resource.mlir"), Path("hex/common-widths.mlir"), Path("krnl/threshold.mlir"))
 console = Console(record=True, width=150, file=io.StringIO(), force_terminal=True)
-terminal.show(check(Selection.of(Options(paths=paths, no_cache=True))), console)
+terminal.show(check(Selection.of(Options(paths=paths, no_cache=True))), console, verbose=True)
 picture = console.export_svg(title=f"endiff check {' '.join(map(str, paths))}")
 picture = re.sub(r"\s*@font-face \{.*?\}", "", picture, flags=re.DOTALL)  # it would fetch a font
 (here / "picture.svg").write_text(picture)

@@ -202,7 +202,7 @@ def test_the_gate_forgives_what_the_mode_newly_shows_and_sees_it_switched_off(pr
     run = project.run("gate", "--base", "HEAD")
     assert run.status == 1
     assert {cell["reason"] for cell in run.cells if cell["change"] == "lost"} == {
-        "the change no longer asks for `sharpen`"
+        "the change's settings or keys no longer ask for this"
     }
 
 
@@ -215,7 +215,7 @@ def test_pytest_has_the_same_cells(project):
 
 
 @pytest.mark.slow
-def test_only_the_sharpened_gate_sees_a_memcpy_behind_zeros(project):
+def test_the_gate_sees_a_memcpy_behind_zeros_with_or_without_the_flag(project):
     shutil.copytree(TOP / "examples/lookup-table", project.folder, dirs_exist_ok=True)
     settings, source = project.folder / "endiff.yaml", project.folder / "lib/Lower.cpp"
     settings.write_text(settings.read_text().replace("lookup-table:", "behind-zeros:"))
@@ -234,8 +234,8 @@ def test_only_the_sharpened_gate_sees_a_memcpy_behind_zeros(project):
         plain, sharp = (project.run("gate", "--base", "HEAD", *more) for more in ((), ("--sharpen",)))
     finally:
         run_endiff("toolchain", "remove", "project-behind-zeros")
-    assert (plain.status, set(plain.verdicts)) == (3, {"blind"})
-    assert sharp.status == 1
+    assert {cell["verdict"] for cell in plain.cells if not cell["unplanned"]} == {"blind"}
+    assert (plain.status, sharp.status) == (1, 1)
     new = {(cell["case"], *cell["hosts"], cell["culprit"]) for cell in sharp.cells if cell["change"] == "new"}
     assert new == {("test/lower.mlir", "s390x", "lower-lut")}
 
