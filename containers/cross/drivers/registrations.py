@@ -1,9 +1,10 @@
 """Write the C++ that registers the dialects and passes of a slim mlir-opt.
 
-    registrations.py MLIR_SOURCE DIALECTS PASSES OUTPUT
+    registrations.py MLIR_SOURCE DIALECTS PASSES OUTPUT [SOURCES]
 
 Names are those that users type, with commas between them. They are looked up in the source tree, because
 classes, headers and libraries move between releases. Prints the files that define them, as a CMake list.
+SOURCES is a file with such a list: then `default` has only the parts that one of those defines.
 """
 
 import re
@@ -83,16 +84,23 @@ def mlir_pass(record: str, definition: Path, include: Path, sources: dict[Path, 
     )
 
 
-def main(mlir: str, dialects: str, passes: str, output: str) -> None:
+def main(mlir: str, dialects: str, passes: str, output: str, at_hand: str = "") -> None:
     include = Path(mlir, "include")
     records, sources = read_all(include, "*.td"), read_all(Path(mlir, "lib"), "*.cpp")
-    parts = [
-        dialect(record, records[path], sources)
-        for record, path in choose("dialect", dialects, DEFAULT_DIALECTS, DIALECT, records)
-    ] + [
-        mlir_pass(record, path, include, sources)
-        for record, path in choose("pass", passes, DEFAULT_PASSES, PASS, records)
-    ]
+
+    def find_parts(default_dialects: str, default_passes: str) -> list[Part]:
+        return [
+            dialect(record, records[path], sources)
+            for record, path in choose("dialect", dialects, default_dialects, DIALECT, records)
+        ] + [
+            mlir_pass(record, path, include, sources)
+            for record, path in choose("pass", passes, default_passes, PASS, records)
+        ]
+
+    parts = find_parts(DEFAULT_DIALECTS, DEFAULT_PASSES)
+    if at_hand:
+        named, compiled = find_parts("", ""), Path(at_hand).read_text().split(";")
+        parts = [part for part in parts if part in named or str(part.source) in compiled]
     headers = dict.fromkeys(["mlir/IR/DialectRegistry.h", *(name for part in parts for name in part.headers)])
     code = "".join(f'#include "{name}"\n' for name in headers)
     code += "\nvoid registerChosenParts(mlir::DialectRegistry &registry) {\n"

@@ -13,6 +13,7 @@ from endiff.cli.toolchain import toolchain
 from endiff.errors import UsageError
 
 if TYPE_CHECKING:
+    from endiff.config.project import Config
     from endiff.toolchains.built.request import BuildRequest
 
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="Your llvm-project tree. Without it, Debian's source package is built.",
 )
+@click.option("--pinned", is_flag=True, help="Build what the projects in endiff.yaml link of its `llvm-pin`.")
 @click.option("--name", help="The toolchain's name. By itself, it repeats the last build of that name.")
 @click.option(
     "--native",
@@ -50,11 +52,20 @@ def build(jobs: int | None, priority: str, config: Path | None, **asked: Any) ->
     """Build mlir-opt and mlir-translate for a host. Run it again to resume, or to rebuild what changed."""
     from endiff.config.project import load_config
     from endiff.toolchains.built.cmake import BuildPace
-    from endiff.toolchains.built.request import remember
+    from endiff.toolchains.built.registry import check_name
+    from endiff.toolchains.built.request import recall, remember
     from endiff.toolchains.debian.trees import open_debian
 
     settings = load_config(config)
-    request = _recall_request(asked) or _request(settings.mlir, settings.runtime, **asked)
+    typed = {key for key in asked if click.get_current_context().get_parameter_source(key) != ParameterSource.DEFAULT}
+    if asked.pop("pinned"):
+        request = _pinned_request(settings, asked, typed)
+    else:
+        recalled = recall(check_name(asked["name"])) if typed == {"name"} else None
+        request = recalled or _request(settings.mlir, settings.runtime, **asked)
+    if request.pin and not settings.projects:
+        raise UsageError("endiff.yaml has no `projects`, which say what to build of the pinned LLVM")
+    pace = BuildPace(jobs, low_priority=priority == "low")
     with open_debian(settings.mirror, repositories=settings.repositories) as debian:
         with debian.store.writing():
             remember(request)
@@ -62,26 +73,53 @@ def build(jobs: int | None, priority: str, config: Path | None, **asked: Any) ->
             from endiff.toolchains.built.docker import build_in_docker
 
             results = build_in_docker(debian, request, settings.base_image, settings.mirror)
+        elif request.pin:
+            from endiff.toolchains.built.pinned_build import build_pinned
+
+            results = build_pinned(debian, request, settings.projects, pace)
         else:
             from endiff.toolchains.built.llvm import build_locally
 
-            results = build_locally(debian, request, BuildPace(jobs, low_priority=priority == "low"))
+            results = build_locally(debian, request, pace)
         mlir = request.mlir
         for built in results:
             mlir = built.mlir
             click.echo(f"{built.name} for {built.host} is ready: MLIR {built.version}, {built.origin}")
+    if request.pin:
+        click.echo(
+            f"`endiff check` and `endiff gate` now use it. To share it: endiff toolchain export {request.name} FILE"
+        )
+        return
     hosts = "".join(f" --host {host}" for host in dict.fromkeys(("native", *request.hosts)))
     release = f" --mlir {mlir}" if mlir != settings.mlir and mlir in releases.PACKAGED else ""  # for the other hosts
     click.echo(f"Use it with: endiff check --toolchain {request.name}{release}{hosts}")
 
 
-def _recall_request(asked: dict[str, Any]) -> "BuildRequest | None":
-    from endiff.toolchains.built.registry import check_name
-    from endiff.toolchains.built.request import recall
+def _pinned_request(settings: "Config", asked: dict[str, Any], typed: set[str]) -> "BuildRequest":
+    """With no other flag, it is the last request for that commit."""
+    from endiff.launch.local import LocalLauncher
+    from endiff.toolchains.built.own_build import find_llvm_build, find_source
+    from endiff.toolchains.built.pin import read_pin, toolchain_name
+    from endiff.toolchains.built.request import BUILD, PACKAGED, recall
 
-    context = click.get_current_context()
-    typed = {key for key in asked if context.get_parameter_source(key) != ParameterSource.DEFAULT}
-    return recall(check_name(asked["name"])) if typed == {"name"} else None
+    if not settings.llvm_pin:
+        raise UsageError("endiff.yaml has no `llvm-pin`", "Name LLVM's submodule there, or the file with its commit.")
+    if typed & {"name", "mlir"} or asked["runtime"] == "docker":
+        raise UsageError("--pinned builds the pin's commit on this machine: drop --name, --mlir and --runtime")
+    with LocalLauncher() as launcher:
+        commit = read_pin(launcher, settings.llvm_pin)
+    name = toolchain_name(commit)
+    if typed == {"pinned"} and (earlier := recall(name)) and earlier.pin and earlier.source:
+        return earlier
+    source, own = asked["source"], asked["native"]
+    if own not in (None, BUILD, PACKAGED) and Path(own).is_dir():
+        own = str(find_llvm_build(Path(own)))
+        source = source or find_source(Path(own))
+    if not source and (settings.llvm_pin / ".git").exists():
+        source = settings.llvm_pin
+    hosts = asked["hosts"] or tuple(host for host in settings.hosts or ["s390x"] if host != platforms.native().name)
+    given = {"name": name, "hosts": hosts, "source": source, "native": own, "runtime": "local"}
+    return _request(settings.mlir, "local", **{**asked, **given}, pin=commit)
 
 
 def _request(
@@ -101,6 +139,7 @@ def _request(
     passes: tuple[str, ...],
     options: tuple[str, ...],
     runtime: Literal["local", "docker"] | None,
+    pin: str = "",
 ) -> "BuildRequest":
     from endiff.toolchains.built.registry import check_name
     from endiff.toolchains.built.request import BUILD, PACKAGED, BuildRequest, recall
@@ -111,7 +150,7 @@ def _request(
     real_hosts = tuple(dict.fromkeys(platforms.host_named(host).name for host in hosts))
     for wrong, problem in (
         (not hosts, "name a host to build for, such as --host sparc64"),
-        (native and not source, "--native needs --source"),
+        (native and not source and not pin, "--native needs --source"),
         (own_build and not Path(native or "").is_dir(), f"--native: '{native}' is not build, packaged or a folder"),
         (own_build and platforms.native().name in real_hosts, "--native DIR takes the place of --host native"),
         (mlir and source, "--mlir chooses among Debian's sources, so it cannot go with --source"),
@@ -147,6 +186,7 @@ def _request(
         passes=_names(passes),
         options=tuple(f"-D{option}" for option in options),
         runtime="local" if source else runtime or usual_runtime,
+        pin=pin,
     )
 
 

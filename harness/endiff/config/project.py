@@ -49,9 +49,8 @@ class Config(ToolSettings):
 
     def with_packaged_tools(self) -> Self:
         """The same settings with none but Debian's tools."""
-        return self.model_copy(
-            update={"tools": {}, "images": {}, "projects": {}, "toolchains": (), "llvm_checkout": None}
-        )
+        none: dict[str, object] = {"tools": {}, "images": {}, "projects": {}, "toolchains": ()}
+        return self.model_copy(update={**none, "llvm_pin": None, "llvm_checkout": None})
 
 
 def find_config(folder: Path) -> Path | None:

@@ -65,6 +65,7 @@ class ToolSettings(Section):
     mlir: ReleaseNumber = DEFAULT
     runtime: Literal["local", "docker"] = "local"
     toolchains: Annotated[tuple[str, ...], OneOrMore] = ()
+    llvm_pin: FilePath | None = None  # a submodule, or a file with the commit
     mirror: str | None = None
     repositories: dict[ReleaseNumber, Repository] = Field(default_factory=dict)
     base_image: str | None = None

@@ -108,7 +108,8 @@ def _is_users(step: Step, toolchain: Toolchain) -> bool:
     supplier = toolchain.suppliers.get(step.tool, Supplier.STOCK)
     if supplier in (Supplier.BUILT, Supplier.IMPORTED):
         return bool(toolchain.revision)  # a build of Debian's source has none
-    return supplier is not Supplier.STOCK or any(plugin in arg for plugin in toolchain.plugins for arg in step.args)
+    loads_plugin = any(plugin in arg for plugin in toolchain.plugins for arg in step.args)
+    return supplier not in (Supplier.STOCK, Supplier.PINNED) or loads_plugin
 
 
 def _nothing_is_built(sources: Sequence[Path], repository: Path) -> str:

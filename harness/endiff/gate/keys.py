@@ -68,7 +68,7 @@ def _restate_run(head: Run | None, base: Run | None) -> Run | None:
 
 _OF_TOOLS = (
     *("mlir", "runtime", "toolchains", "mirror", "repositories", "base_image", "tools", "images", "projects"),
-    *("llvm_checkout", "covered_files", "is_gates_base", "substitutions", "lit_site", "unit_tests"),
+    *("llvm_pin", "llvm_checkout", "covered_files", "is_gates_base", "substitutions", "lit_site", "unit_tests"),
 )
 SETTINGS: dict[str, tuple[Role, Rule]] = {
     **dict.fromkeys(_OF_TOOLS, (Role.UNDER_TEST, _of_change)),

@@ -33,11 +33,13 @@ class Counterparts:
         if self.same_tools:
             base = base.model_copy(update={"tools": self.head.tools, "images": self.head.images})
         else:
+            base = _without_builds_of_projects(base)
             for path in self._files(base):
                 self._require_part_of_revision(path)
             self._require_own_images(base)
         builds = [built for host in self.hosts if (built := choose(HOSTS[host], base.toolchains, base.mlir))]
-        builds = [] if self.head.llvm_checkout else builds  # the revision's code goes on top of those
+        # The revision's code goes on top of those for a checkout, and a pin has its own.
+        builds = [] if self.head.llvm_checkout or (base.llvm_pin and not base.toolchains) else builds
         names = {built.name: self._build_at_revision(built, builds) for built in builds}
         # A host's latest build is used without being named, so its counterpart must be named.
         chosen = [other for name, other in names.items() if name in base.toolchains or other != name]
@@ -147,6 +149,17 @@ class Counterparts:
         words = ["endiff", "build", "--source", str(source), "--name", f"{built.name}-base", "--native", "packaged"]
         words += [word for host in hosts for word in ("--host", host)]
         return f"Import one, or run: {shell_line([*words, *built.build_flags()])}"
+
+
+def _without_builds_of_projects(base: Config) -> Config:
+    """Where `tools:` names the user's own build of a project's tool, the revision's is built from its source."""
+    built = {name for project in base.projects.values() for name in project.tools}
+    tools = {}
+    for host, own in base.tools.items():
+        others = {name: path for name, path in own.programs.items() if name not in built}
+        if others:
+            tools[host] = own.model_copy(update={"programs": others})
+    return base.model_copy(update={"tools": tools})
 
 
 def _is_users_program(path: Path) -> bool:

@@ -7,9 +7,10 @@ from endiff.config.cmake_projects import build_substitution
 from endiff.config.tools import ToolSettings
 from endiff.lit.built_sites import sites_of_project
 from endiff.platforms import HOSTS
-from endiff.toolchains.assemble import with_release_of_picked
+from endiff.toolchains.assemble import with_picked_toolchains
+from endiff.toolchains.built.pin import choose_built
+from endiff.toolchains.built.project_mlir import find_mlir
 from endiff.toolchains.built.projects import configured_project
-from endiff.toolchains.built.registry import choose
 from endiff.toolchains.debian.trees import Debian
 
 
@@ -20,13 +21,14 @@ class ProjectBuilds:
 
 
 def configure_projects(debian: Debian, settings: ToolSettings, host: str) -> ProjectBuilds:
-    settings, found = with_release_of_picked(settings), ProjectBuilds()
-    built = choose(HOSTS[host], settings.toolchains, settings.mlir)
+    settings, found = with_picked_toolchains(settings), ProjectBuilds()
+    built = choose_built(settings, HOSTS[host])
     mlir = built.mlir if built else settings.mlir
     for name, project in settings.projects.items():
-        with configured_project(debian, name, project, HOSTS[host], mlir, built) as build:
+        against = find_mlir(debian, name, HOSTS[host], mlir, built)
+        with configured_project(debian, name, project, HOSTS[host], mlir, against) as build:
             found.sites |= sites_of_project(project.source, build.folder)
             found.names[build.folder] = f"%{{{build_substitution(name)}}}"
-            if not built:
+            if against.is_installed:
                 found.names[build.against.prefix / "lib"] = "%{llvm_lib_dir}"
     return found

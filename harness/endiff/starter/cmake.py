@@ -8,6 +8,7 @@ from pathlib import Path
 from endiff.config.cmake_projects import CMakeProject
 from endiff.lit.built_sites import sites_of_project
 from endiff.platforms import HOSTS, native
+from endiff.toolchains.built.project_mlir import packaged_mlir
 from endiff.toolchains.built.project_targets import LIBRARY, PROGRAM
 from endiff.toolchains.built.projects import configured_project
 from endiff.toolchains.debian.recipes import mlir_tree
@@ -53,7 +54,8 @@ def configured_targets(top: Path, project: Project, mlir: int) -> Targets:
     with open_debian(hosts=hosts) as debian:
         debian.trees(*(mlir_tree(host, mlir) for host in hosts))  # settles on a version that both hosts have
         settings = CMakeProject.model_construct(source=source)
-        with configured_project(debian, project.name, settings, native(), mlir, None) as build:
+        against = packaged_mlir(debian, native(), mlir)
+        with configured_project(debian, project.name, settings, native(), mlir, against) as build:
             return Targets(
                 {path.name: target for target, path in build.targets.files(PROGRAM).items()},
                 {path.name.partition(".so")[0]: target for target, path in build.targets.files(LIBRARY).items()},

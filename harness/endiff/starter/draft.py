@@ -1,7 +1,7 @@
 """Put the first endiff.yaml together. What could not be found is a remark that says what to write."""
 
 import re
-import shlex
+import sys
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -117,11 +117,11 @@ def _of_pin(pin: Pin, release: int) -> str:
         suits = f"That is of release {pin.release}."
     else:
         suits = f"No history here gives its date, so `mlir: {release}` is a guess."
-    source = shlex.quote(str(pin.place)) if pin.is_checked_out else "LLVM-CHECKOUT"
+    source = "" if pin.is_checked_out else " --source LLVM-CHECKOUT"
     return (
         f"{pin.place} pins LLVM at {pin.commit[:12]}. {suits} If the project does not build against Debian's MLIR "
-        f"{release}, build that commit, and add `toolchains: [pinned]` here:\n"
-        f"  endiff build --source {source} --host s390x --name pinned"
+        f"{release}, add this setting, and run `endiff build --pinned{source}`:\n"
+        f"  {yaml.safe_dump({'llvm-pin': str(pin.place)}, allow_unicode=True, width=sys.maxsize).strip()}"
     )
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+from endiff.config.pins import find_written_pins
 from endiff.errors import UsageError
 from endiff.launch.local import LocalLauncher
 from endiff.launch.system import run_job
@@ -15,25 +16,6 @@ from endiff.toolchains.built.source import llvm_version
 
 _BRANCH_OF_19 = date(2024, 7, 20)  # LLVM branches for a release every January and July
 _DAYS_BETWEEN_BRANCHES = 365.25 / 2
-_LARGEST_FILE = 1 << 20
-_BUILD_FILES = re.compile(
-    r"CMakeLists\.txt|WORKSPACE.*|MODULE\.bazel|Makefile|.*Dockerfile.*|.*\.(cmake|bzl|sh|ya?ml|toml|nix|env|cmd|ps1)"
-)
-_HASH = r"\b(?P<commit>[0-9a-f]{40})\b"
-_FILE_OF_A_PIN = re.compile(
-    r"(?i)\.?(llvm|mlir)[-_.]?(project[-_.]?)?(version|hash|commit|rev(ision)?|sha|tag)s?(\.txt)?"
-)
-_ALONE = re.compile(rf"(?m)^\s*(?:{_HASH}|llvmorg-(?P<release>\d+)\.|(?P<number>\d\d)\.\d+\.\d+\s*$)")
-_IN_A_BUILD_FILE = (
-    re.compile(r"(?i:find_package)\s*\(\s*(?:MLIR|LLVM)\s+\"?(?P<release>\d\d)\b"),
-    re.compile(r"\bllvmorg-(?P<release>\d\d)\.|llvm-project.*\brelease/(?P<number>\d\d)\.x"),
-    re.compile(
-        rf"(?i)\b\w*llvm[-_]?(?:project[-_]?)?(?:git[-_]?)?(?:commit|hash|sha1?|rev|ref|tag|version)\w*\W+{_HASH}"
-    ),
-    re.compile(rf"llvm-project(?:\.git)?\W.*\b(?:checkout|reset|fetch|archive)\b.*?{_HASH}"),
-    re.compile(rf"llvm-project(?:\.git)?\W[^()]{{0,200}}?\b(?:GIT_TAG|ref:|commit\s*=)\W+{_HASH}"),
-    re.compile(r"\blibmlir-(?P<release>\d\d)-dev\b|/usr/lib/llvm-(?P<number>\d\d)/lib/cmake"),
-)
 
 
 @dataclass(frozen=True)
@@ -76,24 +58,12 @@ def _of_submodule(launcher: LocalLauncher, top: Path, place: Path, commit: str) 
 
 
 def _in_files(launcher: LocalLauncher, top: Path, files: Sequence[Path]) -> Iterator[Pin]:
-    alone = {file: _text(top / file) for file in files if _FILE_OF_A_PIN.fullmatch(file.name)}
-    build_files = {file: _text(top / file) for file in files if _BUILD_FILES.fullmatch(file.name)}
-    for pattern, texts in ((_ALONE, alone), *((pattern, build_files) for pattern in _IN_A_BUILD_FILE)):
-        for file in sorted(texts, key=lambda path: len(path.parts)):
-            if not (match := pattern.search(texts[file])):
-                continue
-            if commit := match.groupdict().get("commit"):
-                yield _date_pin(
-                    file, commit, _git(launcher, top, "log", "-1", "--format=%cs", f"-S{commit}", "--", str(file))
-                )
-            else:
-                yield Pin(file, release=int(match[match.lastgroup or 0]))
-
-
-def _text(file: Path) -> str:
-    """Without comments, which often link to commits of LLVM's."""
-    text = file.read_text("utf-8-sig", "replace") if file.stat().st_size <= _LARGEST_FILE else ""
-    return re.sub(r"(?m)(^|\s)#.*", "", text)
+    for file, commit, release in find_written_pins(top, files):
+        if commit:
+            days = _git(launcher, top, "log", "-1", "--format=%cs", f"-S{commit}", "--", str(file))
+            yield _date_pin(file, commit, days)
+        else:
+            yield Pin(file, release=release)
 
 
 def _date_pin(place: Path, commit: str, days: Sequence[str], is_checked_out: bool = False) -> Pin:

@@ -12,7 +12,8 @@ from endiff.launch.command import Program
 from endiff.platforms import Platform, native
 from endiff.releases import RUNNERS, nearest_packaged
 from endiff.toolchains.built.coverage import with_counts
-from endiff.toolchains.built.registry import BuiltToolchain, all_built, choose
+from endiff.toolchains.built.pin import choose_built, with_pinned_toolchain
+from endiff.toolchains.built.registry import BuiltToolchain, all_built
 from endiff.toolchains.debian.trees import Debian
 from endiff.toolchains.emulated_jit import with_emulated_jit
 from endiff.toolchains.files import ask_once, file_program, is_script
@@ -41,8 +42,9 @@ def _list_picked_toolchains(settings: ToolSettings) -> list[BuiltToolchain]:
     return [built for built in all_built() if built.name in settings.toolchains] if settings.toolchains else []
 
 
-def with_release_of_picked(settings: ToolSettings) -> ToolSettings:
-    """Unless a release was asked for, the hosts that `--toolchain` leaves out get stock tools of its release."""
+def with_picked_toolchains(settings: ToolSettings) -> ToolSettings:
+    """A pin picks one. Unless a release was asked for, the hosts that they leave out get stock tools of theirs."""
+    settings = with_pinned_toolchain(settings)
     built = {built.mlir for built in _list_picked_toolchains(settings)}
     if "mlir" in settings.model_fields_set or len(built) != 1:
         return settings
@@ -61,7 +63,7 @@ def uses_stock(settings: ToolSettings, host: Platform) -> bool:
 def assemble(sources: ToolSources, host: Platform, of_checkout: OfCheckout) -> tuple[Toolchain, BuiltToolchain | None]:
     """The toolchain, and the build that its `mlir-opt` comes from, if it does."""
     own = sources.settings.tools_of(host.name).programs
-    built, toolchain = choose(host, sources.settings.toolchains, sources.settings.mlir), None
+    built, toolchain = choose_built(sources.settings, host), None
     picked = built is not None and built.name in sources.settings.toolchains
     if picked and "mlir-opt" in own:
         raise UsageError(
@@ -114,11 +116,12 @@ def _drop_tools_replaced_elsewhere(settings: ToolSettings, host: Platform, toolc
 
 
 def _from_build(sources: ToolSources, host: Platform, built: BuiltToolchain) -> Toolchain:
-    warnings = () if sources.settings.is_gates_base else built.warnings()
+    warnings = () if sources.settings.is_gates_base and not built.pinned else built.warnings()
     if warnings and Path(built.source).is_dir() and not sources.debian.store.examining:
         raise ToolchainError(warnings[0])
     tools = sources.runtime.built_tools(host, built)
     supplier = Supplier.BORROWED if built.borrowed else Supplier.IMPORTED if built.imported else Supplier.BUILT
+    supplier = Supplier.PINNED if built.pinned else supplier
     scripts = {name: path for name, path in built.tools.items() if is_script(path)}
     found = _examine_tools(sources, host, tools, scripts)
     return Toolchain(
@@ -208,6 +211,12 @@ def _with_project(
 
     settings = sources.settings
     project = settings.projects[name]
+    if host == native():  # the user's own build serves, and only the rest is compiled
+        own = settings.tools_of(host.name).programs
+        rest = {tool: target for tool, target in project.tools.items() if tool not in own}
+        project = project.model_copy(update={"tools": rest})
+        if not rest and not project.plugins:
+            return base
     products = build_project(
         sources.debian, name, project, host, base.mlir, built, sources.jobs, settings.covered_files
     )

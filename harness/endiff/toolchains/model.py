@@ -19,6 +19,7 @@ class Supplier(Enum):
     BUILT = "built"  # `endiff build`, on this machine
     IMPORTED = "imported"  # `endiff toolchain import`
     BORROWED = "borrowed"  # the user's own LLVM build folder, used where it is
+    PINNED = "pinned"  # the commit of LLVM that a project pins, whoever built it
     OWN = "own"  # a file under `tools:`
     PROJECT = "project"  # built from `projects:`
     IMAGE = "image"  # a team's image under `images:`

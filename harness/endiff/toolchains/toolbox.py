@@ -9,7 +9,7 @@ from endiff.config.tools import ToolSettings
 from endiff.errors import UsageError, unknown_name
 from endiff.launch.command import Launcher, Program
 from endiff.platforms import HOSTS, Platform, host_named, target_named
-from endiff.toolchains.assemble import ToolSources, assemble, uses_stock, with_release_of_picked
+from endiff.toolchains.assemble import ToolSources, assemble, uses_stock, with_picked_toolchains
 from endiff.toolchains.built.registry import BuiltToolchain
 from endiff.toolchains.debian.trees import Debian, open_debian
 from endiff.toolchains.krnl import plugin_flags
@@ -40,7 +40,7 @@ def open_toolbox(
     will be asked for: nothing large is fetched for one unless the others can be had too. With `update`, stock
     tools are replaced if their sources now have another version. `jobs` is how many compilers may run at a time.
     """
-    settings = with_release_of_picked(settings)
+    settings = with_picked_toolchains(settings)
     with ExitStack() as stack:
         stock = [host for host in map(host_named, hosts) if uses_stock(settings, host)]
         debian = stack.enter_context(open_debian(settings.mirror, examining, settings.repositories, stock))

@@ -19,7 +19,7 @@ from endiff.toolchains.elf import libraries, library_folders, read_binary
 from endiff.toolchains.store import Store
 
 MAX_BYTES = 32 << 30
-MAX_FILES = 10_000
+MAX_FILES = 30_000
 
 
 def exportable(name: str, host: str) -> list[BuiltToolchain]:

@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,8 +83,9 @@ class CMakeBuilder:
         jobs = pace.jobs or len(os.sched_getaffinity(0))
         self.run(f"Building {title}", [*_STOPPABLE, *nice, self.ninja, "-C", folder, f"-j{jobs}", *targets])
 
-    def ask_ninja(self, folder: Path, *words: str) -> Finished:
-        return run_job(self.launcher, [self.ninja, "-C", folder, *words], env=self.env)
+    def ask_ninja(self, folder: Path, *words: str, on_line: Callable[[str], None] | None = None) -> Finished:
+        """The result has only the last lines of the answer."""
+        return run_job(self.launcher, [self.ninja, "-C", folder, *words], env=self.env, on_line=on_line)
 
     def run(self, title: str, argv: Sequence[str | Path]) -> None:
         with self.log.open("a") as log:

@@ -5,7 +5,6 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from endiff.launch.system import run_job
 from endiff.places import write_whole
 from endiff.platforms import Platform
 from endiff.toolchains.built.cmake import CMakeBuilder
@@ -66,5 +65,5 @@ def _users(builder: CMakeBuilder, folder: Path, files: Collection[Path]) -> dict
         elif output.endswith(".o") and (path := os.path.normpath(folder / line.strip())) in wanted:
             users.setdefault(folder / output, set()).add(Path(path))
 
-    run_job(builder.launcher, [builder.ninja, "-C", folder, "-t", "deps"], env=builder.env, on_line=follow)
+    builder.ask_ninja(folder, "-t", "deps", on_line=follow)
     return users

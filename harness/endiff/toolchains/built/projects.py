@@ -1,5 +1,6 @@
 """Build a CMake project that uses find_package(MLIR) for one host, with no change to its files."""
 
+import re
 import shlex
 import shutil
 import sys
@@ -17,12 +18,11 @@ from endiff.places import cache_dir, write_whole
 from endiff.platforms import Platform, native
 from endiff.toolchains.built.cmake import BuildPace, CMakeBuilder, cmake_builder, copy_recipe, occupied
 from endiff.toolchains.built.coverage import Instrumented
-from endiff.toolchains.built.llvm import llvm_folder
 from endiff.toolchains.built.log import LOG
 from endiff.toolchains.built.project_advice import MISSING_HEADER, with_advice
 from endiff.toolchains.built.project_coverage import find_instrumented, request_coverage, runtime_library
 from endiff.toolchains.built.project_helpers import helpers_digest
-from endiff.toolchains.built.project_mlir import MlirInstall, built_mlir, packaged_mlir
+from endiff.toolchains.built.project_mlir import MlirInstall, find_mlir
 from endiff.toolchains.built.project_packages import ProjectPackages, fetch_packages
 from endiff.toolchains.built.project_targets import LIBRARY, PROGRAM, CMakeTargets, ask_for_targets
 from endiff.toolchains.built.registry import BuiltToolchain, work_folder
@@ -62,15 +62,14 @@ class ConfiguredProject:
 
 @contextmanager
 def configured_project(
-    debian: Debian, name: str, project: CMakeProject, host: Platform, mlir: int, toolchain: BuiltToolchain | None
+    debian: Debian, name: str, project: CMakeProject, host: Platform, mlir: int, against: MlirInstall
 ) -> Iterator[ConfiguredProject]:
-    """Configure against `toolchain`, or else Debian's packages. No other run uses the folder until the block ends."""
+    """No other run uses the folder until the block ends."""
     source = project.source.resolve()
     if not (source / "CMakeLists.txt").is_file():
         raise UsageError(
             f"the project '{name}' has no CMakeLists.txt in {source}", "Correct its `source:` in endiff.yaml."
         )
-    against = built_mlir(name, toolchain) if toolchain else packaged_mlir(debian, host, mlir)
     packages = fetch_packages(debian, name, project, host, against.suite)
     key = digest_of(str(source), against.identity, *project.cmake_options, *packages.digests, *project.build_programs)
     home = work_folder(f"project-{name}") / host.name / key[:12]
@@ -78,7 +77,7 @@ def configured_project(
     with occupied(debian.store, home, title), debian.store.writing():
         (home / LOG).write_text("")
         builder = cmake_builder(debian, host, source, home / LOG)
-        if toolchain and toolchain.borrowed:  # the user's compiler made that MLIR, so it makes this too
+        if against.is_borrowed:  # the user's compiler made that MLIR, so it makes this too
             builder = replace(builder, compiler_options=(), env={"NINJA_STATUS": builder.env["NINJA_STATUS"]})
         builder = replace(builder, env={**builder.env, **packages.environment()})
         ask_for_targets(folder)
@@ -87,7 +86,7 @@ def configured_project(
         options = [*builder.compiler_options, *_options(recipe, source, folder, against, packages)]
         if host != native():
             options.append(_emulator_option(LocalRuntime(debian, mlir), host, recipe, against, packages))
-        with with_advice(source, None if toolchain else mlir):
+        with with_advice(source, against.packaged):
             builder.configure(title, source, folder, [*options, *project.cmake_options])
             builder.make(title, folder, ["build.ninja"], BuildPace())
         yield ConfiguredProject(title, folder, CMakeTargets.read(name, folder), builder, against, packages)
@@ -105,18 +104,19 @@ def build_project(
 ) -> BuiltProject:
     """Rebuild what changed, with at most `jobs` compilers at a time. The tools count the lines of `covered`."""
     source = project.source.resolve()
-    can_count = host.debian and not (toolchain and toolchain.borrowed)  # that takes clang, and its runtime
+    against = find_mlir(debian, name, host, mlir, toolchain)
+    can_count = host.debian and not against.is_borrowed  # that takes clang, and its runtime
     covered = [file for file in covered if can_count and file.is_relative_to(source)]
-    with configured_project(debian, name, project, host, mlir, toolchain) as build:
+    with configured_project(debian, name, project, host, mlir, against) as build:
         files = {target: build.targets.file_of(target, PROGRAM) for target in project.tools.values()}
         files |= {target: build.targets.file_of(target, LIBRARY) for target in project.plugins.values()}
         programs = {target: build.targets.file_of(target, PROGRAM) for target in project.build_programs}
         build.targets.require(project.build_first)
         pace = BuildPace(jobs)
         request_coverage(debian, host, build.builder, build.folder, covered)
-        with _COMPILING, with_advice(project.source, None if toolchain else mlir):
+        with _COMPILING, with_advice(project.source, against.packaged):
             if toolchain and not toolchain.borrowed:
-                _make_libraries(debian, build, [*programs, *project.build_first, *files], toolchain, jobs)
+                _provide_libraries(debian, build, project, toolchain, jobs)
             for target in dict.fromkeys([*project.build_first, *programs]):
                 _make(build, [target], pace)
                 if target in programs:
@@ -136,6 +136,20 @@ def build_project(
         helpers,
         instrumented,
     )
+
+
+def list_needed_files(build: ConfiguredProject, project: CMakeProject) -> set[Path]:
+    """The libraries and tablegen programs of its MLIR that the build uses, whether they are there or not."""
+    targets = [*project.tools.values(), *project.plugins.values(), *project.build_programs, *project.build_first]
+    build.targets.require(targets)
+    prefix, names = build.against.prefix, set[str]()
+    of_mlir = re.compile(rf"/{re.escape(prefix.name)}/(lib/lib[\w+-]+\.a|tablegen/\w+/[\w-]+)")
+    # A long link line is in no command, and an archive that a flag names is no input.
+    for question in ("inputs", "commands"):
+        build.builder.ask_ninja(
+            build.folder, "-t", question, *targets, on_line=lambda line: names.update(of_mlir.findall(line))
+        )
+    return {prefix / name for name in names}
 
 
 def _make(build: ConfiguredProject, targets: Sequence[str], pace: BuildPace) -> None:
@@ -197,7 +211,7 @@ def _headers_as_in_a_checkout(folder: Path, against: MlirInstall) -> list[str]:
 
     Those headers are missing or of another commit, so the packages' own go in front of them.
     """
-    if not against.find_root:
+    if not against.is_installed:
         return []
     checkout = folder / "endiff-llvm-project"
     for link in (checkout / "llvm/include", checkout / "mlir/include"):
@@ -238,17 +252,21 @@ def _make_startable(runtime: LocalRuntime, host: Platform, path: Path, build: Co
     script.replace(path)
 
 
-def _make_libraries(
-    debian: Debian, build: ConfiguredProject, targets: Sequence[str], toolchain: BuiltToolchain, jobs: int | None
+def _provide_libraries(
+    debian: Debian, build: ConfiguredProject, project: CMakeProject, toolchain: BuiltToolchain, jobs: int | None
 ) -> None:
-    """`endiff build` makes only what its own tools need, so those that a project links may be missing or stale."""
-    llvm, builder = llvm_folder(toolchain.name, toolchain.host), build.builder
-    inputs = [Path(line.strip("'")) for line in builder.ask_ninja(build.folder, "-t", "inputs", *targets).lines]
-    linked = [path for path in inputs if path.is_relative_to(llvm) and (path.suffix == ".a" or not path.exists())]
-    if wanted := [str(path.relative_to(llvm)) for path in linked]:
+    """A toolchain has only the libraries that were asked for, and those in a build folder may be stale."""
+    prefix, needed = build.against.prefix, sorted(list_needed_files(build, project))
+    if not toolchain.pinned and needed:
         title = f"more of '{toolchain.name}' for {toolchain.host}"
-        with occupied(debian.store, llvm.parent, title):
-            builder.make(title, llvm, wanted, BuildPace(jobs, low_priority=True))
+        with occupied(debian.store, prefix.parent, title):
+            wanted = [str(file.relative_to(prefix)) for file in needed]
+            build.builder.make(title, prefix, wanted, BuildPace(jobs, low_priority=True))
+    elif missing := [file.name for file in needed if not file.exists()]:
+        raise ToolchainError(
+            f"{build.title} needs {missing[0]}, and the pinned LLVM was built without it",
+            "Run `endiff build --pinned`.",
+        )
 
 
 def _copy_under_digest(plugin: Path) -> Path:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
@@ -23,7 +24,8 @@ from endiff.toolchains.store import Store
 
 RECORD = "toolchain.json"
 REQUEST = "request.json"
-_BUILD_TREES = ("llvm", "build", "recipe")  # what a build folder holds, beside its log and its lock
+PROBE = "installed"  # the headers of a pinned LLVM, against which the projects are asked what they link
+_BUILD_TREES = ("llvm", "build", "recipe", PROBE)  # what a build folder holds, beside its log and its lock
 TOOLS = ("mlir-opt", "mlir-translate")
 LLVM_TOOLS = ("opt", "llc")
 
@@ -52,7 +54,8 @@ class BuiltToolchain:
     source: str = ""  # the user's tree on this machine
     fingerprint: str = ""  # of that tree when the build began
     borrowed: str = ""  # the user's own build folder, whose tools are used where they are
-    imported: bool = False  # from a file or an image, so its headers and libraries are not here
+    imported: bool = False  # from a file or an image, so its build folder is not here
+    pinned: bool = False  # of a project's pin. Unless it is borrowed, its folder has headers and libraries too.
 
     @property
     def mlir(self) -> int:
@@ -92,6 +95,9 @@ class BuiltToolchain:
         subject = f"the toolchain '{self.name}' for {self.host}"
         if not now.newest:
             return (f"{subject} was built from {self.source}, which is gone",)
+        if self.pinned and now.fingerprint != self.fingerprint:
+            again = shlex.join(["endiff", "build", "--pinned", "--native", self.borrowed])
+            return (f"{self.source} has changed since it was at the pin {self.revision}; run `{again}`",)
         if self.borrowed:
             built = max((path.stat().st_mtime_ns for path in self.tools.values() if path.exists()), default=0)
             stale, cure = now.newest > built, f"rebuild {self.borrowed}"

@@ -30,6 +30,7 @@ class BuildRequest:
     assertions: bool = False
     test_dialect: bool = False
     llvm_tools: bool = False
+    pin: str = ""  # the commit, where the projects of endiff.yaml say what is built
 
     def cmake_options(self) -> list[str]:
         """What the request adds to the recipe. The user's own come last, so that they prevail."""

@@ -21,6 +21,7 @@ GENERATORS = ("llvm-tblgen", "mlir-tblgen", "mlir-linalg-ods-yaml-gen")
 RARER_GENERATORS = ("mlir-pdll", "mlir-src-sharder", "mlir-irdl-to-cpp")
 
 NEVER_LOADED = r"(lib)?(perl|python|objc|file-|binutils|[at]san|lsan|ubsan|hwasan|gprofng|nsl).*|dpkg|tar"
+_EXPORTS = ("lib/cmake/llvm/LLVMExports.cmake", "lib/cmake/mlir/MLIRTargets.cmake")
 _C_HEADERS = r"libc6-dev|libc-dev-bin|linux-libc-dev|lib(gcc-\d+|stdc\+\+-\d+|icu|tirpc|crypt)-dev"
 _THROUGH_LOADER = """#!/bin/sh
 root=${{0%/*}}/{up}
@@ -86,18 +87,16 @@ def tablegen_tree(mlir: int) -> TreeRecipe:
 
 
 def development_tree(host: Platform, mlir: int) -> TreeRecipe:
-    """All that find_package(MLIR) wants, made to work away from / and to end by reading ENDIFF_AFTER_MLIR_CONFIG."""
+    """All that find_package(MLIR) wants, made to work away from /."""
 
     def finish(root: Path) -> None:
         prune(root, lambda path: path.is_relative_to(root / "usr/share"))
-        packages = root / f"usr/lib/llvm-{mlir}/lib/cmake"
-        for exports in (packages / "llvm/LLVMExports.cmake", packages / "mlir/MLIRTargets.cmake"):
-            text = exports.read_text().replace(f"/usr/lib/{host.gnu}/", f"${{_IMPORT_PREFIX}}/../{host.gnu}/")
-            # CMake would insist on each of the host's programs, which a cross build cannot run anyway.
-            # https://github.com/llvm/llvm-project/issues/109392
-            exports.write_text(re.sub(r'if\(NOT EXISTS "\$\{\w*file\}" *\)', "if(FALSE)", text))
-        with (packages / "mlir/MLIRConfig.cmake").open("a") as config:
-            config.write('\ninclude("${ENDIFF_AFTER_MLIR_CONFIG}")\n')
+        prefix = root / f"usr/lib/llvm-{mlir}"
+        for exports in map(prefix.joinpath, _EXPORTS):
+            exports.write_text(
+                exports.read_text().replace(f"/usr/lib/{host.gnu}/", f"${{_IMPORT_PREFIX}}/../{host.gnu}/")
+            )
+        fit_cmake_packages(prefix)
 
     return TreeRecipe(
         f"mlir-development-{mlir}-{host.name}",
@@ -108,6 +107,16 @@ def development_tree(host: Platform, mlir: int) -> TreeRecipe:
         finish=finish,
         release=mlir,
     )
+
+
+def fit_cmake_packages(prefix: Path) -> None:
+    """Make those of a newly installed MLIR load with files missing, and end by reading ENDIFF_AFTER_MLIR_CONFIG."""
+    for exports in map(prefix.joinpath, _EXPORTS):
+        # CMake would insist on each library, and on each of the host's programs, which a cross build cannot run anyway.
+        # https://github.com/llvm/llvm-project/issues/109392
+        exports.write_text(re.sub(r'if\(NOT EXISTS "\$\{\w*file\}" *\)', "if(FALSE)", exports.read_text()))
+    with (prefix / "lib/cmake/mlir/MLIRConfig.cmake").open("a") as config:
+        config.write('\ninclude("${ENDIFF_AFTER_MLIR_CONFIG}")\n')
 
 
 def llvm_source(debian: Debian, mlir: int) -> Path:
