@@ -155,7 +155,7 @@ def test_a_submodule_is_a_pin_whether_or_not_it_is_checked_out(tmp_path):
     write(tmp_path, {"deps/llvm/mlir/CMakeLists.txt": "", "deps/llvm/cmake/Modules/LLVMVersion.cmake": version})
     written = starting_config(tmp_path)
     assert yaml.safe_load(written)["mlir"] == 22
-    assert "endiff build --source deps/llvm " in written
+    assert "#   llvm-pin: deps/llvm\n" in written
 
 
 @pytest.mark.parametrize(

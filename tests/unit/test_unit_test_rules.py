@@ -2,9 +2,10 @@
 
 import pytest
 from endiff.cases.model import Case
+from endiff.gate.markers import lift_new_markers
 from endiff.judge.items import Outcome
 from endiff.unit_tests import judging
-from endiff.unit_tests.cases import lift_new_skips, unit_test_cases
+from endiff.unit_tests.cases import unit_test_cases
 
 SOURCE = """// TEST(In, Comment) {}
 TEST(Plain, One) {
@@ -41,8 +42,8 @@ def test_tests_that_a_macro_defines_have_a_case_too(tmp_path):
 def test_the_gate_lifts_only_a_skip_that_is_new(tmp_path):
     before = cases(tmp_path, SOURCE)
     after = cases(tmp_path, SOURCE.replace("  check();", "  if (isBig)\n    GTEST_SKIP();"))
-    assert [lift_new_skips(case, before).origin.lifts_skips for case in after] == [False, True]
-    assert [lift_new_skips(case, after) for case in after] == after
+    assert [lift_new_markers(case, before, (), False).origin.lifts_skips for case in after] == [False, True]
+    assert [lift_new_markers(case, after, (), False) for case in after] == after
 
 
 @pytest.mark.parametrize(("value", "kind"), [(16777216, "byte-swap"), (256, "byte-swap"), (3, "other")])

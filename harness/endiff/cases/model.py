@@ -122,6 +122,10 @@ class Origin:
         """What the case's cells say of it in a report."""
         return {}
 
+    def lift_new_skips(self, before: Sequence["Origin"]) -> "Origin":
+        """For the gate. Itself, unless the test can skip itself in a way that none of the base's could."""
+        return self
+
 
 OWN = Origin()
 

@@ -1,7 +1,7 @@
 """Find the fixtures in folders."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -18,16 +18,40 @@ SUFFIXES: dict[str, Format] = {".mlir": "mlir", ".ll": "llvm", ".mlirbc": "bytec
 _HEAD = 1 << 16  # bytes of a file in which a RUN line is looked for
 
 
+@dataclass(frozen=True)
+class Found:
+    """The tests of another kind than fixtures that a file or a folder holds."""
+
+    files: Sequence[Path]
+    is_all: bool = False  # so it is not searched for fixtures
+
+
 @dataclass
 class Search:
     """Keeps count of what it passes over. With `suites`, lit decides which files are tests."""
 
     exclude: Sequence[str] = ()
     suites: Suites | None = None
+    finders: Sequence[Callable[[Path], Found]] = ()
     configured: dict[Path, None] = field(default_factory=dict)  # folders whose lit configuration was not read
     passed_over: dict[Path, None] = field(default_factory=dict)  # files of another kind that have a RUN line
 
     def fixtures(self, paths: Sequence[Path], may_be_empty: bool = False) -> list[Path]:
+        """With the files of `finders`, which come last."""
+        plain, mixed, others = list[Path](), list[Path](), list[Path]()
+        for path in paths:
+            found = [find(path) for find in self.finders]
+            files = [file for each in found for file in each.files]
+            others += files
+            if not any(each.is_all for each in found):
+                (mixed if files else plain).append(path)
+            elif not files and not may_be_empty:
+                raise UsageError(f"{path} holds no tests")
+        fixtures = self._find_fixtures(plain, may_be_empty) if plain else []
+        fixtures += self._find_fixtures(mixed, may_be_empty=True) if mixed else []
+        return list({file.absolute(): file for file in (*fixtures, *others)}.values())
+
+    def _find_fixtures(self, paths: Sequence[Path], may_be_empty: bool) -> list[Path]:
         found: dict[Path, Path] = {}
         for path, files in zip(paths, self._by_lit(paths) if self.suites else self._plain(paths), strict=True):
             if not files and not path.exists():

@@ -1,40 +1,45 @@
 """The table of modes. Each adds cases of its own, and checks them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 from endiff.cases.model import Case
+from endiff.cases.search import Search
+from endiff.cases.suite import Suites
 from endiff.config.project import Config
-from endiff.execute.entries import with_programs
-from endiff.execute.program_cells import check_programs
+from endiff.execute.mode import EXECUTE
 from endiff.judge.result import Cell
 from endiff.plan.cells import Planned
 from endiff.run.engine import Engine
+from endiff.run.mode import Files, Switch
 from endiff.run.session import Progress, show_share
 from endiff.run.spread import check_spread
-from endiff.sharpen.cases import with_variants
-from endiff.sharpen.sharpener import check_variants
-from endiff.unit_tests.running import check_unit_tests
+from endiff.sharpen.mode import SHARPEN
+from endiff.unit_tests.mode import UNIT_TESTS
+
+MODES = (SHARPEN, EXECUTE, UNIT_TESTS)
 
 
-@dataclass(frozen=True)
-class Mode:
-    name: str  # the `mode` of its cases' origin
-    add_cases: Callable[[Sequence[Case], Config], list[Case]]  # gives back the others too
-    check: Callable[[Engine, Sequence[Planned], Progress], list[Cell]]
+def list_switches() -> dict[str, Switch]:
+    """By the name of the setting."""
+    return {mode.name: mode.switch for mode in MODES if mode.switch}
 
 
-MODES = (
-    Mode("sharpen", with_variants, check_variants),
-    Mode("execute", lambda cases, config: with_programs(cases, config.execute), check_programs),
-    Mode("unit-tests", lambda cases, _: list(cases), check_unit_tests),  # their sources are files that one names
-)
+def make_search(config: Config, suites: Suites | None = None) -> Search:
+    """For fixtures, and the files of the modes."""
+    return Search(config.exclude, suites, [partial(mode.files.find, config) for mode in MODES if mode.files])
+
+
+def find_kind_of(file: Path) -> Files | None:
+    """None for a fixture."""
+    return next((mode.files for mode in MODES if mode.files and mode.files.is_one(file)), None)
 
 
 def with_cases_of_modes(cases: Sequence[Case], config: Config) -> Sequence[Case]:
     for mode in MODES:
-        cases = mode.add_cases(cases, config)
+        if mode.add_cases:
+            cases = mode.add_cases(cases, config)
     return cases
 
 

@@ -10,7 +10,7 @@ from endiff.cases.files import corpus, file_case, quick_corpus, read_cases
 from endiff.cases.model import Case
 from endiff.cases.reading import Reader
 from endiff.cases.search import SUFFIXES, Search
-from endiff.check.modes import with_cases_of_modes
+from endiff.check.modes import find_kind_of, make_search, with_cases_of_modes
 from endiff.config.llvm_checkout import find_llvm_tree
 from endiff.config.project import Config, find_config, load_config
 from endiff.errors import UsageError, unknown_name
@@ -21,8 +21,6 @@ from endiff.plan.cells import Planned, choose_compared_hosts, plan, shard
 from endiff.platforms import host_named, target_named
 from endiff.toolchains.patched.carried_tests import CarriedTests
 from endiff.toolchains.patched.choice import with_checkout
-from endiff.unit_tests.cases import has_unit_tests, unit_test_cases
-from endiff.unit_tests.search import SearchWithUnitTests
 
 # The options that take the place of a setting of endiff.yaml.
 OVERRIDES = (
@@ -71,7 +69,7 @@ class Selection:
 
     @cached_property
     def search(self) -> Search:
-        return SearchWithUnitTests(self.config.exclude, self.reader.suites, programs=self.config.unit_tests)
+        return make_search(self.config, self.reader.suites)
 
     @property
     def paths(self) -> list[Path]:
@@ -107,13 +105,13 @@ class Selection:
     def cases_in(self, file: Path) -> list[Case]:
         """A test that is carried over keeps the path and the ids of the user's file."""
         carried = self._carried_tests.twin(file) if self._carried_tests else None
-        if carried is None and not has_unit_tests(file):
+        if carried is None and not find_kind_of(file):
             return read_cases(file, self.reader)
         own = replace(file_case(file, self.reader), carried=carried)
         if not own.text_path.is_file():
             return [replace(own, carried=None, skip="the test is newer than the package, and no part of the change")]
-        if has_unit_tests(own.text_path):
-            return unit_test_cases(own, self.config.unit_tests, self.options.ignore_markers)
+        if kind := find_kind_of(own.text_path):
+            return kind.read(own, self.config, self.options.ignore_markers)
         cases = read_cases(own.text_path, self.reader)
         return [replace(case, name=own.name, path=own.path, key=own.key, carried=carried) for case in cases]
 

@@ -1,16 +1,12 @@
 """What a run was asked for and did not judge at all. Such a run does not exit 0."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from endiff.check.modes import list_switches
 from endiff.config.project import Config
 from endiff.judge.result import Cell
 from endiff.platforms import TARGETS
 
-# For each mode: whether a cell is one of its own, and the step to take if none was judged.
-_MODES: dict[str, tuple[Callable[[Cell], object], str]] = {
-    "sharpen": (lambda cell: cell.sharpens, "Check a test that has constants, or leave `sharpen` off for these."),
-    "execute": (lambda cell: cell.entry, "Check a test that has a function to run, or leave `execute` off for these."),
-}
 _FOR_A_TARGET = (
     "Check a test that ends in LLVM IR or the LLVM dialect and has constants, or leave the target out for these."
 )
@@ -24,7 +20,7 @@ def list_required(targets: Iterable[str], config: Config, picks_cells: bool) -> 
     if picks_cells:
         return ()
     big = [target for target in targets if TARGETS[target].order == "big"]
-    return (*big, *(mode for mode in _MODES if getattr(config, mode)))
+    return (*big, *(mode for mode in list_switches() if getattr(config, mode)))
 
 
 def find_unmet(required: Iterable[str], cells: Sequence[Cell], shard: tuple[int, int] | None = None) -> Iterator[str]:
@@ -32,11 +28,10 @@ def find_unmet(required: Iterable[str], cells: Sequence[Cell], shard: tuple[int,
     if shard and shard[1] > 1:
         return
     for name in required:
-        if name in _MODES:
-            is_own, advice = _MODES[name]
-            own = [cell for cell in cells if is_own(cell)]
+        if switch := list_switches().get(name):
+            own = [cell for cell in cells if switch.is_own(cell)]
             if not _judge_a_mode(own):
-                yield f"`{name}` was asked for, and judged nothing{_first_reason(own)}. {advice}"
+                yield f"`{name}` was asked for, and judged nothing{_first_reason(own)}. {switch.advice}"
         else:
             own = [cell for cell in cells if cell.target == name]
             if not any(cell.is_judged and cell.target_applies for cell in own):

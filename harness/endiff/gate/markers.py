@@ -7,7 +7,6 @@ from enum import IntEnum
 from endiff.cases.conditions import Standing
 from endiff.cases.model import NO_SUCH_COMMAND, Case
 from endiff.platforms import HOSTS
-from endiff.unit_tests.cases import lift_new_skips
 
 
 class _Off(IntEnum):
@@ -21,8 +20,10 @@ def lift_new_markers(case: Case, before: Sequence[Case], hosts: Sequence[str], l
 
     An XFAIL needs no lifting: its cell runs, and the baseline forgives no new fault for it.
     """
-    case = lift_new_skips(case, before)
-    before = [old for old in before if old.pipeline == case.pipeline] or before
+    same = [old for old in before if old.pipeline == case.pipeline]
+    if (origin := case.origin.lift_new_skips([old.origin for old in same])) is not case.origin:
+        case = replace(case, origin=origin)
+    before = same or before
     standings, absent = dict(case.standings), dict(case.absent)
     for host in hosts:
         if _off(case, host, hosts) <= max((_off(old, host, hosts) for old in before), default=_Off.NOWHERE):

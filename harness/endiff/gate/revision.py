@@ -7,6 +7,7 @@ from pathlib import Path
 
 from endiff.baseline.renames import find_renames
 from endiff.check.digests import fingerprint_of
+from endiff.check.modes import list_switches, make_search
 from endiff.check.selection import Selection
 from endiff.config.known_bugs import load_known_bugs
 from endiff.config.project import FILE_NAME, Config, find_config
@@ -17,7 +18,6 @@ from endiff.gate.lit_site import sites_at
 from endiff.gate.paths import at_revision
 from endiff.places import write_whole
 from endiff.plan.cells import Planned, choose_compared_hosts, in_table_order
-from endiff.unit_tests.search import SearchWithUnitTests
 
 
 def settings_at(checkout: Checkout, head: Selection) -> tuple[Config, Path]:
@@ -40,8 +40,7 @@ def selection_at(
         "known_bugs": _readable(config.known_bugs),
         "lit_site": sites_at(checkout, named_sites),
         # A change that turns a mode on has not brought the faults that the mode shows.
-        "sharpen": config.sharpen or head.config.sharpen,
-        "execute": config.execute or head.config.execute,
+        **{name: getattr(config, name) or getattr(head.config, name) for name in list_switches()},
         "keeps_implied_targets": bool(head.config.targets) and not (config.targets or head.options.targets),
     }
     config = config.model_copy(update=update)
@@ -106,8 +105,7 @@ def _before_any_file(checkout: Checkout, head: Selection) -> Config:
 
 
 def _may_hold_fixtures(path: Path, config: Config) -> bool:
-    search = SearchWithUnitTests(config.exclude, programs=config.unit_tests)
-    return path.exists() and (config.lit or bool(search.fixtures([path], may_be_empty=True)))
+    return path.exists() and (config.lit or bool(make_search(config).fixtures([path], may_be_empty=True)))
 
 
 def _usual_hosts(config: Config) -> set[str]:

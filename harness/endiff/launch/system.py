@@ -23,6 +23,11 @@ class Finished:
         return "\n".join(f"  {line}" for line in self.lines[-count:])
 
 
+def count_cores() -> int:
+    """That this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def run_job(
     launcher: LocalLauncher,
     argv: Sequence[str | Path],

@@ -11,6 +11,7 @@ import pytest
 
 from endiff.cases.files import corpus
 from endiff.cases.search import SUFFIXES, is_excluded
+from endiff.check.modes import find_kind_of
 from endiff.check.selection import Selection
 from endiff.cleanup import scratch_folder
 from endiff.errors import EndiffError
@@ -84,7 +85,8 @@ class EndiffHooks:
         """The command's own search decides what a fixture is, so that both fronts have the same cells."""
         for arg in self.config.args:
             path = self.config.invocation_params.dir / arg.partition("::")[0]
-            if path.is_dir() or (path.is_file() and (self.selection.config.lit or path.suffix.lower() in SUFFIXES)):
+            may_be_test = self.selection.config.lit or path.suffix.lower() in SUFFIXES or find_kind_of(path)
+            if path.is_dir() or (path.is_file() and may_be_test):
                 found = self.selection.search.fixtures([path], may_be_empty=True)
                 self.named.update(Path(os.path.normpath(file)) for file in found)
         self.folders = {folder for path in self.named for folder in path.parents}

@@ -1,6 +1,5 @@
 """The processes, scratch folders and cache that an engine holds open, and how pipelines take turns with them."""
 
-import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,6 +14,7 @@ from threading import Semaphore
 from endiff.cleanup import scratch_for_tools
 from endiff.config.project import Config
 from endiff.launch.echo import echoing
+from endiff.launch.system import count_cores
 from endiff.options import Options
 from endiff.places import cache_dir
 from endiff.plan.cells import Planned, choose_compared_hosts
@@ -57,7 +57,7 @@ class Session:
 
     @property
     def jobs(self) -> int:
-        return self.tuning.jobs or _cores()
+        return self.tuning.jobs or count_cores()
 
     @contextmanager
     def in_fork(self, jobs: int) -> Iterator["Session"]:
@@ -87,7 +87,7 @@ class Session:
 
 @contextmanager
 def open_session(config: Config, tuning: Tuning, inputs: Iterable[Path]) -> Iterator[Session]:
-    workers = tuning.jobs or _cores()
+    workers = tuning.jobs or count_cores()
     with ExitStack() as stack:
         if tuning.verbose:
             stack.enter_context(echoing())
@@ -108,7 +108,7 @@ def open_session(config: Config, tuning: Tuning, inputs: Iterable[Path]) -> Iter
 def _open_runner(
     toolbox: Toolbox, pool: ThreadPoolExecutor, scratch: Path, cache: StepCache | None, tuning: Tuning
 ) -> Iterator[Runner]:
-    jobs = tuning.jobs or _cores()
+    jobs = tuning.jobs or count_cores()
     with closing(WarmTools(toolbox, scratch, jobs, say if tuning.verbose else lambda _: None)) as tools:
         yield Runner(pool, Scratch(scratch), tools, cache, tuning.warm, Semaphore(jobs))
 
@@ -116,10 +116,6 @@ def _open_runner(
 def show_share(progress: Progress, start: float, share: float, part: float) -> None:
     """The progress of work that begins at `start`, and is that `share` of the whole."""
     progress(start + share * part)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def blocks(planned: Sequence[Planned]) -> Iterator[list[Planned]]:

@@ -8,14 +8,14 @@ from pathlib import Path
 from endiff.cases.files import read_source
 from endiff.cases.model import Case, Kind, Origin, Step
 from endiff.coverage.raw_bytes import code_lines
+from endiff.toolchains.patched.unit_tests import ANY_TEST
 
 Programs = Mapping[str, Sequence[Path]]  # the user's own, each with the files and folders of its source
 FROM_SOURCE = "googletest"  # the tool of a test that belongs to none of those: endiff builds its file alone
 
 _SUFFIXES = (".cpp", ".cc", ".cxx", ".h", ".hpp", ".inc")
-_ANY_TEST = re.compile(r"^[ \t]*(?:TYPED_)?TEST(?:_[FP])?\s*\(", re.MULTILINE)
 # The name may stand in a macro that disables it on some machines, as in SKIP_WITHOUT_JIT(Name).
-_TEST = re.compile(_ANY_TEST.pattern + r"\s*(\w+)\s*,\s*(?:\w+\(\s*(?=\w+\s*\)\s*\)))?(\w+)\s*\)+", re.MULTILINE)
+_TEST = re.compile(ANY_TEST.pattern + r"\s*(\w+)\s*,\s*(?:\w+\(\s*(?=\w+\s*\)\s*\)))?(\w+)\s*\)+", re.MULTILINE)
 _BODY = re.compile(_TEST.pattern + r"(?:.*\}[ \t]*$|(?s:.*?)^\})", re.MULTILINE)  # as clang-format lays one out
 _OWN_MACRO = re.compile(r"^[ \t]*#[ \t]*define\b(?:.*\\\n)*.*\b(?:TYPED_)?TEST(?:_[FP])?\s*\(", re.MULTILINE)
 
@@ -31,12 +31,17 @@ class UnitTest(Origin):
     def describe(self, commands: str) -> str:
         return f"googletest {self.name}"
 
+    def lift_new_skips(self, before: Sequence[Origin]) -> Origin:
+        if not self.skips or any(isinstance(old, UnitTest) and self.skips <= old.skips for old in before):
+            return self
+        return replace(self, lifts_skips=True)
+
 
 def has_unit_tests(path: Path) -> bool:
     if path.suffix not in _SUFFIXES or not path.is_file():
         return False
     text = _text_of(path)
-    return "RUN:" not in text and bool(_ANY_TEST.search(text))
+    return "RUN:" not in text and bool(ANY_TEST.search(text))
 
 
 def unit_test_cases(file: Case, programs: Programs, lifts_skips: bool) -> list[Case]:
@@ -91,23 +96,13 @@ def names_in(path: Path) -> set[str] | None:
 
 def _find_unnamed(code: str) -> re.Match[str] | None:
     """The first place that makes tests whose names the text does not show."""
-    unread = (start for start in _ANY_TEST.finditer(code) if not _TEST.match(code, start.start()))
+    unread = (start for start in ANY_TEST.finditer(code) if not _TEST.match(code, start.start()))
     return _OWN_MACRO.search(code) or next(unread, None) or re.search(r"\bINSTANTIATE_TYPED_TEST_SUITE_P\b", code)
 
 
 def _list_spellings(name: str, code: str) -> list[str]:
     """The name may be a macro, such as MAYBE_Name."""
     return [name, *re.findall(rf"#[ \t]*define[ \t]+{name}[ \t]+(?:\w+\()?(\w+)", code)]
-
-
-def lift_new_skips(case: Case, before: Sequence[Case]) -> Case:
-    """For the gate. The same object unless the test has a skip that it did not have among the base's cases."""
-    if not isinstance(case.origin, UnitTest):
-        return case
-    origins = [old.origin for old in before if old.pipeline == case.pipeline]
-    if any(isinstance(old, UnitTest) and case.origin.skips <= old.skips for old in origins) or not case.origin.skips:
-        return case
-    return replace(case, origin=replace(case.origin, lifts_skips=True))
 
 
 def _skips(code: str) -> frozenset[str]:

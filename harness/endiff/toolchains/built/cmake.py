@@ -1,7 +1,6 @@
 """Configure and build CMake projects for one host, with Debian's clang and without root."""
 
 import json
-import os
 import re
 import shlex
 import shutil
@@ -11,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from endiff.launch.local import LocalLauncher
-from endiff.launch.system import Finished, run_job
+from endiff.launch.system import Finished, count_cores, run_job
 from endiff.locks import locked
 from endiff.places import find_bundled, write_whole
 from endiff.platforms import Platform, native
@@ -80,7 +79,7 @@ class CMakeBuilder:
         if self.ask_ninja(folder, "-n", *targets).lines[-1:] == ("ninja: no work to do.",):
             return
         nice = _LOW_PRIORITY if pace.low_priority else ()
-        jobs = pace.jobs or len(os.sched_getaffinity(0))
+        jobs = pace.jobs or count_cores()
         self.run(f"Building {title}", [*_STOPPABLE, *nice, self.ninja, "-C", folder, f"-j{jobs}", *targets])
 
     def ask_ninja(self, folder: Path, *words: str, on_line: Callable[[str], None] | None = None) -> Finished:

@@ -1,5 +1,6 @@
 """The commit of LLVM that `llvm-pin` stands for, and the name under which its builds are kept."""
 
+import re
 import shlex
 from pathlib import Path
 
@@ -58,8 +59,13 @@ def with_pinned_toolchain(settings: ToolSettings) -> ToolSettings:
     """Toolchains that are named take the place of the pin."""
     if settings.toolchains or not settings.llvm_pin:
         return settings
-    with LocalLauncher() as launcher:
-        commit = read_pin(launcher, settings.llvm_pin)
+    try:
+        with LocalLauncher() as launcher:
+            commit = read_pin(launcher, settings.llvm_pin)
+    except UsageError as error:
+        if settings.is_gates_base:  # the change may be the one that mends it
+            raise ToolchainError(error.message) from None
+        raise
     name = toolchain_name(commit)
     if not any(built.name == name for built in all_built()):
         raise ToolchainError(f"the project pins LLVM at {commit[:12]}, which has not been built here", BUILD_ADVICE)
@@ -81,7 +87,8 @@ def choose_built(settings: ToolSettings, host: Platform) -> BuiltToolchain | Non
 
 def _recorded_commit(launcher: LocalLauncher, place: Path) -> str:
     if place.parent.is_dir():
-        entry = Git(launcher, place.parent).attempt("--literal-pathspecs", "ls-files", "--stage", "--", place.name)
-        if (words := entry.line.split(maxsplit=3))[:1] == ["160000"] and "\n" not in entry.line:
-            return words[1]
+        git = Git(launcher, place.parent)
+        listing = git.attempt("--literal-pathspecs", "ls-files", "-z", "--stage", "--", place.name).line
+        if entry := re.fullmatch(rf"160000 (\w+) 0\t{re.escape(place.name)}\0", listing):
+            return entry[1]
     raise UsageError(f"llvm-pin: {from_here(place)} is neither a file nor a submodule")

@@ -42,6 +42,6 @@ def _advice(said: str, source: Path, packaged: int | None) -> str:
     if packaged and _OF_MLIR.search(said):
         return (
             f"That was against Debian's MLIR {packaged}. If the project is written for another release, name it "
-            "under `mlir` in endiff.yaml."
+            "under `mlir` in endiff.yaml. For a commit of LLVM's main, set `llvm-pin` and run `endiff build --pinned`."
         )
     return ""

@@ -11,7 +11,7 @@ from pathlib import Path
 from endiff.cleanup import trim_cache
 from endiff.digests import digest_of, file_digest
 from endiff.errors import ToolchainError
-from endiff.launch.system import Finished, run_job
+from endiff.launch.system import Finished, count_cores, run_job
 from endiff.places import cache_dir, from_here
 from endiff.progress import say, step
 from endiff.toolchains.built.coverage import coverage_flags
@@ -30,7 +30,7 @@ class Compilers:
     """Shared by the hosts of a run: how many compilers may run, and which errors have been shown."""
 
     def __init__(self, jobs: int | None) -> None:
-        self.count = jobs or len(os.sched_getaffinity(0))
+        self.count = jobs or count_cores()
         self.turns = threading.Semaphore(self.count)
         self._shown: set[str] = set()
 

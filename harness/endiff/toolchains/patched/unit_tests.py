@@ -11,7 +11,7 @@ LIFT_SKIPS = "ENDIFF_LIFT_SKIPS"  # a variable, with which a unit test runs past
 ANY_UNIT_TEST = "mlir/unittests/Bytecode/BytecodeTest.cpp"  # a test from outside the tree is built in this one's place
 
 _SKIPS = find_bundled("containers") / "cross/skips"
-_HAS_TESTS = re.compile(rb"^\s*(?:TYPED_)?TEST(?:_[FP])?\s*\(", re.MULTILINE)
+ANY_TEST = re.compile(r"^[ \t]*(?:TYPED_)?TEST(?:_[FP])?\s*\(", re.MULTILINE)
 
 
 def add_unit_test(build: HostBuild, file: str) -> str:
@@ -28,7 +28,9 @@ def add_unit_test(build: HostBuild, file: str) -> str:
 
     def has_other_tests(word: str) -> bool:
         is_other = word in commands.objects and word != own[0]
-        return is_other and bool(_HAS_TESTS.search(build.source.read(commands.objects[word].source)))
+        return is_other and bool(
+            ANY_TEST.search(build.source.read(commands.objects[word].source).decode(errors="replace"))
+        )
 
     words = [word for word in commands.links[link] if not has_other_tests(word)]
     if file == ANY_UNIT_TEST:
