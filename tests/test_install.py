@@ -17,7 +17,8 @@ from projects import GOOD, SWAPPED, TOP, Project, essence
 
 pytestmark = [pytest.mark.slow, pytest.mark.docker]
 
-RESOURCE_FAULT = "actual   [117440512, 1880162560]"
+KNOWN_FAULT = "@ints is [117440512, 1880162560], not [7, 70000]"
+NEW_FAULT = "actual   [117440512, 1880162560]"
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +42,7 @@ def readme_commands():
 def test_the_first_command_of_the_readme(base_image, shared):
     with machine(image_with(base_image, "python3-venv"), shared) as user:
         out = user.run(f"cp -r {shared}/clone endiff; cd endiff; {readme_commands()[0]}")
-    assert RESOURCE_FAULT in out
+    assert KNOWN_FAULT in out
     assert "x86_64 for sparc" in out
 
 
@@ -82,12 +83,12 @@ def test_the_readme_from_a_wheel_and_a_git_url_on_the_oldest_and_the_newest_pyth
                 user.run(f"{python} -m venv --clear env; env/bin/pip install -q 'endiff[audit] @ {source}'")
                 print(user.run("env/bin/python --version").strip(), source)
                 there = "cd elsewhere; PATH=~/env/bin:$PATH;"
-                assert RESOURCE_FAULT in user.run(f"{there} endiff check")
+                assert KNOWN_FAULT in user.run(f"{there} endiff check")
                 for command in commands:
                     out = user.run(f"{there} {command} || echo exit $?")
                     assert "byte-swap in" in out and out.endswith("exit 1\n"), out
                 out = user.run(f"{there} endiff check test.mlir --no-cache --verbose 2>&1 || true")
-                assert RESOURCE_FAULT in out and "starts anew" not in out, out  # the tools were kept warm
+                assert NEW_FAULT in out and "starts anew" not in out, out  # the tools were kept warm
 
 
 def check_on_workers(machines, folder, scratch):
