@@ -49,7 +49,7 @@ def test_it_is_built_shared_and_gated(project, llvm, tmp_path_factory):
     assert {"libMLIROptLib", "libMLIRMemRefDialect", "libLLVMSupport"} <= libraries
     compiled = {path.name for path in (cache_dir() / "builds" / name).rglob("*.cpp.o")}
     assert "MemRefOps.cpp.o" in compiled
-    assert not compiled & {"LLVMDialect.cpp.o", "SPIRVOps.cpp.o", "Instructions.cpp.o"}
+    assert not compiled & {"LinalgOps.cpp.o", "SPIRVOps.cpp.o", "InstructionCombining.cpp.o"}
 
     # The other machine has Debian's tools, and neither the source nor the build folder.
     succeed("toolchain", "export", name, other / "llvm.tar.gz")
