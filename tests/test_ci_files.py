@@ -174,13 +174,13 @@ def test_the_workflows_commands_stop_a_pull_request_with_the_main_branchs_baseli
 
     assert [job.returncode for job in gate_jobs("HEAD")] == [0, 0]
     assert run_step(merging, environment, values).returncode == 0
-    project.write("t/a.mlir", SWAPPED)
+    project.write("t/b.mlir", SWAPPED.replace("@g", "@h"))
+    project.git("add", "t")
     project.git("commit", "-qm", "a pull request", "t")
     install_anew()
-    assert [(job.returncode, "is from the cache" in job.stderr) for job in gate_jobs("HEAD^1")] == [
-        (0, True),
-        (1, True),
-    ]
+    little, big = gate_jobs("HEAD^1")
+    assert (little.returncode, big.returncode) == (0, 1)
+    assert "is from the cache" in big.stderr
     assert run_step(merging, environment, values).returncode == 1
 
 
