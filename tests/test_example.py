@@ -46,8 +46,5 @@ def test_the_gate_gives_each_side_its_own_build(example):
     edit(example.folder / "lib/Lower.cpp", "fastCopy ?", "!fastCopy ?")
     run = example.run("gate", "--base", "HEAD")
     assert run.status == 1, run.out + run.err
-    assert {cell["case"]: cell["change"] for cell in run.cells if cell["change"]} == {
-        "test/lower.mlir": "new",
-        "test/fast-copy.mlir": "cured",
-        "test/plugin.mlir": "cured",
-    }
+    assert {cell["case"]: cell["change"] for cell in run.cells if cell["change"]} == {"test/lower.mlir": "new"}
+    assert [cell["case"] for cell in run.cells if cell["verdict"] != "pass"] == ["test/lower.mlir"]

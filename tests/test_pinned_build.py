@@ -64,11 +64,8 @@ def test_it_is_built_shared_and_gated(project, llvm, tmp_path_factory):
     lowering.write_text(lowering.read_text().replace("fastCopy ?", "!fastCopy ?"))
     run = project.run("gate", "--base", "HEAD", timeout=HOURS, **there)
     assert run.status == 1, run.out + run.err
-    assert {cell["case"]: cell["change"] for cell in run.cells if cell["change"]} == {
-        "test/lower.mlir": "new",
-        "test/fast-copy.mlir": "cured",
-        "test/plugin.mlir": "cured",
-    }
+    assert {cell["case"]: cell["change"] for cell in run.cells if cell["change"]} == {"test/lower.mlir": "new"}
+    assert [cell["case"] for cell in run.cells if cell["verdict"] != "pass"] == ["test/lower.mlir"]
     assert {each["host"]: each["revision"] for each in run.report["toolchains"]}["s390x"] == commit[:12]
     uses_source = subprocess.run(["grep", "-rqF", str(llvm.folder), "--include=*.ninja", other / "builds"])
     assert uses_source.returncode == 1
