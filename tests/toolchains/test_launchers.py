@@ -1,9 +1,11 @@
 """Both launchers keep one contract."""
 
+import http.client
 import os
 import signal
 import subprocess
 import sys
+import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -63,6 +65,22 @@ def test_streams_arguments_and_folder(launcher, folder):
     assert (folder / "err").read_text() == "".join(f"[{word}]" for word in words)
     assert (folder / "file").read_text() == "x y\n"
     assert (folder / "file").stat().st_uid == os.getuid()
+
+
+def test_a_busy_machine_loses_no_status_and_no_output(launcher, folder, monkeypatch, capfd):
+    """There, a short command has ended before endiff reads the engine's answer to its start."""
+    begin = http.client.HTTPResponse.begin
+
+    def late(response):
+        time.sleep(0.5)
+        begin(response)
+
+    assert shell(launcher, folder, "true") == Exit(0)
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr(http.client.HTTPResponse, "begin", late)
+    assert shell(launcher, folder, "exit 7") == Exit(7)
+    assert launcher.interact(["sh", "-c", "echo early; exit 5"], {}) == 5
+    assert capfd.readouterr().out == "early\n"
 
 
 def test_joined_streams_keep_their_order(launcher, folder):

@@ -8,13 +8,13 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from docker.errors import APIError, DockerException
 from docker.types import Mount
-from docker.utils.socket import STDOUT, frames_iter
+from docker.utils.socket import STDERR, STDOUT, frames_iter
 
 from endiff.errors import ToolchainError
 from endiff.launch.command import Channel, Command, Exit
@@ -24,6 +24,7 @@ from endiff.launch.limits import BLOCK, FILE_LIMIT, LONGEST_WAIT, environment, o
 
 LABEL = "endiff.owner"
 GRACE_SECONDS = 60  # past a time-out, after which the container itself counts as stuck
+_ROOT = Path("/")
 _SYSTEM = ("/bin", "/dev", "/etc", "/lib", "/proc", "/sys", "/usr/bin", "/usr/lib", "/usr/local/bin")
 
 # The container lives as long as its standard input, which is a socket that endiff holds. However endiff
@@ -45,9 +46,12 @@ echo "status $?"
 kill -s KILL -- -$$
 """
 
-# The shell says which process group it leads. It waits before and after, so that the number arrives alone, and
-# not among the engine's own answer.
-_LISTEN = 'read -r _; echo $$; read -r _; ulimit -c 0; ulimit -f "$1"; shift; exec "$@" 3<&0 </dev/null 2>&1'
+# Every command waits for a line, because docker-py loses output that arrives with the engine's own answer:
+# https://github.com/docker/docker-py/issues/3332
+_WAIT = 'read -r _; exec "$@"'
+
+# The shell says which process group it leads. It then waits, so that the number arrives alone.
+_LISTEN = 'echo $$; read -r _; ulimit -c 0; ulimit -f "$1"; shift; exec "$@" 3<&0 </dev/null 2>&1'
 
 
 class ContainerLauncher:
@@ -97,10 +101,7 @@ class ContainerLauncher:
         try:
             with asking(f"run {command.argv[0]}"), suppress(APIError):
                 said = complaint = b""
-                job = self._engine.api.exec_create(
-                    container, argv, environment=env, workdir=str(command.cwd.absolute())
-                )
-                said, complaint = (part or b"" for part in self._engine.api.exec_start(job, demux=True))
+                said, complaint = self._read_output(container, argv, env, command.cwd)
         finally:
             stuck.cancel()
         self._require_open()
@@ -122,16 +123,13 @@ class ContainerLauncher:
 
     @contextmanager
     def converse(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Iterator[Channel]:
-        api, container = self._engine.api, self._ensure_started()
+        container = self._ensure_started()
         echo(argv, "stays warm", f"in the image {self._image}")
         script = ["sh", "-c", _LISTEN, "endiff", str(self.file_limit // BLOCK), *argv]
-        with asking(f"run {argv[0]}"):
-            job = api.exec_create(container, script, stdin=True, environment=_without_path(env), workdir=str(cwd))
-            stream = api.exec_start(job, socket=True)
-        with closing(stream):
-            channel = _ExecChannel(getattr(stream, "_sock", stream))
+        with ExitStack() as stack:
             with asking(f"run {argv[0]}"):
-                channel.send(b"\n")
+                _, connection = stack.enter_context(self._start_command(container, script, _without_path(env), cwd))
+                channel = _ExecChannel(connection)
                 group = channel.receive(GRACE_SECONDS).decode(errors="replace").strip()
                 channel.send(b"\n")
             try:
@@ -139,25 +137,45 @@ class ContainerLauncher:
             finally:
                 if not self._closed and group.isdigit():
                     with suppress(DockerException, OSError):
-                        api.exec_start(api.exec_create(container, ["sh", "-c", f"kill -s KILL -- -{group}"]))
+                        self._read_output(container, ["sh", "-c", f"kill -s KILL -- -{group}"], {}, _ROOT)
 
     def interact(self, argv: Sequence[str], env: Mapping[str, str]) -> int:
         api = self._engine.api
         echo(argv, f"in the image {self._image}")
-        with asking(f"run {argv[0]}"):
-            job = api.exec_create(
-                self._ensure_started(), [*argv], stdin=True, environment=dict(env), workdir=str(Path.cwd())
-            )
-            stream = api.exec_start(job, socket=True)
-            threading.Thread(target=_feed, args=[getattr(stream, "_sock", stream)], daemon=True).start()
+        container = self._ensure_started()
+        with asking(f"run {argv[0]}"), self._start_command(container, argv, env, Path.cwd()) as (job, connection):
+            threading.Thread(target=_feed, args=[connection], daemon=True).start()
             with suppress(ConnectionResetError):  # it ended without reading all of its input
-                for number, data in frames_iter(stream, tty=False):  # type: ignore[no-untyped-call]
+                for number, data in frames_iter(connection, tty=False):  # type: ignore[no-untyped-call]
                     sink = sys.stdout if number == STDOUT else sys.stderr
                     sink.buffer.write(data)
                     sink.flush()
             while (state := api.exec_inspect(job))["Running"]:
                 time.sleep(0.01)
             return int(state["ExitCode"])
+
+    @contextmanager
+    def _start_command(
+        self, container: str, argv: Sequence[str], env: Mapping[str, str], cwd: Path
+    ) -> Iterator[tuple[Any, socket.socket]]:
+        """The engine's handle of the command, and the socket that carries its streams."""
+        api, waiting = self._engine.api, ["sh", "-c", _WAIT, "endiff", *argv]
+        job = api.exec_create(container, waiting, stdin=True, environment=dict(env), workdir=str(cwd.absolute()))
+        stream: Any = api.exec_start(job, socket=True)
+        with closing(getattr(stream, "_response", stream)):
+            connection = getattr(stream, "_sock", stream)
+            with suppress(ConnectionError):  # the engine could not start it
+                connection.sendall(b"\n")
+            yield job, connection
+
+    def _read_output(
+        self, container: str, argv: Sequence[str], env: Mapping[str, str], cwd: Path
+    ) -> tuple[bytes, bytes]:
+        streams = {STDOUT: b"", STDERR: b""}
+        with self._start_command(container, argv, env, cwd) as (_, connection), suppress(ConnectionResetError):
+            for number, data in frames_iter(connection, tty=False):  # type: ignore[no-untyped-call]
+                streams[number] += data
+        return streams[STDOUT], streams[STDERR]
 
     def _require_open(self) -> None:
         if self._closed:
@@ -190,9 +208,8 @@ class ContainerLauncher:
 
     def _alive(self, container: str) -> bool:
         """Whether it can still run a command: the engine's record of its state lags behind a kill."""
-        api = self._engine.api
         with suppress(DockerException, OSError):
-            return bool(api.exec_start(api.exec_create(container, ["sh", "-c", "echo alive"])) == b"alive\n")
+            return self._read_output(container, ["sh", "-c", "echo alive"], {}, _ROOT) == (b"alive\n", b"")
         return False
 
     def _remove(self, container: str | None) -> None:
