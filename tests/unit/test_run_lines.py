@@ -147,6 +147,20 @@ def test_ids_are_those_of_the_first_release(cases):
         assert cases("mlir-opt %s -o %t", reader)[0].pipeline == alone.pipeline
 
 
+@pytest.mark.parametrize(
+    ("lines", "tools"),
+    [
+        (["mlir-opt %s && mlir-translate side.bin"], ["mlir-opt", "mlir-translate"]),
+        (["mlir-opt %s", "mlir-translate out/side.bin"], ["mlir-opt", "mlir-translate"]),
+        (["llc %s", "mlir-opt %s && mlir-translate side.bin"], ["mlir-opt", "mlir-translate"]),
+        (["mlir-opt %s && mlir-translate --seed 1.5"], ["mlir-translate"]),
+        (["mlir-opt %s && mlir-translate %s --name a.b"], ["mlir-translate"]),
+    ],
+)
+def test_a_file_that_no_command_names_is_the_work_of_an_earlier_tool(cases, lines, tools):
+    assert [step.tool for step in cases(*lines)[-1].steps] == tools
+
+
 def test_the_same_tools_around_other_edits_are_other_cases(cases):
     found = cases(*(line for n in "12" for line in ("mlir-opt %s > %t", f"sed -i s/a/{n}/ %t", "mlir-opt %t")))
     assert len({case.pipeline for case in found}) == 2

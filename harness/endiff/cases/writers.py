@@ -1,6 +1,7 @@
 """Which earlier pipelines each pipeline of a test depends on, by the files that they name."""
 
 import os
+import re
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
@@ -9,6 +10,7 @@ from endiff.cases.paths import is_within
 from endiff.cases.script import Unit
 
 _NOT_WRITTEN = "reads a file that no command of endiff's wrote"
+_FILE_NAME = re.compile(r"[\w-][\w./-]*\.[A-Za-z]\w*")
 
 
 @dataclass
@@ -26,6 +28,7 @@ class Writers:
         self._source = source
         self._entries: dict[str, _Authorship] = {}  # by the name of a file or folder, the oldest first
         self._has_gap = False  # some command could not run, and may have written anything
+        self._with_tools: list[Unit] = []
 
     def check_inputs(self, unit: Unit) -> Unit:
         """The pipeline, with its first step unavailable if that has nothing to read."""
@@ -36,7 +39,9 @@ class Writers:
 
     def add(self, unit: Unit) -> set[Unit]:
         """Those that wrote what it reads."""
-        needed: set[Unit] = set()
+        needed = self._guess_writers(unit)
+        if any(step.is_tool and not step.unavailable for step in unit.steps):
+            self._with_tools.append(unit)
         for action in unit.actions:
             before = len(needed)
             if action.step.tool != "mkdir":
@@ -46,6 +51,15 @@ class Writers:
                 self._write(name, action, unit, had_writer=len(needed) > before)
             self._has_gap |= bool(action.step.unavailable)
         return needed - {unit}
+
+    def _guess_writers(self, unit: Unit) -> set[Unit]:
+        """A tool may leave a file under a name of its own choice, as in `lower %s && decode weights.bin`."""
+        first = unit.actions[0]
+        if first.step.stdin or not first.step.is_tool or any(map(self._is_there, first.mentions)):
+            return set()
+        if not any(not mention.flag and _FILE_NAME.fullmatch(mention.name) for mention in first.mentions):
+            return set()
+        return {each for each in self._with_tools if each.run is unit.run} or set(self._with_tools)
 
     def _lacks_input(self, action: Action) -> bool:
         step = action.step
