@@ -102,3 +102,29 @@ def test_a_tensor_in_a_file_must_be_aligned():
     data = (1).to_bytes(8, "little") + (2).to_bytes(8, "little")
     file, value = bytes(8) + data, Value(element("i64"), 2, data)
     assert (find_tensor(file, value, "little"), find_tensor(file, value, "big")) == (8, None)
+
+
+def stamped(triple, layout, name="m"):
+    return GOOD.replace("module", f'module @{name} attributes {{llvm.data_layout = "{layout}", t = "{triple}"}}', 1)
+
+
+X86, Z = ("x86_64-pc-linux-gnu", "e-m:e-i64:64"), ("s390x-linux-gnu", "E-m:e-i1:8:16")
+
+
+@pytest.mark.parametrize(
+    ("little", "big", "expected"),
+    [
+        (X86, Z, "pass"),
+        (X86, (*Z, "other"), "differs"),
+        (Z, X86, "differs"),
+        (X86, (Z[0], "e-m:e-i1:8:16"), "differs"),
+        (X86, (X86[0], Z[1]), "differs"),
+        (X86, ("sparc-unknown-linux-gnu", Z[1]), "differs"),
+    ],
+)
+def test_a_driver_may_name_the_host_that_it_runs_on(little, big, expected):
+    assert verdicts(GOOD, stamped(*little), stamped(*big)) == f"{expected} {expected}"
+
+
+def test_it_may_name_it_in_a_message():
+    assert saying("opt --mtriple=x86_64-unknown-linux-gnu", "opt --mtriple=s390x-ibm-linux") == "pass pass"

@@ -21,7 +21,8 @@ _LAYOUT = re.compile(r'(?<=target datalayout = ")[^"\n]*')
 _ENTRY_MARK = re.compile(STRING + rb"|[<>\[\](),]")
 _FOLDERS = r"(?<![^\s:'\"=(\[`,])(?:/[^/\s:'\"]+)+"
 _TOOL_FOLDER = re.compile(_FOLDERS + r"/(?=[\w.+-]+(?::| --help))")
-_SCRATCH_FOLDER = re.compile(_FOLDERS + r"?/endiff-\w{8}(?:/\d+)+(?:/work)?")
+_IN_SCRATCH = re.compile(r"/(?:endiff-)?[0-9a-f]{12}/[0-9a-f]{12}(?:/tmp\w{8}|/\d+)+(?:/work)?")  # see cleanup.py
+_SCRATCH_FOLDER = re.compile(f"{_FOLDERS}?{_IN_SCRATCH.pattern}")
 _THREAD = re.compile(r"^\[thread [^\]\n]*\]", re.MULTILINE)  # in a log of actions: the name of the emulator or loader
 _EMULATOR_NOTE = re.compile(r"^qemu(?:-[\w-]+)?: .*\n?", re.MULTILINE)
 # It can come in the middle of a line of the program's output, where the streams are joined.
@@ -110,7 +111,7 @@ def with_whole_lines(joined: bytes) -> bytes:
 
 
 def _drop_scratch_folders(text: str) -> str:
-    return _SCRATCH_FOLDER.sub("<scratch>", text) if "/endiff-" in text else text
+    return _SCRATCH_FOLDER.sub("<scratch>", text) if _IN_SCRATCH.search(text) else text
 
 
 def _drop_frames(text: str) -> str:

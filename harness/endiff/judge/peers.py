@@ -17,6 +17,7 @@ from endiff.judge.items import Item, Outcome
 from endiff.judge.lines import SourceLines
 from endiff.judge.noise import drop_noise
 from endiff.judge.normalise import Rule, apply_rules, apply_to_both, text_around_constants
+from endiff.judge.own_target import rules_for_own_target
 from endiff.judge.pairing import pairs
 from endiff.judge.program import RESULT_LINE, printed_numbers
 from endiff.judge.raw_bytes import file_finding, in_order, without_noise
@@ -212,6 +213,7 @@ class _StepComparison:
     ) -> Iterator[Item]:
         """`documents` are the peer's and this host's, where the text is that around their constants."""
         texts = read(self.theirs), read(self.ours)
+        rules = [*rules, *rules_for_own_target((self.peer.trace, self.own.trace), texts)]
         expected, actual, used = apply_to_both(*texts, rules)
         yield from (Item(Outcome.NOTED, self.number, rule.excuse) for rule in used)
         if expected == actual:
