@@ -85,3 +85,23 @@ def test_a_build_that_is_older_than_its_source_does_not_run(project, tmp_path, m
     ):
         toolbox.toolchain("s390x")
     assert error.value.exit_status == 3
+
+
+def declare_script(project, body):
+    for host in ("native", "s390x"):
+        project.write(f"{host}-opt", f"#!/bin/sh\n# for {host}\n{body}\n").chmod(0o755)
+    project.write("endiff.yaml", "tools: {native: {my-opt: native-opt}, s390x: {my-opt: s390x-opt}}\n")
+
+
+def test_a_tool_finds_the_file_that_the_test_names_beside_itself(project):
+    declare_script(project, 'test -f "$1" && cat "$(dirname "$1")/data/weights.txt"')
+    project.write("t/a.mlir", '// RUN: my-opt %s\nmodule attributes {my.location = "data/weights.txt"} {}\n')
+    project.write("t/data/weights.txt", "module attributes {my.w = dense<[7, 70000]> : tensor<2xi32>} {}\n")
+    assert [cell["verdict"] for cell in project.check("t/a.mlir").cells] == ["pass", "pass"]
+
+
+def test_the_folder_that_a_tool_runs_in_is_not_compared(project):
+    declare_script(project, 'test -f "$1" && pwd >&2 && cat "$1"')
+    project.write("a.mlir", "// RUN: my-opt %s\nmodule attributes {my.w = dense<[7, 70000]> : tensor<2xi32>} {}\n")
+    for cell in project.check("a.mlir").cells:
+        assert (cell["verdict"], "the folders of scratch files are not compared" in cell["unjudged"]) == ("pass", True)

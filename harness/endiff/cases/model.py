@@ -154,6 +154,11 @@ class Case:
     origin: Origin = OWN
     carried: Path | None = None  # the file that has its text, where the test was carried over to an older LLVM
     is_executed: bool = False  # its program is a case too
+    neighbours: tuple[str, ...] = ()  # the files that its text names, from its folder; they go where `%s` goes
+
+    @property
+    def neighbour_paths(self) -> dict[str, Path]:
+        return {name: self.path.parent / name for name in self.neighbours}
 
     @property
     def text_path(self) -> Path:

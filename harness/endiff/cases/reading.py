@@ -13,6 +13,7 @@ from endiff.cases.exchanges import exchanges
 from endiff.cases.lit import RunLine, Script, Settings, Substitution, read_script, run_lines
 from endiff.cases.model import NO_SUCH_COMMAND, PIPE, SOURCE, Case, HostCommands, Kind, Step, scratch_name
 from endiff.cases.names import Name
+from endiff.cases.neighbours import find_neighbours
 from endiff.cases.other_checks import link_other_checks
 from endiff.cases.probes import READ_BLOBS, probes
 from endiff.cases.script import units
@@ -92,6 +93,8 @@ def cases_in(blank: Case, source: bytes, format: Format, reader: Reader) -> list
     directives = reader.stated.get(blank.path, directives)
     absent = {host: each.unsupported for host, each in settings.items() if each.unsupported}
     blank = _apply_conditions(replace(blank, directives=directives, absent=absent), script, supported, reader)
+    if reader.vocabulary.declared:  # MLIR's own tools look for nothing beside their input
+        blank = replace(blank, neighbours=find_neighbours(blank.path, source))
     by_host = _chains_by_host(blank, script, supported, reader)
     cases = link_other_checks(_from_chains(blank, by_host, reader)) if by_host else _make_probes(blank, source, format)
     added = {each.steps: each for case in reversed(cases) for each in reversed(list(exchanges(case, source)))}

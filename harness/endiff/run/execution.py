@@ -85,7 +85,7 @@ class Execution:
 
     @cached_property
     def _workspace(self) -> Workspace:
-        return Workspace(scratch_name(self.case.path), self.source, self.scratch)
+        return Workspace(scratch_name(self.case.path), self.source, self.scratch, self.case.neighbour_paths)
 
     def steps(self) -> Steps[None]:
         yield from self._noting_trouble(self._all_steps())

@@ -43,7 +43,7 @@ class Replay(Execution):
             return True
         if reason := case.skip or case.absent.get(host):
             raise Unsupported(f"has a RUN line that {reason}")
-        workspace = Workspace(scratch_name(case.path), self.source, self.scratch)
+        workspace = Workspace(scratch_name(case.path), self.source, self.scratch, case.neighbour_paths)
         for step in case.on(host, host).script:
             if workspace.admits(step):
                 result = yield from self._result(step, workspace)

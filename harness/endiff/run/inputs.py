@@ -20,6 +20,7 @@ def files_read(cases: Iterable[Case]) -> set[Path]:
         words = [word for step in steps for word in _words(step) if "/" in word]
         for word in words:
             paths.update(paths_in(word))
+        paths.update(case.neighbour_paths.values())
         if case.directives.run and case.directives.run.driver:
             paths.add(case.directives.run.driver)
     return {path for path in paths if path.exists()} - {Path("/"), Path(DISCARD)}

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
@@ -24,8 +24,10 @@ _TOP_FOLDER = re.compile(r"(?:^|=|^-\w)\./?$")  # what `%T` becomes
 
 
 class Workspace:
-    def __init__(self, source_name: str, source: Artifact, scratch: Scratch) -> None:
-        self.source_name, self.scratch = source_name, scratch
+    def __init__(
+        self, source_name: str, source: Artifact, scratch: Scratch, neighbours: Mapping[str, Path] | None = None
+    ) -> None:
+        self.source_name, self.scratch, self._neighbours = source_name, scratch, neighbours or {}
         self.files = {source_name: source}
         self._succeeded = self._is_running = True
 
@@ -67,10 +69,18 @@ class Workspace:
             for name, file in self.files.items()
             if name != PIPE and (sees_all or any(name.partition("/")[0] in word for word in words))
         }
+        if self.source_name in files:
+            files = {**self._read_neighbours(), **files}
         if step.output != step.stdout and sum(step.output in arg for arg in args) == 1:
             files.pop(step.output, None)
         _require_placeable({*files, step.output}, step.folders)
         return files
+
+    def _read_neighbours(self) -> dict[str, Artifact]:
+        try:
+            return {name: self.scratch.keep(_read_outside(str(path))) for name, path in self._neighbours.items()}
+        except FileNotFoundError:
+            raise Unsupported("reads a file that does not exist") from None
 
     def stdin(self, step: Step) -> Artifact | None:
         if step.stdin is None:
