@@ -164,3 +164,12 @@ def test_a_refusal_names_the_way_out(project):
     project.write("a.mlir", "// RUN: mlir-opt %s\n%0 = stablehlo.constant dense<1> : tensor<i32>\n")
     run = project.check("a.mlir", "--host", NATIVE)
     assert (run.status, "--mlir-print-op-generic" in run.out) == (2, True)
+
+
+def test_parts_that_a_driver_prints_with_no_marker_each_reach_the_target(project):
+    project.wrap("real \"$@\" | grep -v '^// -----'", host=NATIVE)
+    part = "llvm.mlir.global constant @g(dense<[7, %d]> : tensor<2xi32>) : !llvm.array<2 x i32>\n"
+    run_line = "// RUN: mlir-opt %s --canonicalize --split-input-file\n"
+    fixture = project.write("a.mlir", run_line + part % 70000 + "// -----\n" + part % 80000)
+    cell = project.check(fixture, "--host", "native", "--target", "sparc").cells[0]
+    assert (cell["verdict"], cell["target_applies"]) == ("pass", True), cell["reason"]

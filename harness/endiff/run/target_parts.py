@@ -3,6 +3,7 @@
 import re
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from endiff.cases.model import Kind
 from endiff.decode.llvm_ir import MODULE_HEADER
@@ -17,6 +18,8 @@ TRANSLATE = "mlir-translate"
 _Jobs = Generator[list[Job], list[Result], Result]
 
 _SPLIT_MARKER = re.compile(rb"^// -----.*\n?", re.MULTILINE)
+_MODULE_START = re.compile(rb"^module\b", re.MULTILINE)
+_MODULE_END = re.compile(rb"^\}.*\n(?:#loc.*\n|\n|\{-#\n(?:.*\n)*?#-\}\n)*", re.MULTILINE)
 _BEFORE_MODULE = re.compile(rb"(?<=\n)(?=%s)" % re.escape(MODULE_HEADER))
 _NO_MODULE = MODULE_HEADER + b"''\n"  # keeps the place of a part that gives none
 _DEFINITION = re.compile(rb"^(?:@|define\b)", re.MULTILINE)
@@ -58,7 +61,7 @@ class PartRunner:
         return result
 
     def _translate(self, job: Job) -> _Jobs:
-        parts = _SPLIT_MARKER.split((job.stdin or EMPTY).read())
+        parts = _split_parts((job.stdin or EMPTY).read())
         filled = [number for number, part in enumerate(parts, 1) if part.strip()]
         jobs = [job] if len(parts) == 1 else [self._given(job, parts[number - 1]) for number in filled]
         results = yield jobs
@@ -130,6 +133,16 @@ class PartRunner:
     def _join(self, results: Sequence[Result], stdout: Artifact) -> Result:
         stderr = self.scratch.keep(b"".join(each.stderr.read() for each in results))
         return Result(0, stdout, stderr, cached=all(each.cached for each in results))
+
+
+def _split_parts(text: bytes) -> list[bytes]:
+    """Some drivers print no marker between the parts. Read as one, they are nested modules, which give no code."""
+    parts = _SPLIT_MARKER.split(text)
+    starts = [match.start() for match in _MODULE_START.finditer(text)]
+    if len(parts) > 1 or len(starts) < 2:
+        return parts
+    cuts = [end.end() for span in pairwise(starts) if (end := _MODULE_END.search(text, *span))]
+    return [text[start:stop] for start, stop in pairwise((0, *cuts, len(text)))]
 
 
 def _describe_foreign_code(module: bytes, target: str) -> str:
