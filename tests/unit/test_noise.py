@@ -1,5 +1,7 @@
 """Noise excuses only the words that vary between runs on the little-endian host."""
 
+from dataclasses import replace
+
 import pytest
 from endiff.judge.raw_bytes import find_tensor, swap_width
 from endiff.values.elements import element
@@ -128,3 +130,14 @@ def test_a_driver_may_name_the_host_that_it_runs_on(little, big, expected):
 
 def test_it_may_name_it_in_a_message():
     assert saying("opt --mtriple=x86_64-unknown-linux-gnu", "opt --mtriple=s390x-ibm-linux") == "pass pass"
+
+
+def test_the_notes_do_not_depend_on_which_inode_a_copy_gets():
+    def printed(inode):
+        text = f"; ModuleID = 'm'\n@g = constant i32 300\ndeclare void @__omp_offloading_fe00_{inode}_f()\n"
+        made = step(text)
+        return replace(made, result=replace(made.result, digest=inode))
+
+    same, other = (judge(GOOD, printed("1a"), printed(inode))[1].unjudged for inode in ("1a", "2b"))
+    assert same == other
+    assert "the file identity in the names of OpenMP's kernels is not compared" in same

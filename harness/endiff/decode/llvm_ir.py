@@ -27,6 +27,7 @@ _IN_BODY = re.compile(
 _PARAMETER_WORDS = re.compile(
     rb"(?:\s++(?:noundef|signext|zeroext|inreg|immarg|returned|(?:range|nofpclass)\([^)]*\))|(?!))*+"
 )
+FILE_IDENTITY = "the file identity in the names of OpenMP's kernels is not compared"
 _SECOND = re.compile(rb"\s*+(?:[%@]" + NAME + rb"|undef|poison)?\s*+,")
 _INCOMING = re.compile(rb"(?:[^\[\n]*?,)?\s*+\[ ")
 _NO_NUMBERS = re.compile(rb"\s*+(?:undef|poison|null|none|@|[a-z_]++(?: \w++|(?!))*+ ?[(@]|[\[{<]\{?\s*+[\]}])")
@@ -42,7 +43,7 @@ def decode(text: bytes, printed: bool) -> Document:
         start = end
     last = _Module(text, start, len(text), line, printed).scan()
     if text is not original:
-        last = replace(last, unjudged=("the file identity in the names of OpenMP's kernels is not compared",))
+        last = replace(last, unjudged=(FILE_IDENTITY,))
     return Document("llvm", (*chunks, last))
 
 
