@@ -100,6 +100,19 @@ def test_by_position_a_host_vouches_only_if_it_kept_the_whole_function():
     assert verdicts(source, folded, faulty) == "differs differs"
 
 
+@pytest.mark.parametrize("target_order", [None, "big"])
+@pytest.mark.parametrize(("operand", "result"), [("2.0 : f32", "4.0 : f32"), (tensor(1, 2), tensor(2, 4))])
+def test_a_big_endian_host_that_folds_an_operation_into_its_operand_does_not_pass(operand, result, target_order):
+    source, folded = module(function(operand)), module(function(result))
+    assert verdicts(source, folded, source, target_order=target_order) == "differs differs"
+
+
+@pytest.mark.parametrize(("target_order", "expected"), [(None, "differs differs"), ("big", "wrong pass")])
+def test_it_vouches_against_a_swap_only_for_a_big_endian_target(target_order, expected):
+    source, swapped = module(function("7 : i32")), module(function(f"{7 << 24} : i32"))
+    assert verdicts(source, swapped, source, target_order=target_order) == expected
+
+
 def test_the_reversed_bytes_of_a_tensor_need_no_such_care():
     source = module(function(tensor(1, 2), tensor(3, 4)))
     little, big = (module(function(tensor(9, 9), each)) for each in (tensor(3, 4), tensor(3 << 24, 4 << 24)))

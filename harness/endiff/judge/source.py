@@ -16,6 +16,8 @@ from endiff.judge.result import Basis
 from endiff.values.document import Constant, Document
 from endiff.values.value import Order, from_raw
 
+_SWAPS = ("byte-swap", "word-swap", "byte-shuffle")
+
 Compared = list[tuple[Link, Comparison | None]]
 
 
@@ -165,9 +167,19 @@ class Witness:
             if (
                 each.link.by is not By.POSITION
                 or _is_reversed(each.link)
-                or (is_sound and each.function not in in_doubt)
+                or (is_sound and each.function not in in_doubt and self._is_reference_for(each))
             ):
                 yield each
+
+    def _is_reference_for(self, changed: Followed) -> bool:
+        """A big-endian host that folds `f(a)` into `a` seems to have kept the whole function.
+
+        So it vouches only against a swap under a big-endian target, which is the fault of a cross compiler.
+        """
+        if "big" not in self.trace.orders:
+            return True
+        finding = changed.comparison.finding if changed.comparison else None
+        return self.trace.target_order == "big" and finding is not None and finding.kind in _SWAPS
 
     def _ran_the_same(self, step: int) -> bool:
         return step <= len(self.trace.stages) and self.trace.stages[step - 1].same_command
