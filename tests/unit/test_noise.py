@@ -132,12 +132,18 @@ def test_it_may_name_it_in_a_message():
     assert saying("opt --mtriple=x86_64-unknown-linux-gnu", "opt --mtriple=s390x-ibm-linux") == "pass pass"
 
 
-def test_the_notes_do_not_depend_on_which_inode_a_copy_gets():
-    def printed(inode):
-        text = f"; ModuleID = 'm'\n@g = constant i32 300\ndeclare void @__omp_offloading_fe00_{inode}_f()\n"
-        made = step(text)
-        return replace(made, result=replace(made.result, digest=inode))
+def with_kernel(inode, zero="0"):
+    text = f"; ModuleID = 'm'\n@g = constant i32 {zero}\ndeclare void @__omp_offloading_fe00_{inode}_f()\n"
+    made = step(text)
+    return replace(made, result=replace(made.result, digest=text))
 
-    same, other = (judge(GOOD, printed("1a"), printed(inode))[1].unjudged for inode in ("1a", "2b"))
+
+def test_the_notes_do_not_depend_on_which_inode_a_copy_gets():
+    same, other = (judge(GOOD, with_kernel("1a"), with_kernel(inode))[1].unjudged for inode in ("1a", "2b"))
     assert same == other
     assert "the file identity in the names of OpenMP's kernels is not compared" in same
+
+
+def test_another_spelling_beside_a_kernel_is_still_noted():
+    notes = judge(GOOD, with_kernel("1a"), with_kernel("2b", zero="-0"))[1].unjudged
+    assert "the spellings of equal constants differ between hosts, and are not compared" in notes

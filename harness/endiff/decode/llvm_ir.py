@@ -6,6 +6,7 @@ from dataclasses import replace
 from endiff import limits
 from endiff.decode.llvm_values import NAME, SCALAR_TYPE, Operand, Parser, Type
 from endiff.decode.text import STRING, Cursor, name_of, too_many_constants
+from endiff.digests import bytes_digest
 from endiff.errors import DecodeError
 from endiff.values.document import Chunk, Constant, Document, Symbol, label_constants
 
@@ -27,7 +28,6 @@ _IN_BODY = re.compile(
 _PARAMETER_WORDS = re.compile(
     rb"(?:\s++(?:noundef|signext|zeroext|inreg|immarg|returned|(?:range|nofpclass)\([^)]*\))|(?!))*+"
 )
-FILE_IDENTITY = "the file identity in the names of OpenMP's kernels is not compared"
 _SECOND = re.compile(rb"\s*+(?:[%@]" + NAME + rb"|undef|poison)?\s*+,")
 _INCOMING = re.compile(rb"(?:[^\[\n]*?,)?\s*+\[ ")
 _NO_NUMBERS = re.compile(rb"\s*+(?:undef|poison|null|none|@|[a-z_]++(?: \w++|(?!))*+ ?[(@]|[\[{<]\{?\s*+[\]}])")
@@ -42,9 +42,10 @@ def decode(text: bytes, printed: bool) -> Document:
         line += text.count(b"\n", start, end)
         start = end
     last = _Module(text, start, len(text), line, printed).scan()
-    if text is not original:
-        last = replace(last, unjudged=(FILE_IDENTITY,))
-    return Document("llvm", (*chunks, last))
+    if text is original:
+        return Document("llvm", (*chunks, last))
+    last = replace(last, unjudged=("the file identity in the names of OpenMP's kernels is not compared",))
+    return Document("llvm", (*chunks, last), bytes_digest(text))
 
 
 def _without_file_identity(text: bytes) -> bytes:

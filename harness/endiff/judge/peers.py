@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from endiff.cases.model import Case, Kind, scratch_name
-from endiff.decode.llvm_ir import FILE_IDENTITY
 from endiff.digests import bytes_digest
 from endiff.judge import normalise, released_text
 from endiff.judge.causes import place_at_step
@@ -145,9 +144,8 @@ class _StepComparison:
         from_entries = any(map(normalise.has_layout_entries, documents))
         rules = normalise.rules_for_output(ours.document, self.ours.step, from_entries)
         yield from self._text(ours.name or REST_OF_OUTPUT, read, rules, (theirs.document, ours.document))
-        if any(FILE_IDENTITY in chunk.unjudged for chunk in ours.document.chunks):
-            return  # the texts then differ or not by chance
-        if ours.digest != theirs.digest and read(self.ours) == read(self.theirs) and _have_same_bits(ours, theirs):
+        digests = {each.document.steady_digest or each.digest for each in (ours, theirs)}
+        if len(digests) > 1 and read(self.ours) == read(self.theirs) and _have_same_bits(ours, theirs):
             what = "bytes of the binary" if ours.document.format == "bytecode" else "spellings of equal constants"
             yield Item(Outcome.NOTED, self.number, f"the {what} differ between hosts, and are not compared")
 

@@ -56,6 +56,7 @@ class Chunk:
 class Document:
     format: Format
     chunks: tuple[Chunk, ...] = field(default=())
+    steady_digest: str = ""  # of the text without what names this run's files, where it has that
 
     @property
     def constants(self) -> Iterator[Constant]:
