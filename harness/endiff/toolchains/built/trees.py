@@ -69,6 +69,18 @@ def newer_cmake_tree() -> TreeRecipe:
     )
 
 
+def _xz_tree() -> TreeRecipe:
+    """tar starts xz, which a minimal Debian lacks."""
+
+    def finish(root: Path) -> None:
+        keep_runnable(root, [root / "usr/bin/xz"], [])
+
+    here = native()
+    return TreeRecipe(
+        f"xz-on-{here.name}", "xz", architecture(here), ("xz-utils",), without=NEVER_LOADED, finish=finish
+    )
+
+
 def tablegen_tree(mlir: int) -> TreeRecipe:
     def finish(root: Path) -> None:
         programs = [llvm_program(root, mlir, name) for name in GENERATORS + RARER_GENERATORS]
@@ -127,9 +139,10 @@ def llvm_source(debian: Debian, mlir: int) -> Path:
         tarball = next(package.root.glob("*.orig.tar.*z"))
         parts = ["*/cmake", "*/libc", "*/llvm", "*/mlir", "*/third-party"]
         flags = ["--strip-components=1", "--no-same-owner", "--exclude=*/llvm/test", "--wildcards"]
+        path = os.pathsep.join((str(debian.tree(_xz_tree()).root / "usr/bin"), *os.get_exec_path()))
         with step(f"Unpacking the source of LLVM {mlir}"):
             argv = ["tar", "-xf", str(tarball), *flags, "--no-wildcards-match-slash", *parts]
-            if (job := run_job(debian.launcher, argv, cwd=folder)).status:
+            if (job := run_job(debian.launcher, argv, cwd=folder, env={"PATH": path})).status:
                 raise ToolchainError(f"cannot unpack {tarball}\n{job.tail(4)}")
         return package.facts
 
