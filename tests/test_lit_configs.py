@@ -39,6 +39,13 @@ def test_configurations_for_lit_16_to_24_load(project):
     assert list(found.values()) == [RUNS] * len(OF_OTHER_RELEASES)
 
 
+@pytest.mark.parametrize("name", ["obj_root", "acme_obj_root", "binary_dir", "build_dir", "acme_build_root"])
+def test_a_guessed_build_folder_is_not_the_machines_root(project, name):
+    project.write("t/lit.cfg.py", START + f"assert os.path.isdir(config.{name}) and config.{name} != '/'")
+    project.write("t/a.mlir", PLAIN)
+    assert list(planned("t", lit=True)[0].values()) == [RUNS]
+
+
 WAYS_TO_THE_CONFIGURATION = [
     '"@ACME_SOURCE_DIR@" + "/{}/checks/lit.cfg.py"',
     "r'@ACME_ROOT@/{}/checks/lit.cfg.py'",
