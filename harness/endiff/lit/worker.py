@@ -9,6 +9,7 @@ import platform
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -24,6 +25,7 @@ import lit.TestingConfig
 import lit.util
 
 from endiff.cases.suite import LOCAL_NAMES, UNSUPPORTED
+from endiff.lit.file_guard import FileGuard
 from endiff.lit.made_sites import SiteMaker
 from endiff.lit.messages import ANSWER, REQUEST, Answer, Described, Request
 from endiff.lit.other_releases import accept_other_releases
@@ -92,6 +94,18 @@ def _watch_loading(read: list[Path]) -> None:
             config.broken += f"\n{_NAME_THE_SITE}, and `exclude` can leave the folder out."
 
     lit.TestingConfig.TestingConfig.load_from_path = load_and_note
+
+
+def _guard_files(tree: Path) -> None:
+    """The sites that endiff makes are in `tree`. They, and the files that read what they guess, load under guard."""
+    load, guard = lit.TestingConfig.TestingConfig.load_from_path, FileGuard(tree)
+
+    def load_under_guard(config: Any, path: str, lit_config: Any) -> None:
+        is_guess = hasattr(config, IS_MADE) or hasattr(config, "is_supplied") or Path(path).parent == tree
+        with guard.watching(Path(path)) if is_guess else nullcontext():
+            load(config, path, lit_config)
+
+    lit.TestingConfig.TestingConfig.load_from_path = load_under_guard
 
 
 def _list_tests(request: Request, sites: SiteChoice) -> dict[str, dict[str, Described]]:
@@ -171,6 +185,7 @@ def main(tree: Path) -> None:
     _pretend(host, built_for)
     _use_endiffs_tools(tree / TOOLS)
     _watch_loading(guessed_for)
+    _guard_files(tree)
     maker = SiteMaker(host, request.mlir, tree, sys.executable, has_assertions)
     sites = SiteChoice(request, maker, _LOOK_IN_FOLDER)
     tests = _list_tests(request, sites)
