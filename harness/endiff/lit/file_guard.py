@@ -13,12 +13,12 @@ from typing import Any
 
 
 def _paths_changed(event: str, args: tuple[Any, ...]) -> tuple[Any, ...]:
-    """What an audit event is about to overwrite or remove."""
+    """What an audit event is about to make, overwrite or remove."""
     if event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR):
         return args[:1]
     if event == "os.remove" and args[1] == -1:  # one that is relative to an open folder is a step of `rmtree`
         return args[:1]
-    if event in ("shutil.rmtree", "os.truncate"):
+    if event in ("os.mkdir", "os.truncate", "shutil.rmtree"):
         return args[:1]
     return args[:2] if event == "os.rename" else ()
 
@@ -42,7 +42,7 @@ class FileGuard:
     def _check(self, event: str, args: tuple[Any, ...]) -> None:
         if not self._loading:
             return
-        for name in args[:1] if event == "os.mkdir" else _paths_changed(event, args):
+        for name in _paths_changed(event, args):
             if isinstance(name, int) or not name:
                 continue
             written = Path(os.fsdecode(name))
